@@ -1,0 +1,31 @@
+"""The game Dackel drauf! as a PettingZoo environment and as a batch of games."""
+
+import pettingzoo as _pettingzoo
+
+from ._aec import DraufEnv, FeaturesWrapper, env
+from ._batch import Batch, Step
+from ._engine.terms import Action
+from ._errors import DackelError, IllegalActionError
+from ._observation import beliefs, features, view
+from ._options import Options
+from ._records import GameRecord, read_records, write_records
+
+__all__ = [
+    "Action",
+    "Batch",
+    "DackelError",
+    "DraufEnv",
+    "FeaturesWrapper",
+    "GameRecord",
+    "IllegalActionError",
+    "Options",
+    "Step",
+    "beliefs",
+    "env",
+    "features",
+    "read_records",
+    "view",
+    "write_records",
+]
+
+_pettingzoo.register("aec", "dackel/drauf-v0", entry_point="dackel_env:env")

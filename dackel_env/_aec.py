@@ -1,0 +1,234 @@
+"""The PettingZoo environment."""
+
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+from pettingzoo.utils.wrappers import BaseWrapper
+
+from . import _checks
+from ._deal import Deal, load_next_roll, read_deal, stack_piles
+from ._engine.compiler import Array
+from ._engine.game import GAME
+from ._engine.kernels import BEGIN, ILLEGAL, ROUND_ENDED, observe_game, set_up, step_game
+from ._engine.terms import ACTIONS, OVER
+from ._engine.view import VIEW
+from ._errors import DackelError, suggest
+from ._observation import STATE_HIGH, VIEW_HIGH, features, features_space, int8_space, state_of
+from ._options import Options, blank_game
+from ._render import RENDER_MODES, render
+
+if TYPE_CHECKING:
+    from ._records import GameRecord
+
+Observation = dict[str, Array]
+_INT8, _VIEW_SIZE = np.dtype(np.int8), VIEW.itemsize
+
+
+class DraufEnv(AECEnv[str, Observation, Any]):
+    """Dackel drauf! for seats `player_0`, `player_1`, ..."""
+
+    metadata = {  # noqa: RUF012
+        "name": "drauf_v0",
+        "render_modes": list(RENDER_MODES),
+        "render_fps": 2,
+        "is_parallelizable": False,
+    }
+
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        if render_mode is not None and render_mode not in RENDER_MODES:
+            raise DackelError(f"render_mode {render_mode!r}: {suggest(render_mode, RENDER_MODES)}")
+        self.render_mode = render_mode
+        self.options = Options(**options)
+        self.possible_agents = [f"player_{seat}" for seat in range(self.options.num_players)]
+        self.agents = []
+        self.action_spaces = {name: spaces.Discrete(ACTIONS) for name in self.possible_agents}
+        self.observation_spaces = {
+            name: _with_mask(int8_space(VIEW_HIGH)) for name in self.possible_agents
+        }
+        self.state_space = int8_space(STATE_HIGH)
+        self._seats = {name: seat for seat, name in enumerate(self.possible_agents)}
+        self._game = np.zeros(GAME.itemsize, np.int8)
+        self._paid = np.zeros(self.options.num_players)
+        self._seeds: Array | None = None
+        self._deal: Deal | None = None
+        self._actions: list[int] = []
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Start the game of a seed, or else the next of the stream. `options` may hold a `deal`."""
+        if options is not None and not isinstance(options, Mapping):
+            raise DackelError(f"options must be a mapping, not {type(options).__name__}")
+        given = (options or {}).get("deal")
+        deal = None if given is None else read_deal(given, self.options)
+        go_on = seed is None and self._seeds is not None
+        if self._seeds is None or not go_on:
+            self._seeds = np.array([_checks.seed_or_fresh(seed)], np.uint64)
+        set_up(self._game[None], np.arange(1), blank_game(self.options), self._seeds, go_on)
+        if deal:
+            stack_piles(self._game[None], deal)
+        self._deal, self._actions = deal, []
+        self._totals = np.zeros_like(self._paid)
+        self._rewards_stand = False
+        self._skip_agent_selection = None
+
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos = {name: {} for name in self.agents}
+        self.agent_selection = self.agents[step_game(self._game, BEGIN, self._paid)]
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        if not self.agents:
+            self._require_reset()
+            raise DackelError("the game is over; call reset()")
+        agent = self.agent_selection
+        if self.terminations[agent] or self.truncations[agent]:
+            if action is not None:
+                raise DackelError(f"the game is over, so {agent} can only step with None")
+            self._was_dead_step(None)
+            return
+        try:
+            number = action if type(action) is int else _action_id(action)
+        except TypeError:
+            number = ILLEGAL
+        if self._deal:
+            load_next_roll(self._game[None], self._deal)
+        seat = step_game(self._game, number, self._paid) if 0 <= number < ACTIONS else ILLEGAL
+        if seat == ILLEGAL:
+            raise _checks.illegal_action(action, self.observe(agent)["action_mask"], agent)
+
+        self._actions.append(number)
+        self._cumulative_rewards[agent] = 0.0
+        if self._rewards_stand:
+            self.rewards, self._rewards_stand = dict.fromkeys(self.agents, 0.0), False
+        if seat >= ROUND_ENDED:
+            seat -= ROUND_ENDED
+            self._settle_up()
+        self.agent_selection = self.possible_agents[seat]
+        if self.render_mode == "human":
+            self.render()
+
+    def _settle_up(self) -> None:
+        if self._paid.any():
+            self.rewards = dict(zip(self.agents, self._paid.tolist(), strict=True))
+            self._rewards_stand = True
+            self._accumulate_rewards()
+            self._totals += self._paid
+            self._paid.fill(0)
+        if self._game[_PHASE] == OVER:
+            truncated = bool(self._game[_TRUNCATED])
+            self.terminations = dict.fromkeys(self.agents, not truncated)
+            self.truncations = dict.fromkeys(self.agents, truncated)
+
+    def observe(self, agent: str) -> Observation:
+        if self._seeds is None or agent not in self._seats:
+            self._require_reset()
+            raise DackelError(f"unknown agent {agent!r}; {suggest(agent, self._seats)}")
+        observation, mask = np.empty(_VIEW_SIZE, _INT8), np.empty(ACTIONS, _INT8)
+        observe_game(self._game, self._seats[agent], observation, mask)
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            self._require_reset()
+            raise DackelError("the game is over; call reset()")
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+        """As PettingZoo's, but as a generator, which is faster."""
+        self._require_reset()
+        while self.agents and max_iter > 0:
+            max_iter -= 1
+            yield self.agent_selection
+
+    def state(self) -> Array:
+        """The whole table, for central critics. `view` names its fields."""
+        self._require_reset()
+        return state_of(self._game)
+
+    def render(self, agent: str | None = None) -> Any:
+        """The whole table, or what one agent can see of it."""
+        if self.render_mode is None:
+            raise DackelError(f"to render, set render_mode to one of {', '.join(RENDER_MODES)}")
+        if agent is None:
+            return render(self.render_mode, self.state())
+        return render(self.render_mode, self.observe(agent)["observation"], self._seats[agent])
+
+    def record(self, agents: Sequence[str] | None = None) -> "GameRecord":
+        """The game so far, with the names of those who play it."""
+        from ._records import GameRecord  # Records replay through this class.
+
+        self._require_reset()
+        assert self._seeds is not None
+        return GameRecord(
+            options=self.options,
+            seed=int(self._seeds[0]),
+            deal=self._deal,
+            agents=agents or self.possible_agents,
+            actions=self._actions,
+            rewards=self._totals.tolist(),
+        )
+
+    def close(self) -> None:
+        """There is nothing to release, but PettingZoo wants this beside `render`."""
+
+    def _require_reset(self) -> None:
+        if self._seeds is None:
+            raise DackelError("call reset() first")
+
+
+class FeaturesWrapper(BaseWrapper[str, Observation, Any]):
+    """Gives each observation as its float32 `features`, beside the same mask."""
+
+    def __init__(self, env: AECEnv[str, Observation, Any]) -> None:
+        super().__init__(env)
+        self.observation_spaces = {
+            name: _with_mask(features_space()) for name in env.possible_agents
+        }
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def observe(self, agent: str) -> Observation:
+        seen = self.env.observe(agent)
+        assert seen is not None
+        return {**seen, "observation": features(seen["observation"])}
+
+
+def env(render_mode: str | None = None, **options: Any) -> DraufEnv:
+    """Version 0 of the AEC environment. The keywords are those of `Options`."""
+    return DraufEnv(render_mode, **options)
+
+
+_PHASE, _TRUNCATED = (GAME.fields[name][1] for name in ("phase", "truncated"))  # type: ignore[index]
+
+
+def _action_id(action: Any) -> int:
+    if isinstance(action, bool):
+        raise TypeError
+    return int(operator.index(action))
+
+
+def _with_mask(observation: spaces.Box) -> spaces.Dict:
+    mask = spaces.Box(0, 1, (ACTIONS,), np.int8)
+    return spaces.Dict({"observation": observation, "action_mask": mask})

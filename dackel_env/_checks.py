@@ -1,0 +1,63 @@
+"""Checks on what callers pass, so that bad input never reaches a kernel."""
+
+import operator
+import secrets
+from typing import Any
+
+import numpy as np
+
+from ._engine.compiler import Array
+from ._engine.terms import ACTIONS, Action
+from ._errors import DackelError, IllegalActionError, brief
+from ._settings import MAX_SEED
+
+
+def integer(name: str, value: Any, low: int, high: int) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or isinstance(value, bool) or not low <= number <= high:
+        raise DackelError(f"{name} must be a whole number from {low} to {high}, not {brief(value)}")
+    return number
+
+
+def seed_or_fresh(seed: Any) -> int:
+    return secrets.randbits(64) if seed is None else integer("seed", seed, 0, MAX_SEED)
+
+
+def seed_array(seeds: Any, count: int) -> Array:
+    if not (isinstance(seeds, np.ndarray) and seeds.dtype == np.uint64):
+        if not np.iterable(seeds):
+            raise DackelError(f"seeds must be a list of {count} seeds, not {brief(seeds)}")
+        # NumPy would read a mix of large and small integers as floats.
+        seeds = np.array([integer("a seed", seed, 0, MAX_SEED) for seed in seeds], np.uint64)
+    if seeds.shape != (count,):
+        raise DackelError(f"expected {count} seeds, not shape {seeds.shape}")
+    return np.array(seeds)
+
+
+def action_array(actions: Any, count: int) -> Array:
+    try:
+        array = np.asarray(actions)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise IllegalActionError(f"the actions are not an array: {error}") from None
+    if array.shape != (count,):
+        raise IllegalActionError(f"expected actions of shape ({count},), not {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise IllegalActionError(f"actions must be integers, not {array.dtype}")
+    return np.require(array, np.int64, "CAW")
+
+
+def row_mask(where: Any, count: int) -> Array:
+    mask = np.asarray(where)
+    if mask.shape != (count,) or mask.dtype != bool:
+        raise DackelError(f"where must be {count} booleans, not {mask.shape} of {mask.dtype}")
+    return np.require(mask, bool, "CAW")
+
+
+def illegal_action(action: Any, mask: Array, who: str) -> IllegalActionError:
+    known = isinstance(action, int | np.integer) and 0 <= action < ACTIONS and action is not True
+    name = f"{Action(int(action)).name} ({int(action)})" if known else brief(action)
+    legal = ", ".join(f"{Action(each).name} ({each})" for each in np.flatnonzero(mask).tolist())
+    return IllegalActionError(f"action {name} is illegal for {who}; legal are {legal}")

@@ -1,0 +1,1 @@
+"""The compiled rules. They know no framework, draw nothing and trust their input."""

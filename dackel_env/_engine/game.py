@@ -1,0 +1,112 @@
+"""One game as a record. Seats are counted from seat 0."""
+
+from typing import Annotated, Protocol
+
+import numpy as np
+
+from .compiler import Array, compiled
+from .layout import Field, dtype_of, fields_of
+from .terms import (
+    ANIMALS,
+    CARDS,
+    COPIES,
+    DICE,
+    FACES,
+    HAND_SIZE,
+    KINDS,
+    MAX_OF_A_KIND,
+    MAX_SEATS,
+    MAX_SNAKE,
+    MAX_SPECIALS,
+    MAX_TICKS,
+    OVER,
+    PERCENT,
+    RATE_NAMES,
+)
+
+BY_SEAT = (MAX_SEATS,)
+BY_ANIMAL = (ANIMALS,)
+BY_SEAT_AND_ANIMAL = (MAX_SEATS, ANIMALS)
+BY_SEAT_AND_RATE = (MAX_SEATS, len(RATE_NAMES))
+SNAKE = (MAX_SNAKE,)
+
+
+class Game(Protocol):
+    """What every step reads comes first, to share cache lines."""
+
+    seed: Annotated[np.uint64, Field(dtype=np.uint64)]
+    round: Annotated[int, Field(dtype=np.int32)]
+    phase: Annotated[int, Field((), OVER, "as in an observation")]
+    turn: Annotated[int, Field((), MAX_SEATS - 1, "the seat to move")]
+    start_seat: Annotated[int, Field((), MAX_SEATS - 1, "this round's start player")]
+    owed: Annotated[int, Field((), HAND_SIZE, "cards that the turn still owes after an extra")]
+    num_players: Annotated[int, Field((), MAX_SEATS, "the option")]
+    goal: Annotated[int, Field((), CARDS - 1, "the option")]
+    max_look: Annotated[int, Field((), MAX_TICKS, "the option")]
+    glimpse: Annotated[int, Field((), 1, "the option")]
+    hand_ticks: Annotated[int, Field((), MAX_TICKS, "length of the hand look so far")]
+    dice_ticks: Annotated[int, Field((), MAX_TICKS, "length of the dice look so far")]
+    specials_left: Annotated[int, Field((), MAX_SPECIALS, "size of the special pile")]
+    specials_used: Annotated[int, Field()]
+    snake_length: Annotated[int, Field()]
+    fixed_hand_ticks: Annotated[int, Field()]  # 0 where the start player calls
+    fixed_dice_ticks: Annotated[int, Field()]
+    shaped: Annotated[int, Field()]
+    truncated: Annotated[int, Field()]
+    cards_left: Annotated[Array, Field(BY_SEAT, CARDS, "cards not yet discarded")]
+    passed: Annotated[Array, Field(BY_SEAT, 1, "who has passed")]
+    special_count: Annotated[Array, Field(BY_SEAT, MAX_SPECIALS, "special cards held")]
+    hidden: Annotated[Array, Field(BY_SEAT, HAND_SIZE, "face-down cards in the snake")]
+    hand_size: Annotated[Array, Field(BY_SEAT)]
+    settled_bare: Annotated[Array, Field(BY_SEAT, HAND_SIZE, "as in an observation")]
+    settled_dice: Annotated[Array, Field(BY_ANIMAL, DICE, "as in an observation")]
+    memory: Annotated[Array, Field(BY_SEAT_AND_RATE, PERCENT, "each seat's rates")]
+    specials: Annotated[Array, Field((MAX_SEATS, KINDS), MAX_OF_A_KIND, "special cards by kind")]
+    hand: Annotated[
+        Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "this round's cards that are not in the snake")
+    ]
+    owned: Annotated[Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "cards not yet discarded")]
+    laid: Annotated[Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "face-up cards in the snake")]
+    shown: Annotated[Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "as in an observation")]
+    hand_recalled: Annotated[Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "hand cards noticed")]
+    dice_recalled: Annotated[Array, Field(BY_SEAT_AND_ANIMAL, DICE, "recall, in glimpse mode too")]
+    snake_animal: Annotated[Array, Field(SNAKE, ANIMALS, "0 for no card, else id + 1")]
+    snake_seat: Annotated[Array, Field(SNAKE, MAX_SEATS, "0 for no card, else seat + 1")]
+    snake_hidden: Annotated[Array, Field(SNAKE, 1, "which cards lie face down")]
+    dice: Annotated[Array, Field((DICE,), ANIMALS - 1, "the animal on top of each die")]
+    die_noticed: Annotated[Array, Field((MAX_SEATS, DICE), 1, "which dice each seat has stored")]
+    glimpsed: Annotated[Array, Field(BY_SEAT_AND_ANIMAL)]  # stored in the latest tick
+    discarded: Annotated[Array, Field(BY_SEAT)]  # at the latest settlement
+    drawn: Annotated[Array, Field(BY_SEAT, CARDS, "cards of `pile` that have been drawn")]
+    pile: Annotated[Array, Field((MAX_SEATS, CARDS), ANIMALS - 1, "the first piles, top first")]
+    special_pile: Annotated[
+        Array, Field((MAX_SPECIALS,), KINDS - 1, "top first, then this round's used cards")
+    ]
+    special_mix: Annotated[Array, Field((KINDS,))]
+    dice_faces: Annotated[Array, Field((DICE, FACES))]
+    max_rounds: Annotated[int, Field(dtype=np.int32)]
+    dealt_round: Annotated[int, Field(dtype=np.int32)]  # the round that `dealt_roll` is for
+    dealt_roll: Annotated[Array, Field((DICE,))]
+
+
+GAME_FIELDS = fields_of(Game)
+GAME = dtype_of(GAME_FIELDS)
+
+
+@compiled
+def left_of(game: Game, seat: int) -> int:
+    return seat + 1 if seat + 1 < game.num_players else 0
+
+
+@compiled
+def seat_after(game: Game, seat: int, places: int) -> int:
+    """The seat that many places clockwise, up to a full circle."""
+    seat += places
+    return seat if seat < game.num_players else seat - game.num_players
+
+
+@compiled
+def places_between(game: Game, seat: int, other: int) -> int:
+    """How many places clockwise from `seat` the other sits."""
+    places = other - seat
+    return places if places >= 0 else places + game.num_players

@@ -1,0 +1,39 @@
+"""The memory model: what a seat notices in one tick of a look."""
+
+from .chance import NOTICE_CARD, NOTICE_DIE, below, draw, lower_half, stream
+from .compiler import clear, compiled
+from .game import Game
+from .terms import ANIMALS, DICE, FOCUS_RATE, GLANCE_RATE, HAND_RATE, PERCENT, SLIP_RATE
+
+# These loops add booleans where an `if` would read better: chance defeats branch prediction.
+
+
+@compiled
+def notice_cards(game: Game, seat: int, tick: int) -> None:
+    key = stream(game.seed, game.round, NOTICE_CARD, seat, tick)
+    rate = game.memory[seat, HAND_RATE]
+    for animal in range(ANIMALS):
+        bits = draw(key, animal)
+        unnoticed = game.hand[seat, animal] - game.hand_recalled[seat, animal]
+        first = (unnoticed >= 1) & (below(bits, PERCENT) < rate)
+        second = (unnoticed >= 2) & (below(lower_half(bits), PERCENT) < rate)
+        game.hand_recalled[seat, animal] += first + second
+
+
+@compiled
+def notice_dice(game: Game, seat: int, tick: int) -> None:
+    key = stream(game.seed, game.round, NOTICE_DIE, seat, tick)
+    focus, glance = game.memory[seat, FOCUS_RATE], game.memory[seat, GLANCE_RATE]
+    slip = game.memory[seat, SLIP_RATE]
+    clear(game.glimpsed[seat])
+    for die in range(DICE):
+        bits = draw(key, die)
+        animal = game.dice[die]
+        rate = focus if game.hand_recalled[seat, animal] else glance
+        noticed = (game.die_noticed[seat, die] == 0) & (below(bits, PERCENT) < rate)
+        mix_up = below(lower_half(bits), PERCENT * ANIMALS)
+        stored = mix_up % ANIMALS if mix_up < slip * ANIMALS else animal
+        game.die_noticed[seat, die] += noticed
+        game.glimpsed[seat, stored] += noticed
+    for animal in range(ANIMALS):
+        game.dice_recalled[seat, animal] += game.glimpsed[seat, animal]

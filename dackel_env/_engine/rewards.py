@@ -1,0 +1,38 @@
+"""What a settlement pays."""
+
+from .compiler import Array, compiled
+from .game import Game
+from .rules import fewest_cards
+from .terms import OVER
+
+# The potential of leading the others' mean by one card.
+LEAD_VALUE = 0.1
+
+
+@compiled
+def excess(game: Game, counts: Array, seat: int) -> float:
+    """A seat's count, less the mean of the other seats' counts."""
+    total = 0
+    for other in range(game.num_players):
+        total += counts[other]
+    return float(counts[seat] * game.num_players - total) / (game.num_players - 1)
+
+
+@compiled
+def pay(game: Game, rewards: Array) -> None:
+    """Add what the round that has just ended pays."""
+    seats = game.num_players
+    if game.shaped:
+        for seat in range(seats):
+            rewards[seat] += LEAD_VALUE * excess(game, game.discarded, seat)
+    if game.phase != OVER or game.truncated:
+        return
+    fewest = fewest_cards(game)
+    winners = 0
+    for seat in range(seats):
+        winners += game.cards_left[seat] == fewest
+    for seat in range(seats):
+        share = (game.cards_left[seat] == fewest) / winners
+        rewards[seat] += (share * seats - 1) / (seats - 1)
+        if game.shaped:  # The potential returns to zero.
+            rewards[seat] += LEAD_VALUE * excess(game, game.cards_left, seat)

@@ -1,0 +1,319 @@
+"""The rules, in the order of a game."""
+
+from .chance import PILE, ROLL, SPECIAL_PILE, START, Bits, below, draw, shuffle, stream
+from .compiler import clear, compiled, copy
+from .game import Game, left_of, places_between, seat_after
+from .memory import notice_cards, notice_dice
+from .terms import (
+    ANIMALS,
+    CARDS,
+    COPIES,
+    DICE,
+    DICE_LOOK,
+    EXTRA,
+    EXTRA_CARD,
+    FACES,
+    HAND_LOOK,
+    HAND_SIZE,
+    HIDE,
+    HIDE_CARD,
+    JOKER,
+    JOKER_CARD,
+    JOKERS,
+    KINDS,
+    LAYING,
+    LOOK,
+    NOBODY,
+    OVER,
+    PASS,
+    STOP,
+)
+
+
+@compiled
+def shuffle_piles(game: Game, seed: Bits) -> None:
+    """Set up a blank game, which holds nothing but its options."""
+    game.seed = seed
+    game.start_seat = below(draw(stream(seed, 0, START, 0, 0), 0), game.num_players)
+    for seat in range(game.num_players):
+        game.cards_left[seat] = CARDS
+        for card in range(CARDS):
+            game.pile[seat, card] = card // COPIES
+            game.owned[seat, card // COPIES] = COPIES
+        shuffle(game.pile[seat], CARDS, stream(seed, 0, PILE, seat, 0))
+    count = 0
+    for kind in range(KINDS):
+        for _ in range(game.special_mix[kind]):
+            game.special_pile[count] = kind
+            count += 1
+    game.specials_left = count
+    shuffle(game.special_pile, count, stream(seed, 0, SPECIAL_PILE, 0, 0))
+
+
+@compiled
+def start_round(game: Game) -> None:
+    for seat in range(game.num_players):
+        # Cards that went back on top of the pile are drawn again, so they never leave `hand`.
+        while game.hand_size[seat] < HAND_SIZE and game.drawn[seat] < CARDS:
+            game.hand[seat, game.pile[seat, game.drawn[seat]]] += 1
+            game.hand_size[seat] += 1
+            game.drawn[seat] += 1
+    key = stream(game.seed, game.round, ROLL, 0, 0)
+    for die in range(DICE):
+        game.dice[die] = game.dice_faces[die, below(draw(key, die), FACES)]
+    if game.round == game.dealt_round:
+        copy(game.dice, game.dealt_roll)
+    game.phase = HAND_LOOK
+    game.turn = game.start_seat
+    look_on(game)
+
+
+# The looks
+
+
+@compiled
+def look_on(game: Game) -> None:
+    """Let ticks pass until somebody has to decide."""
+    while game.phase == HAND_LOOK:
+        game.hand_ticks += 1
+        for seat in range(game.num_players):
+            notice_cards(game, seat, game.hand_ticks)
+        if game.hand_ticks == (game.fixed_hand_ticks or game.max_look):
+            game.phase = DICE_LOOK
+        elif not game.fixed_hand_ticks:
+            return
+    while game.phase == DICE_LOOK:
+        game.dice_ticks += 1
+        for seat in range(game.num_players):
+            notice_dice(game, seat, game.dice_ticks)
+        if game.glimpse:
+            game.turn = left_of(game, game.start_seat)
+            return
+        if game.dice_ticks == (game.fixed_dice_ticks or game.max_look):
+            game.phase = LAYING
+        elif not game.fixed_dice_ticks:
+            return
+
+
+@compiled
+def call(game: Game, action: int) -> None:
+    if game.turn != game.start_seat:  # Somebody has taken their glimpse.
+        game.turn = left_of(game, game.turn)
+        return
+    if action == STOP:
+        game.phase += 1
+    look_on(game)
+
+
+# Lay or pass
+
+
+@compiled
+def spend_special(game: Game, seat: int, kind: int) -> None:
+    game.specials[seat, kind] -= 1
+    game.special_count[seat] -= 1
+    game.special_pile[game.specials_left + game.specials_used] = kind
+    game.specials_used += 1
+
+
+@compiled
+def lay(game: Game, seat: int, animal: int, face_down: bool) -> None:
+    game.hand[seat, animal] -= 1
+    game.hand_size[seat] -= 1
+    game.laid[seat, animal] += not face_down
+    game.hidden[seat] += face_down
+    game.snake_animal[game.snake_length] = animal + 1
+    game.snake_seat[game.snake_length] = seat + 1
+    game.snake_hidden[game.snake_length] = face_down
+    game.snake_length += 1
+
+
+@compiled
+def next_seat(game: Game, seat: int) -> int:
+    """The next seat clockwise that has not passed, which may be this one."""
+    for _ in range(game.num_players):
+        seat = left_of(game, seat)
+        if not game.passed[seat]:
+            return seat
+    return NOBODY
+
+
+@compiled
+def lay_or_pass(game: Game, seat: int, action: int) -> int:
+    """Returns who moves next."""
+    if action == EXTRA:
+        spend_special(game, seat, EXTRA_CARD)
+        game.owed = max(game.owed, 1) + 1
+    elif action == PASS:
+        game.passed[seat] = True
+    else:
+        face_down = action >= HIDE
+        if face_down:
+            spend_special(game, seat, HIDE_CARD)
+        lay(game, seat, action - HIDE if face_down else action, face_down)
+        game.owed = max(game.owed - 1, 0)
+        game.passed[seat] = game.hand_size[seat] == 0
+    return seat if game.owed else next_seat(game, seat)
+
+
+# Settling
+
+
+@compiled
+def match_dice(game: Game) -> None:
+    """Turn the snake face up, and give each card in turn an unused die, if there is one."""
+    clear(game.settled_dice)
+    clear(game.settled_bare)
+    clear(game.laid)
+    clear(game.hidden)
+    clear(game.snake_hidden)
+    for die in range(DICE):
+        game.settled_dice[game.dice[die]] += 1
+    for place in range(game.snake_length):
+        seat, animal = game.snake_seat[place] - 1, game.snake_animal[place] - 1
+        game.laid[seat, animal] += 1
+        game.settled_bare[seat] += game.settled_dice[animal] <= 0
+        game.settled_dice[animal] -= 1
+    for place in range(game.snake_length):  # The dice stay on show.
+        game.settled_dice[game.snake_animal[place] - 1] += 1
+    game.phase = JOKERS
+
+
+@compiled
+def next_to_ask(game: Game, places_from_start: int) -> int:
+    """Who is asked for jokers next. It goes by the public count, to give no joker away."""
+    for places in range(places_from_start, game.num_players):
+        seat = seat_after(game, game.start_seat, places)
+        if 1 <= game.settled_bare[seat] <= game.special_count[seat]:
+            return seat
+    return NOBODY
+
+
+@compiled
+def answer_jokers(game: Game, seat: int, action: int) -> int:
+    """Returns who is asked next."""
+    if action == JOKER:
+        for _ in range(game.settled_bare[seat]):
+            spend_special(game, seat, JOKER_CARD)
+        game.settled_bare[seat] = 0
+    return next_to_ask(game, places_between(game, game.start_seat, seat) + 1)
+
+
+@compiled
+def draw_special(game: Game, seat: int) -> None:
+    if game.specials_left:
+        game.specials[seat, game.special_pile[0]] += 1
+        game.special_count[seat] += 1
+        game.specials_left -= 1
+        for place in range(game.specials_left):
+            game.special_pile[place] = game.special_pile[place + 1]
+        game.special_pile[game.specials_left] = 0
+
+
+@compiled
+def take_back(game: Game, seat: int) -> None:
+    for animal in range(ANIMALS):
+        laid = game.laid[seat, animal]
+        game.hand[seat, animal] += laid
+        game.shown[seat, animal] = max(game.shown[seat, animal], laid)
+    game.hand_size[seat] = min(game.cards_left[seat], HAND_SIZE)
+    game.discarded[seat] = 0
+
+
+@compiled
+def discard(game: Game, seat: int) -> None:
+    for animal in range(ANIMALS):
+        laid = game.laid[seat, animal]
+        game.owned[seat, animal] -= laid
+        game.shown[seat, animal] = max(game.shown[seat, animal] - laid, 0)
+    game.discarded[seat] = min(game.cards_left[seat], HAND_SIZE) - game.hand_size[seat]
+    game.cards_left[seat] -= game.discarded[seat]
+
+
+@compiled
+def clear_table(game: Game) -> None:
+    game.hand_ticks = game.dice_ticks = game.snake_length = 0
+    clear(game.passed)
+    clear(game.laid)
+    clear(game.snake_animal)
+    clear(game.snake_seat)
+    clear(game.hand_recalled)
+    clear(game.dice_recalled)
+    clear(game.die_noticed)
+
+
+@compiled
+def fewest_cards(game: Game) -> int:
+    fewest = CARDS
+    for seat in range(game.num_players):
+        fewest = min(fewest, game.cards_left[seat])
+    return fewest
+
+
+@compiled
+def end_round(game: Game) -> None:
+    game.specials_left += game.specials_used
+    game.specials_used = 0
+    for places in range(game.num_players):
+        seat = seat_after(game, game.start_seat, places)
+        if game.settled_bare[seat]:
+            take_back(game, seat)
+            draw_special(game, seat)
+        else:
+            discard(game, seat)
+    clear_table(game)
+    game.round += 1
+    won = fewest_cards(game) <= game.goal
+    if won or game.round >= game.max_rounds:
+        game.phase = OVER
+        game.truncated = not won
+    else:
+        game.start_seat = left_of(game, game.start_seat)
+        start_round(game)
+
+
+# One decision
+
+
+@compiled
+def legal_actions(game: Game) -> int:
+    """What the seat to move may do, as one bit per action."""
+    seat = game.turn
+    if game.phase == LAYING:
+        animals = 0
+        for animal in range(ANIMALS):
+            animals |= (game.hand[seat, animal] > 0) << animal
+        may_hide = game.specials[seat, HIDE_CARD] > 0
+        card_to_spare = game.hand_size[seat] > max(game.owed, 1)
+        may_add = (game.specials[seat, EXTRA_CARD] > 0) & card_to_spare
+        return animals | (animals * may_hide) << HIDE | may_add << EXTRA | (game.owed == 0) << PASS
+    if game.phase == JOKERS:
+        enough = game.specials[seat, JOKER_CARD] >= game.settled_bare[seat]
+        return 1 << PASS | enough << JOKER  # type: ignore[no-any-return]
+    if game.phase == OVER:
+        return 0
+    if seat != game.start_seat or game.dice_ticks < game.fixed_dice_ticks:
+        return 1 << LOOK
+    if game.dice_ticks == (game.fixed_dice_ticks or game.max_look):
+        return 1 << STOP
+    return 1 << LOOK | 1 << STOP
+
+
+@compiled
+def play(game: Game, action: int) -> bool:
+    """Carry out a legal action of the seat to move. Returns whether it ended the round."""
+    if game.phase < LAYING:
+        call(game, action)
+        return False
+    if game.phase == JOKERS:
+        seat = answer_jokers(game, game.turn, action)
+    else:
+        seat = lay_or_pass(game, game.turn, action)
+        if seat == NOBODY:
+            match_dice(game)
+            seat = next_to_ask(game, 0)
+    if seat == NOBODY:
+        end_round(game)
+        return True
+    game.turn = seat
+    return False

@@ -1,0 +1,128 @@
+"""What one seat may know. Seats are counted from the observer."""
+
+from typing import Annotated, Protocol
+
+from .compiler import Array, clear, compiled, copy
+from .game import (
+    BY_ANIMAL,
+    BY_SEAT,
+    BY_SEAT_AND_ANIMAL,
+    BY_SEAT_AND_RATE,
+    SNAKE,
+    Game,
+    places_between,
+    seat_after,
+)
+from .layout import Field, dtype_of, fields_of
+from .terms import (
+    CARDS,
+    COPIES,
+    DICE,
+    DICE_LOOK,
+    FACE_DOWN,
+    HAND_SIZE,
+    KINDS,
+    LAYING,
+    MAX_OF_A_KIND,
+    MAX_SEATS,
+    MAX_SPECIALS,
+    MAX_TICKS,
+    OVER,
+    PERCENT,
+)
+
+
+class View(Protocol):
+    phase: Annotated[int, Field((), OVER, "0 hand look, 1 dice look, 2 lay, 3 jokers, 4 over")]
+    my_turn: Annotated[int, Field((), 1, "whether I am to move")]
+    start_seat: Annotated[int, Field((), MAX_SEATS - 1, "this round's start player")]
+    owed: Annotated[int, Field((), HAND_SIZE, "cards that the turn still owes after an extra")]
+    num_players: Annotated[int, Field((), MAX_SEATS, "the option")]
+    goal: Annotated[int, Field((), CARDS - 1, "the option")]
+    max_look: Annotated[int, Field((), MAX_TICKS, "the option")]
+    glimpse: Annotated[int, Field((), 1, "the option")]
+    hand_ticks: Annotated[int, Field((), MAX_TICKS, "length of this round's hand look so far")]
+    dice_ticks: Annotated[int, Field((), MAX_TICKS, "length of this round's dice look so far")]
+    specials_left: Annotated[int, Field((), MAX_SPECIALS, "size of the special pile")]
+    hand: Annotated[
+        Array, Field(BY_ANIMAL, COPIES, "my hand; zero during the looks and once I have passed")
+    ]
+    hand_recalled: Annotated[Array, Field(BY_ANIMAL, COPIES, "the hand cards that I noticed")]
+    dice_recalled: Annotated[
+        Array, Field(BY_ANIMAL, DICE, "my recall of the dice; in glimpse mode, this step's glimpse")
+    ]
+    specials: Annotated[Array, Field((KINDS,), MAX_OF_A_KIND, "my hides, extras and jokers")]
+    cards_left: Annotated[Array, Field(BY_SEAT, CARDS, "cards not yet discarded")]
+    passed: Annotated[Array, Field(BY_SEAT, 1, "who has passed")]
+    special_count: Annotated[Array, Field(BY_SEAT, MAX_SPECIALS, "special cards held")]
+    hidden: Annotated[Array, Field(BY_SEAT, HAND_SIZE, "face-down cards in the snake")]
+    memory: Annotated[Array, Field(BY_SEAT_AND_RATE, PERCENT, "hand, focus, glance and slip rate")]
+    owned: Annotated[
+        Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "cards not yet discarded, the snake's included")
+    ]
+    laid: Annotated[
+        Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "cards in the snake whose animal I know")
+    ]
+    shown: Annotated[
+        Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "cards of this round's hand that failures showed")
+    ]
+    snake_animal: Annotated[
+        Array, Field(SNAKE, FACE_DOWN, "0 for no card, id + 1, or 10 for another's face-down card")
+    ]
+    snake_seat: Annotated[Array, Field(SNAKE, MAX_SEATS, "0 for no card, else seat + 1")]
+    settled_dice: Annotated[Array, Field(BY_ANIMAL, DICE, "true dice at the latest settlement")]
+    settled_bare: Annotated[
+        Array, Field(BY_SEAT, HAND_SIZE, "bare cards at the latest settlement; 0 after jokers")
+    ]
+
+
+VIEW_FIELDS = fields_of(View)
+VIEW = dtype_of(VIEW_FIELDS)
+
+
+@compiled
+def observe(game: Game, me: int, view: View) -> None:
+    clear(view)
+    view.phase = game.phase
+    view.my_turn = (game.turn == me) & (game.phase != OVER)
+    view.start_seat = places_between(game, me, game.start_seat)
+    view.owed = game.owed
+    view.num_players = game.num_players
+    view.goal = game.goal
+    view.max_look = game.max_look
+    view.glimpse = game.glimpse
+    view.hand_ticks = game.hand_ticks
+    view.dice_ticks = game.dice_ticks
+    view.specials_left = game.specials_left
+    copy(view.settled_dice, game.settled_dice)
+
+    copy(view.specials, game.specials[me])
+    copy(view.hand_recalled, game.hand_recalled[me])
+    if game.phase == LAYING and not game.passed[me]:
+        copy(view.hand, game.hand[me])
+    if not game.glimpse:
+        copy(view.dice_recalled, game.dice_recalled[me])
+    elif game.phase == DICE_LOOK and game.turn == me:
+        copy(view.dice_recalled, game.glimpsed[me])
+
+    for places in range(game.num_players):
+        seat = seat_after(game, me, places)
+        view.cards_left[places] = game.cards_left[seat]
+        view.passed[places] = game.passed[seat]
+        view.special_count[places] = game.special_count[seat]
+        view.hidden[places] = game.hidden[seat]
+        view.settled_bare[places] = game.settled_bare[seat]
+        copy(view.memory[places], game.memory[seat])
+        copy(view.owned[places], game.owned[seat])
+        copy(view.laid[places], game.laid[seat])
+        copy(view.shown[places], game.shown[seat])
+
+    copy(view.snake_animal, game.snake_animal)
+    for place in range(game.snake_length):
+        seat = game.snake_seat[place] - 1
+        view.snake_seat[place] = places_between(game, me, seat) + 1
+        if game.snake_hidden[place]:
+            if seat == me:
+                view.laid[0, game.snake_animal[place] - 1] += 1
+            else:
+                view.snake_animal[place] = FACE_DOWN

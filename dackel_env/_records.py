@@ -1,0 +1,99 @@
+"""Game records: JSON Lines, a game a line."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from ._aec import DraufEnv
+from ._deal import Deal, read_deal
+from ._engine.terms import ACTIONS, ENV_VERSION
+from ._errors import DackelError, brief
+from ._files import replacing
+from ._options import Options
+from ._settings import MAX_SEED, Listed, Real, SettingError, Settings, Whole
+
+RECORD_VERSION = 1
+MAX_LINE_BYTES = 2**24
+_HEADER = {"format": "dackel-game", "version": RECORD_VERSION, "env_version": ENV_VERSION}
+_UTF8_MARK = b"\xef\xbb\xbf"
+
+
+class GameRecord(Settings):
+    """All that it takes to play a game again. `rewards` holds each seat's total."""
+
+    options: Options
+    seed: Annotated[Whole, Field(ge=0, le=MAX_SEED)]
+    deal: Deal | None = None
+    agents: tuple[str, ...]
+    actions: Annotated[tuple[Annotated[int, Field(strict=True, ge=0, lt=ACTIONS)], ...], Listed]
+    rewards: Annotated[tuple[Real, ...], Listed]
+
+    @model_validator(mode="after")
+    def _fits_the_table(self) -> Self:
+        for name in ("agents", "rewards"):
+            if len(getattr(self, name)) != self.options.num_players:
+                raise SettingError(f"expected {self.options.num_players}, one per seat", (name,))
+        if self.deal:
+            read_deal(self.deal, self.options)
+        return self
+
+    def replay(self, render_mode: str | None = None) -> Iterator[DraufEnv]:
+        """Yield one environment: at the start, then after each action. Checks the rewards."""
+        env = DraufEnv(render_mode, **self.options.model_dump())
+        env.reset(self.seed, {"deal": self.deal})
+        yield env
+        for number, action in enumerate(self.actions, 1):
+            try:
+                env.step(action)
+            except DackelError as error:
+                raise DackelError(f"move {number} of the record: {error}") from None
+            yield env
+        paid = env.record().rewards
+        if not all(math.isclose(*pair, abs_tol=1e-6) for pair in zip(paid, self.rewards, strict=True)):
+            raise DackelError(f"the record says rewards {self.rewards}, but its game pays {paid}")
+
+
+def record_line(record: GameRecord) -> bytes:
+    content = record.model_dump(mode="json", exclude={"deal"} if record.deal is None else None)
+    return json.dumps(_HEADER | content, separators=(",", ":")).encode() + b"\n"
+
+
+def write_records(path: str | PathLike[str], records: Iterable[GameRecord]) -> None:
+    """Write records as they come. The file is replaced only once all are written."""
+    with replacing(Path(path)) as file:
+        file.writelines(map(record_line, records))
+
+
+def read_records(path: str | PathLike[str]) -> Iterator[GameRecord]:
+    """Read records one at a time. An error names the line."""
+    try:
+        with Path(path).open("rb") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
+                try:
+                    if len(line) > MAX_LINE_BYTES:
+                        raise DackelError(f"a line may have at most {MAX_LINE_BYTES:,} bytes")
+                    record = _parse(line) if line.removeprefix(_UTF8_MARK).strip() else None
+                except DackelError as error:
+                    raise DackelError(f"{path}, line {number}: {error}") from None
+                if record:
+                    yield record
+    except OSError as error:
+        raise DackelError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _parse(line: bytes) -> GameRecord:
+    try:
+        content = json.loads(line.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise DackelError(f"not a whole line of JSON in UTF-8 ({error})") from None
+    if not isinstance(content, dict) or content.pop("format", None) != _HEADER["format"]:
+        raise DackelError("not a game record")
+    for key in ("version", "env_version"):
+        if (found := content.pop(key, None)) != _HEADER[key]:
+            raise DackelError(f"unknown {key} {brief(found)}; this release reads {_HEADER[key]}")
+    return GameRecord.of(content)

@@ -1,0 +1,109 @@
+"""The base of options and configs: frozen, strict about keys, lenient about spelling."""
+
+import math
+import re
+from collections.abc import Mapping
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from ._errors import DackelError, brief, suggest
+
+KeyPath = tuple[str | int, ...]
+MAX_SEED = 2**64 - 1
+
+
+class SettingError(DackelError):
+    """A wrong value, with the keys that lead to it."""
+
+    def __init__(self, reason: str, path: KeyPath = ()) -> None:
+        super().__init__(f"{'.'.join(map(str, path))}: {reason}" if path else reason)
+        self.reason, self.path = reason, path
+
+
+def _decimal(value: object) -> Decimal:
+    try:
+        number = Decimal(str(value).strip())
+    except InvalidOperation:
+        hint = " (write no commas)" if isinstance(value, str) and "," in value else ""
+        raise SettingError(f"{brief(value)} is not a number{hint}") from None
+    if not number.is_finite() or number.adjusted() > 30:
+        raise SettingError(f"{brief(value)} is out of range")
+    return number
+
+
+def whole_number(value: object) -> int:
+    """Read 1000000, "1e6" and "1_000_000" alike."""
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value.strip()):
+        raise SettingError(f"{value!r} is ambiguous: write a whole number without a point")
+    number = _decimal(value)
+    if number != number.to_integral_value():
+        raise SettingError(f"{brief(value)} is not a whole number")
+    return int(number)
+
+
+def _real_number(value: object) -> float:
+    number = float(_decimal(value))
+    assert math.isfinite(number)
+    return number
+
+
+def lower_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def plain_list(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+Whole = Annotated[int, BeforeValidator(whole_number)]
+Real = Annotated[float, BeforeValidator(_real_number)]
+AnyCase = BeforeValidator(lower_case)
+Listed = BeforeValidator(plain_list)
+
+
+class Settings(BaseModel):
+    """Raises `SettingError` for the first thing that is wrong."""
+
+    # Building the validators on first use keeps imports quick.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise _first_problem(error) from None
+
+    @classmethod
+    def of(cls, values: object) -> Self:
+        """As the constructor, for something that may not be a mapping of names."""
+        return values if isinstance(values, cls) else cls(**cls._known_keys(values))  # type: ignore[operator]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: object) -> dict[str, Any]:
+        if not isinstance(values, Mapping):
+            raise SettingError(f"expected keys with values, not {brief(values)}")
+        known = {}
+        for key, value in values.items():
+            name = str(key).strip().lower()
+            if name not in cls.model_fields:
+                raise SettingError(f"unknown key; {suggest(key, cls.model_fields)}", (str(key),))
+            if name in known:
+                raise SettingError("the key is given twice", (name,))
+            known[name] = value
+        return known
+
+
+def _first_problem(error: ValidationError) -> SettingError:
+    problem = error.errors()[0]
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, SettingError):
+        return SettingError(cause.reason, problem["loc"] + cause.path)
+    if problem["type"] == "missing":
+        return SettingError("a value is required", problem["loc"])
+    reason = problem["msg"].replace("Input should", "should").replace("a valid tuple", "a list")
+    reason = reason.replace("Tuple should", "should").replace(" after validation", "")
+    return SettingError(f"{reason} (got {brief(problem['input'])})", problem["loc"])
