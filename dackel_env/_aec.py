@@ -13,7 +13,7 @@ from . import _checks
 from ._deal import Deal, load_next_roll, read_deal, stack_piles
 from ._engine.compiler import Array
 from ._engine.game import GAME
-from ._engine.kernels import BEGIN, ILLEGAL, ROUND_ENDED, observe_game, set_up, step_game
+from ._engine.kernels import BEGIN, ILLEGAL, ROUND_ENDED, observe_game, set_up, step_game, uniform_of_game
 from ._engine.terms import ACTIONS, OVER
 from ._engine.view import VIEW
 from ._errors import DackelError, suggest
@@ -51,7 +51,8 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         }
         self.state_space = int8_space(STATE_HIGH)
         self._seats = {name: seat for seat, name in enumerate(self.possible_agents)}
-        self._game = np.zeros(GAME.itemsize, np.int8)
+        self._blank = blank_game(self.options)
+        self._game = self._blank.copy()
         self._paid = np.zeros(self.options.num_players)
         self._seeds: Array | None = None
         self._deal: Deal | None = None
@@ -72,11 +73,12 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         go_on = seed is None and self._seeds is not None
         if self._seeds is None or not go_on:
             self._seeds = np.array([_checks.seed_or_fresh(seed)], np.uint64)
-        set_up(self._game[None], np.arange(1), blank_game(self.options), self._seeds, go_on)
+        set_up(self._game[None], np.arange(1), self._blank, self._seeds, go_on)
         if deal:
             stack_piles(self._game[None], deal)
         self._deal, self._actions = deal, []
         self._totals = np.zeros_like(self._paid)
+        self._have_moved: set[str] = set()
         self._rewards_stand = False
         self._skip_agent_selection = None
 
@@ -111,6 +113,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
             raise _checks.illegal_action(action, self.observe(agent)["action_mask"], agent)
 
         self._actions.append(number)
+        self._have_moved.add(agent)
         self._cumulative_rewards[agent] = 0.0
         if self._rewards_stand:
             self.rewards, self._rewards_stand = dict.fromkeys(self.agents, 0.0), False
@@ -191,6 +194,11 @@ class DraufEnv(AECEnv[str, Observation, Any]):
 
     def close(self) -> None:
         """There is nothing to release, but PettingZoo wants this beside `render`."""
+
+    def _decision(self) -> tuple[int, float, bool]:
+        """The seat to move, its number as in `Step.uniform`, and whether it has yet to move."""
+        agent = self.agent_selection
+        return self._seats[agent], uniform_of_game(self._game), agent not in self._have_moved
 
     def _require_reset(self) -> None:
         if self._seeds is None:

@@ -15,7 +15,7 @@ from ._engine.terms import ACTIONS, ENV_VERSION
 from ._errors import DackelError, brief
 from ._files import replacing
 from ._options import Options
-from ._settings import MAX_SEED, Listed, Real, SettingError, Settings, Whole
+from ._settings import Listed, Real, Seed, SettingError, Settings
 
 RECORD_VERSION = 1
 MAX_LINE_BYTES = 2**24
@@ -27,7 +27,7 @@ class GameRecord(Settings):
     """All that it takes to play a game again. `rewards` holds each seat's total."""
 
     options: Options
-    seed: Annotated[Whole, Field(ge=0, le=MAX_SEED)]
+    seed: Seed
     deal: Deal | None = None
     agents: tuple[str, ...]
     actions: Annotated[tuple[Annotated[int, Field(strict=True, ge=0, lt=ACTIONS)], ...], Listed]

@@ -1,13 +1,12 @@
 """The base of options and configs: frozen, strict about keys, lenient about spelling."""
 
-import math
 import re
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from ._errors import DackelError, brief, suggest
 
@@ -44,10 +43,8 @@ def whole_number(value: object) -> int:
     return int(number)
 
 
-def _real_number(value: object) -> float:
-    number = float(_decimal(value))
-    assert math.isfinite(number)
-    return number
+def real_number(value: object) -> float:
+    return float(_decimal(value))
 
 
 def lower_case(value: object) -> object:
@@ -59,7 +56,8 @@ def plain_list(value: object) -> object:
 
 
 Whole = Annotated[int, BeforeValidator(whole_number)]
-Real = Annotated[float, BeforeValidator(_real_number)]
+Real = Annotated[float, BeforeValidator(real_number)]
+Seed = Annotated[Whole, Field(ge=0, le=MAX_SEED)]
 AnyCase = BeforeValidator(lower_case)
 Listed = BeforeValidator(plain_list)
 

@@ -127,3 +127,8 @@ def observe_game(row: Array, seat: int, observation: Array, mask: Array) -> None
     game = record_at(row, GAME)
     observe(game, seat, record_at(observation, VIEW))
     write_mask(legal_actions(game) if seat == game.turn else 0, mask)
+
+
+@kernel
+def uniform_of_game(row: Array) -> float:
+    return agents_number(record_at(row, GAME))

@@ -1,0 +1,21 @@
+"""One line for a missing extra."""
+
+import importlib.util
+
+from dackel_env import DackelError
+
+_MODULES = {
+    "train": ("torch", "safetensors", "sb3_contrib", "tensorboard"),
+    "cluster": ("distributed",),
+}
+
+
+def has_extra(extra: str) -> bool:
+    return all(importlib.util.find_spec(module) for module in _MODULES[extra])
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    if not has_extra(extra):
+        raise DackelError(
+            f'{purpose} needs the extra "{extra}": run pip install ".[{extra}]" in a clone'
+        )

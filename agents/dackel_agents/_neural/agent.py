@@ -1,0 +1,61 @@
+"""The agent that plays a network."""
+
+import copy
+
+import numpy as np
+import torch
+
+from dackel_env._engine.compiler import Array
+from dackel_env._engine.terms import ANIMALS
+
+from .._turns import Turns, no_legal_action, with_room_for
+from .inputs import encode
+from .networks import Network, log_chances
+
+# Rows per pass, so that the layers stay in the cache.
+_CHUNK = 1024
+
+
+class NeuralAgent:
+    """Samples a network's policy, or with `greedy` takes its likeliest action."""
+
+    def __init__(self, network: Network, greedy: bool = False) -> None:
+        # In float32, the size of a batch changes the rounding enough to flip a rare choice.
+        self._network = copy.deepcopy(network).to("cpu", torch.float64)
+        self._greedy = greedy
+        self._memory = np.zeros((0, ANIMALS, network.spec.gru))
+
+    def act(self, turns: Turns) -> Array:
+        chances = self.probabilities(turns)
+        return chances.argmax(-1) if self._greedy else sample(chances, turns.uniform)
+
+    @torch.inference_mode()
+    def probabilities(self, turns: Turns) -> Array:
+        """The policy, rows × 23. It moves the memory on, so call this or `act` once per turn."""
+        require_legal_actions(turns.action_mask)
+        self._memory = with_room_for(turns.slot, self._memory)
+        self._memory[turns.slot[turns.first]] = 0
+        chances = np.empty(turns.action_mask.shape)
+        for start in range(0, len(turns), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            animals, table = self._network.tensors(encode(turns.observation[rows], turns.options))
+            slots = turns.slot[rows]
+            memory = self._network.remember(animals, torch.from_numpy(self._memory[slots]))
+            self._memory[slots] = memory.numpy()
+            logits = self._network(animals, table, memory).logits
+            chances[rows] = log_chances(logits, torch.from_numpy(turns.action_mask[rows])).exp().numpy()
+        return chances
+
+
+def require_legal_actions(mask: Array) -> None:
+    """Under an all-zero mask, a policy would silently pick illegal moves."""
+    possible = mask.any(-1)
+    if not possible.all():
+        raise no_legal_action(int(possible.argmin()))
+
+
+def sample(chances: Array, uniform: Array) -> Array:
+    """One action per row, by the inverse of the distribution. It is never one of chance 0."""
+    cumulative = chances.cumsum(-1, dtype=np.float64)
+    actions: Array = (cumulative <= uniform[:, None] * cumulative[:, -1:]).sum(-1)
+    return actions

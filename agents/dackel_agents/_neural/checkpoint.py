@@ -1,0 +1,90 @@
+"""Tensors with a header, in one safetensors file. Nothing is ever unpickled."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from dackel_env import DackelError, Options
+from dackel_env._engine.terms import ENV_VERSION
+from dackel_env._errors import brief
+from dackel_env._files import write_file
+
+from .networks import Network, build_network
+from .spec import NetworkSpec
+
+VERSION = 1
+_KEY, _CHECKPOINT = "dackel", "checkpoint"
+
+
+class Checkpoint(NamedTuple):
+    network: Network
+    options: Options
+    training: dict[str, Any]
+
+
+def save_tensors(path: Path, kind: str, header: dict[str, Any], tensors: Mapping[str, Tensor]) -> None:
+    stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    header = {"format": kind, "version": VERSION, "env_version": ENV_VERSION, **header}
+    header["sha256"] = _digest(header, stored)
+    write_file(path, safetensors.torch.save(stored, {_KEY: json.dumps(header)}))
+
+
+def load_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {}).get(_KEY, "null"))
+            if not isinstance(header, dict) or header.get("format") != kind:
+                raise DackelError(f"{path} is a safetensors file, but no {kind} of dackel-drauf")
+            for key, known in (("version", VERSION), ("env_version", ENV_VERSION)):
+                if header.get(key) != known:
+                    raise DackelError(
+                        f"{path} has {key} {brief(header.get(key))}, but this release reads "
+                        f"{known}; a newer dackel-drauf may read it"
+                    )
+            # Cloned, since the file may be replaced while they are in use.
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except DackelError:
+        raise
+    except (safetensors.SafetensorError, OSError, ValueError, RuntimeError) as error:
+        raise DackelError(f"{path} is damaged, or not a safetensors file: {error}") from None
+    if header.pop("sha256", None) != _digest(header, tensors):
+        raise DackelError(f"{path} is damaged: its content does not match its checksum")
+    return header, tensors
+
+
+def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    header = {
+        "network": checkpoint.network.spec.model_dump(mode="json"),
+        "options": checkpoint.options.model_dump(mode="json"),
+        "training": checkpoint.training,
+    }
+    save_tensors(path, _CHECKPOINT, header, checkpoint.network.state_dict())
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    header, tensors = load_tensors(path, _CHECKPOINT)
+    try:
+        spec, options = NetworkSpec.of(header.get("network")), Options.of(header.get("options"))
+        with torch.random.fork_rng(devices=[]):  # The caller's randomness is left alone.
+            network = build_network(spec)
+        network.load_state_dict(tensors)
+    except (DackelError, RuntimeError) as error:
+        raise DackelError(f"{path} is damaged: {error}") from None
+    if not all(weights.isfinite().all() for weights in network.parameters()):
+        raise DackelError(f"{path} is damaged: it holds weights that are not finite")
+    return Checkpoint(network, options, header.get("training", {}))
+
+
+def _digest(header: dict[str, Any], tensors: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor.flatten().view(torch.uint8).numpy().tobytes() if tensor.numel() else b"")
+    return digest.hexdigest()

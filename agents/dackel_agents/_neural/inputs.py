@@ -1,0 +1,220 @@
+"""What a network reads: a few figures per animal, and some for the table.
+
+Checkpoints depend on every figure here, so a change needs a new checkpoint version.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dackel_env import Options
+from dackel_env._engine.beliefs import ODDS, finds_die, laid_in_all
+from dackel_env._engine.compiler import Array, compiled, kernel, record_at
+from dackel_env._engine.terms import (
+    ANIMALS,
+    DICE,
+    DICE_LOOK,
+    EXTRA_CARD,
+    FOCUS_RATE,
+    GLANCE_RATE,
+    HAND_LOOK,
+    HAND_RATE,
+    HAND_SIZE,
+    HIDE_CARD,
+    JOKER_CARD,
+    JOKERS,
+    LAYING,
+    MAX_SEATS,
+    OVER,
+    PERCENT,
+    SLIP_RATE,
+)
+from dackel_env._engine.view import VIEW, View
+from dackel_env._observation import animal_frequency
+
+from .._scripted.reading import (
+    HELD,
+    SAFETY,
+    cards_laid,
+    chance_safe,
+    demand,
+    guess_hands,
+    judge_snake,
+    read_dice,
+    still_owned,
+    urgency,
+)
+
+PER_ANIMAL, OF_ROUND, OF_ME, PER_OPPONENT = 16, 21, 19, 9
+OF_TABLE = OF_ROUND + OF_ME + PER_OPPONENT * (MAX_SEATS - 1)
+# A network's memory is fed the first few figures of each animal.
+TO_REMEMBER = 3
+
+
+class Inputs(NamedTuple):
+    animals: Array  # float32, rows × 9 × PER_ANIMAL
+    table: Array  # float32, rows × OF_TABLE
+
+
+def encode(observations: Array, options: Options | None) -> Inputs:
+    rows = len(observations)
+    inputs = Inputs(
+        np.empty((rows, ANIMALS, PER_ANIMAL), np.float32), np.zeros((rows, OF_TABLE), np.float32)
+    )
+    scratch = np.empty(ODDS), np.empty(HELD), np.empty(SAFETY)
+    _encode(observations, animal_frequency(options), *scratch, *inputs)
+    return inputs
+
+
+@compiled
+def put(target: Array, start: int, figures: tuple[float, ...]) -> None:
+    for index in range(len(figures)):
+        target[start + index] = figures[index]
+
+
+@compiled
+def _squash(cards: float) -> float:
+    """Small differences matter most."""
+    return cards / (2 + abs(cards))
+
+
+@compiled
+def _of_animal(
+    view: View, odds: Array, held: Array, safety: Array, animal: int
+) -> tuple[float, ...]:
+    in_hand, chance = view.hand[animal], finds_die(view, odds, animal, 0)
+    laid, mine = laid_in_all(view, animal), view.laid[0, animal]
+    held_by_next = 0.0
+    for seat in range(view.num_players - 1, 0, -1):
+        if not view.passed[seat]:
+            held_by_next = held[seat, animal]
+    return (
+        view.dice_recalled[animal] / 2,
+        1.0 * (view.hand_recalled[animal] > 0),
+        1.0 * (view.phase <= DICE_LOOK and view.dice_ticks <= 1),
+        _squash(1.0 * (view.dice_recalled[animal] - laid)),
+        1.0 * (in_hand > 0),
+        1.0 * (in_hand > 1),
+        2 * chance - 1,
+        2 * finds_die(view, odds, animal, 1) - 1,
+        2 * urgency(view, odds, held, animal),
+        demand(view, held, animal) / 2,
+        still_owned(view, animal) / 4,
+        held_by_next / 2,
+        mine / 2,
+        (laid - mine) / 2,
+        2 * (1 - safety[0, animal]),
+        (view.owned[0, animal] - mine) / 2,
+    )
+
+
+@compiled
+def _of_round(view: View) -> tuple[float, ...]:
+    cards, dice, still_in = 0, 0, 0
+    for animal in range(ANIMALS):
+        cards += view.hand_recalled[animal]
+        dice += view.dice_recalled[animal]
+    for seat in range(1, view.num_players):
+        still_in += not view.passed[seat]
+    return (
+        # The value of a truncated game is that of the round which would have followed.
+        1.0 * (view.phase == HAND_LOOK or view.phase == OVER),
+        1.0 * (view.phase == DICE_LOOK),
+        1.0 * (view.phase == LAYING),
+        1.0 * (view.phase == JOKERS),
+        1.0 * (view.start_seat == 0),
+        view.start_seat / max(view.num_players, 1),
+        view.num_players / 2 - 1.5,
+        1.0 * (view.num_players == 2),
+        still_in / 2,
+        1.0 * (still_in == 0),
+        view.owed / 2,
+        view.hand_ticks / 4,
+        view.dice_ticks / 4,
+        view.max_look / 4,
+        min(view.specials_left, 3) / 3,
+        cards / max(min(view.cards_left[0], HAND_SIZE), 1),
+        dice / DICE,
+        view.memory[0, HAND_RATE] / PERCENT,
+        view.memory[0, FOCUS_RATE] / PERCENT,
+        view.memory[0, GLANCE_RATE] / PERCENT,
+        5 * view.memory[0, SLIP_RATE] / PERCENT,
+    )
+
+
+@compiled
+def _of_me(view: View, odds: Array, safety: Array) -> tuple[float, ...]:
+    laid = cards_laid(view, 0)
+    to_go = view.cards_left[0] - laid - view.goal
+    best, good_cards = 0.0, 0.0
+    for animal in range(ANIMALS):
+        for earlier in range(view.hand[animal]):
+            best = max(best, finds_die(view, odds, animal, earlier))
+            good_cards += finds_die(view, odds, animal, earlier) ** 4
+    nobody_finishes, leader = 1.0, 2.0 * HAND_SIZE
+    for seat in range(1, view.num_players):
+        safe, theirs = chance_safe(safety, seat), cards_laid(view, seat)
+        nobody_finishes *= 1 - safe * (view.cards_left[seat] - theirs <= view.goal)
+        leader = min(leader, view.cards_left[seat] - safe * theirs - view.goal)
+    return (
+        _squash(2.0 * view.specials[HIDE_CARD]),
+        _squash(2.0 * view.specials[EXTRA_CARD]),
+        1.0 * (view.specials[JOKER_CARD] > 0),
+        1.0 * (view.specials[JOKER_CARD] > 1),
+        2 * chance_safe(safety, 0) - 1,
+        laid / 4,
+        1.0 * (laid == 0),
+        view.settled_bare[0] / 2,
+        (view.cards_left[0] - view.goal) / 8 - 1,
+        _squash(1.0 * to_go),
+        1.0 * (to_go <= 0),
+        1.0 * (to_go == 1),
+        1.0 * (to_go == 2),
+        2 * best - 1,
+        good_cards / 4,
+        1 - nobody_finishes,
+        _squash(leader),
+        _squash(leader - to_go),
+        _squash(leader - to_go - laid),
+    )
+
+
+@compiled
+def _of_opponent(view: View, safety: Array, seat: int) -> tuple[float, ...]:
+    laid = cards_laid(view, seat)
+    left = view.cards_left[seat] - laid
+    return (
+        1.0 * (not view.passed[seat]),
+        (view.cards_left[seat] - view.goal) / 8 - 1,
+        laid / 4,
+        _squash(1.0 * view.special_count[seat]),
+        _squash(2.0 * view.hidden[seat]),
+        1.0 * (view.settled_bare[seat] == 0) if view.phase == JOKERS else chance_safe(safety, seat),
+        1.0 * (left <= view.goal),
+        _squash(1.0 * (left - view.cards_left[0] + cards_laid(view, 0))),
+        view.memory[seat, FOCUS_RATE] / PERCENT,
+    )
+
+
+@kernel
+def _encode(
+    observations: Array,
+    frequency: Array,
+    odds: Array,
+    held: Array,
+    safety: Array,
+    animals: Array,
+    table: Array,
+) -> None:
+    for row in range(len(observations)):
+        view = record_at(observations[row], VIEW)
+        guess_hands(view, held)
+        read_dice(view, frequency, held, odds, safety[MAX_SEATS])
+        judge_snake(view, odds, safety)
+        for animal in range(ANIMALS):
+            put(animals[row, animal], 0, _of_animal(view, odds, held, safety, animal))
+        put(table[row], 0, _of_round(view))
+        put(table[row], OF_ROUND, _of_me(view, odds, safety))
+        for seat in range(1, view.num_players):
+            start = OF_ROUND + OF_ME + (seat - 1) * PER_OPPONENT
+            put(table[row], start, _of_opponent(view, safety, seat))

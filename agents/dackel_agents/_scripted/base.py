@@ -1,0 +1,35 @@
+"""What the scripted agents share."""
+
+import numpy as np
+
+from dackel_env import view
+from dackel_env._engine.compiler import Array
+from dackel_env._engine.terms import ANIMALS, DICE_LOOK, NOBODY
+
+from .._turns import Turns, no_legal_action, with_room_for
+
+
+class Tally:
+    """Adds up glimpses, so that glimpse mode looks like the default mode."""
+
+    def __init__(self) -> None:
+        self._recall = np.zeros((0, ANIMALS), np.int8)
+
+    def observation(self, turns: Turns) -> Array:
+        if not turns.view["glimpse"].any():
+            return turns.observation
+        observation = turns.observation.copy()
+        seen, slot = view(observation), turns.slot
+        self._recall = with_room_for(slot, self._recall)
+        new_round = (seen["phase"] <= DICE_LOOK) & (seen["dice_ticks"] <= 1)
+        self._recall[slot[new_round | (seen["glimpse"] == 0)]] = 0
+        self._recall[slot] += seen["dice_recalled"]
+        seen["dice_recalled"], seen["glimpse"] = self._recall[slot], 0
+        return observation
+
+
+def all_chosen(actions: Array) -> Array:
+    """Kernels answer NOBODY for a row without a legal action."""
+    if actions.min(initial=0) == NOBODY:
+        raise no_legal_action(int(actions.argmin()))
+    return actions

@@ -1,0 +1,104 @@
+"""The three frozen agents. Their play never changes."""
+
+import numpy as np
+
+from dackel_env._engine.beliefs import laid_in_all
+from dackel_env._engine.compiler import Array, compiled, kernel, record_at
+from dackel_env._engine.terms import ACTIONS, ANIMALS, JOKER, LOOK, NOBODY, PASS, STOP
+from dackel_env._engine.view import VIEW, View
+
+from .._turns import Turns
+from .base import Tally, all_chosen
+
+
+class Random:
+    """Uniform over the legal actions."""
+
+    def act(self, turns: Turns) -> Array:
+        actions = np.empty(len(turns), np.int64)
+        _choose_randomly(turns.action_mask, turns.uniform, np.empty(ACTIONS + 1, np.int64), actions)
+        return all_chosen(actions)
+
+
+class Trusting:
+    """Lays any animal for which it recalls a free die."""
+
+    _races = False
+
+    def __init__(self) -> None:
+        self._tally = Tally()
+
+    def act(self, turns: Turns) -> Array:
+        actions = np.empty(len(turns), np.int64)
+        observation = self._tally.observation(turns)
+        _trust_recall(observation, turns.action_mask, turns.uniform, self._races, actions)
+        return all_chosen(actions)
+
+
+class Racer(Trusting):
+    """As `Trusting`, but takes the most contested dice first."""
+
+    _races = True
+
+
+@kernel
+def _choose_randomly(masks: Array, uniform: Array, legal: Array, actions: Array) -> None:
+    for row in range(len(masks)):
+        count = np.uint64(0)  # Unsigned, to spare the check for a negative index.
+        for action in range(ACTIONS):
+            legal[count] = action
+            count += np.uint64(masks[row, action])
+        actions[row] = legal[int(uniform[row] * count)] if count else NOBODY
+
+
+@compiled
+def _free_dice(view: View, animal: int) -> int:
+    return view.dice_recalled[animal] - laid_in_all(view, animal)  # type: ignore[no-any-return]
+
+
+@compiled
+def _any_free_animal(view: View, mask: Array, uniform: float) -> int:
+    count = 0
+    for animal in range(ANIMALS):
+        count += mask[animal] and _free_dice(view, animal) > 0
+    skip = int(uniform * count)
+    for animal in range(ANIMALS):
+        if mask[animal] and _free_dice(view, animal) > 0:
+            if not skip:
+                return animal
+            skip -= 1
+    return NOBODY
+
+
+@compiled
+def _most_contested_animal(view: View, mask: Array) -> int:
+    best, most = NOBODY, 0
+    for animal in range(ANIMALS):
+        if not mask[animal] or _free_dice(view, animal) <= 0:
+            continue
+        shortage = -_free_dice(view, animal)
+        for seat in range(1, view.num_players):
+            if not view.passed[seat]:
+                shortage += view.owned[seat, animal] - view.laid[seat, animal]
+        if best == NOBODY or shortage > most:
+            best, most = animal, shortage
+    return best
+
+
+@kernel
+def _trust_recall(
+    observations: Array, masks: Array, uniform: Array, races: bool, actions: Array
+) -> None:
+    for row in range(len(masks)):
+        view, mask = record_at(observations[row], VIEW), masks[row]
+        if races:
+            actions[row] = _most_contested_animal(view, mask)
+        else:
+            actions[row] = _any_free_animal(view, mask, uniform[row])
+        for action in (LOOK, STOP, JOKER, PASS):
+            if actions[row] == NOBODY and mask[action]:
+                actions[row] = action
+        # A card is owed only where somebody else announced an extra for this seat.
+        for animal in range(ANIMALS):
+            if actions[row] == NOBODY and mask[animal]:
+                actions[row] = animal

@@ -1,0 +1,104 @@
+"""Seats agents at a batch of games, and holds them to the rules."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from dackel_env import Batch, DackelError, Step
+from dackel_env._checks import action_array, illegal_action
+from dackel_env._engine.compiler import Array
+from dackel_env._engine.terms import ACTIONS
+
+from ._turns import Agent, Turns
+
+
+class AgentError(DackelError):
+    """An agent raised, or returned an illegal or misshapen action."""
+
+    def __init__(self, cause: str, seat: int, game_seed: int) -> None:
+        super().__init__(cause, seat, game_seed)
+        self.cause, self.seat, self.game_seed = cause, seat, game_seed
+
+    def __str__(self) -> str:
+        return f"the agent in seat {self.seat} of the game with seed {self.game_seed}: {self.cause}"
+
+
+class Table:
+    """A batch with an agent in some of its seats. The caller plays the seats that hold None."""
+
+    def __init__(self, batch: Batch, agents: Sequence[Agent | None]) -> None:
+        self.batch, self.agents = batch, agents
+        self.seconds = np.zeros(len(agents))
+        self._first = np.ones((batch.num_games, len(agents)), bool)
+
+    def reset(self, seed: int | None = None, **how: Any) -> Step:
+        step = self.batch.reset(seed, **how)
+        self._first[:] = True
+        return step
+
+    def decide(self, where: Array | None = None) -> Array:
+        """The agents' actions in the games where one of them is to move, and 0 in the others."""
+        step = self.batch.current
+        actions = np.zeros(self.batch.num_games, np.int64)
+        for seat, agent in enumerate(self.agents):
+            if agent is not None:
+                rows = np.flatnonzero(step.seat == seat)
+                rows = rows if where is None else rows[where[rows]]
+                if len(rows):
+                    actions[rows] = self._ask(agent, seat, rows)
+        return actions
+
+    def step(self, actions: Any, where: Array | None = None) -> Step:
+        step = self.batch.step(actions, where=where)
+        self._first[step.terminated | step.truncated] = True
+        return step
+
+    def play_out(self) -> Iterator[tuple[Array, Array, Step]]:
+        """Play every game to its end. Yields who moved, what they did and what followed."""
+        step = self.batch.current
+        while (step.seat >= 0).any():
+            seats, actions = step.seat, self.decide()
+            step = self.step(actions)
+            yield seats, actions, step
+
+    def _ask(self, agent: Agent, seat: int, rows: Array) -> Array:
+        step = self.batch.current
+        started = time.perf_counter()
+        try:
+            actions = action_array(agent.act(self._turns(seat, rows)), len(rows))
+        except (Exception, SystemExit) as error:
+            seed = int(step.game_seed[self._culprit(agent, seat, rows)])
+            raise AgentError(f"{type(error).__name__}: {error}", seat, seed) from error
+        self.seconds[seat] += time.perf_counter() - started
+        self._first[rows, seat] = False
+        legal = (actions >= 0) & (actions < ACTIONS) & step.action_mask[rows, actions % ACTIONS]
+        if not legal.all():
+            row, action = rows[legal.argmin()], int(actions[legal.argmin()])
+            cause = illegal_action(action, step.action_mask[row], f"seat {seat}")
+            raise AgentError(str(cause), seat, int(step.game_seed[row]))
+        return actions
+
+    def _turns(self, seat: int, rows: Array) -> Turns:
+        step, first = self.batch.current, self._first[rows, seat]
+        observation, mask = step.observation.take(rows, 0), step.action_mask.take(rows, 0)
+        return Turns(observation, mask, step.uniform[rows], rows.copy(), first, self.batch.options)
+
+    def _culprit(self, agent: Agent, seat: int, rows: Array) -> int:
+        """Halve the games that made an agent fail, down to one that does."""
+        while len(rows) > 1:
+            front, back = np.array_split(rows, 2)
+            try:
+                action_array(agent.act(self._turns(seat, front)), len(front))
+                rows = back
+            except (Exception, SystemExit):
+                rows = front
+        return int(rows[0])
+
+
+def win_shares(cards_left: Array, truncated: Array) -> Array:
+    """Each seat's share of the win. A truncated game counts as a win shared by all."""
+    winners = (cards_left == cards_left.min(-1, keepdims=True)) | truncated[..., None]
+    shares: Array = winners / winners.sum(-1, keepdims=True)
+    return shares

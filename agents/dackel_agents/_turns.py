@@ -1,0 +1,87 @@
+"""What an agent is, and what it is given."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from pettingzoo import AECEnv
+
+from dackel_env import DackelError, DraufEnv, Options, view
+from dackel_env._engine.compiler import Array
+from dackel_env._engine.terms import ACTIONS
+from dackel_env._observation import checked_rows
+
+
+class Turns:
+    """A batch of decisions, each from one seat's own view.
+
+    `slot` names the game, and stays the same throughout it. `first` marks the agent's first
+    decision in a game. `options` is None if whoever built this gave none.
+    """
+
+    def __init__(
+        self,
+        observation: Array,
+        action_mask: Any,
+        uniform: Any,
+        slot: Any = None,
+        first: Any = None,
+        options: Options | None = None,
+    ) -> None:
+        self.observation = checked_rows(observation)
+        rows = len(self.observation)
+        self.action_mask = _column("action_mask", np.atleast_2d(action_mask), bool, rows, ACTIONS)
+        self.uniform = _column("uniform", uniform, np.float64, rows)
+        self.slot = np.arange(rows) if slot is None else _column("slot", slot, np.int64, rows)
+        self.first = np.zeros(rows, bool) if first is None else _column("first", first, bool, rows)
+        self.options = options
+        if rows and not (self.uniform.min() >= 0 and self.uniform.max() < 1):
+            raise DackelError("uniform must be in [0, 1)")
+        if rows and slot is not None and self.slot.min() < 0:
+            raise DackelError("slot must not be negative")
+
+    @property
+    def view(self) -> Array:
+        """The observation's fields by name."""
+        return view(self.observation)
+
+    def __len__(self) -> int:
+        return len(self.observation)
+
+
+class Agent(Protocol):
+    """Anything with this method. One instance never serves two seats of one game."""
+
+    def act(self, turns: Turns) -> Any:
+        """One action id per row."""
+
+
+def choose(agent: Agent, env: AECEnv[Any, Any, Any]) -> int | None:
+    """What the agent does in the seat to move: `env.step(choose(agent, env))`."""
+    game = env.unwrapped
+    if not isinstance(game, DraufEnv):
+        raise DackelError(f"expected a Dackel drauf! environment, not {game}")
+    seen, _, terminated, truncated, _ = game.last()
+    if terminated or truncated:
+        return None
+    seat, uniform, first = game._decision()
+    turns = Turns(seen["observation"], seen["action_mask"], uniform, seat, first, game.options)
+    return int(agent.act(turns)[0])
+
+
+def no_legal_action(row: int) -> DackelError:
+    return DackelError(f"row {row} has no legal action: that seat is not to move")
+
+
+def with_room_for(slots: Array, memory: Array) -> Array:
+    """An agent's memory by slot, grown with zeros if need be."""
+    missing = int(slots.max(initial=-1)) + 1 - len(memory)
+    if missing <= 0:
+        return memory
+    return np.concatenate([memory, np.zeros((missing, *memory.shape[1:]), memory.dtype)])
+
+
+def _column(name: str, values: Any, dtype: type, *shape: int) -> Array:
+    array = np.require(np.atleast_1d(values), dtype, "CAW")
+    if array.shape != shape:
+        raise DackelError(f"{name} must have shape {shape}, not {array.shape}")
+    return array

@@ -1,0 +1,1 @@
+"""Ready configs, usable by name."""
