@@ -13,13 +13,21 @@ from . import _checks
 from ._deal import Deal, load_next_roll, read_deal, stack_piles
 from ._engine.compiler import Array
 from ._engine.game import GAME
-from ._engine.kernels import BEGIN, ILLEGAL, ROUND_ENDED, observe_game, set_up, step_game, uniform_of_game
+from ._engine.kernels import (
+    BEGIN,
+    ILLEGAL,
+    ROUND_ENDED,
+    observe_game,
+    set_up,
+    step_game,
+    uniform_of_game,
+)
 from ._engine.terms import ACTIONS, OVER
 from ._engine.view import VIEW
 from ._errors import DackelError, suggest
 from ._observation import STATE_HIGH, VIEW_HIGH, features, features_space, int8_space, state_of
 from ._options import Options, blank_game
-from ._render import RENDER_MODES, render
+from ._render import RENDER_MODES, check_render_mode, render
 
 if TYPE_CHECKING:
     from ._records import GameRecord
@@ -39,9 +47,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
     }
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        if render_mode is not None and render_mode not in RENDER_MODES:
-            raise DackelError(f"render_mode {render_mode!r}: {suggest(render_mode, RENDER_MODES)}")
-        self.render_mode = render_mode
+        self.render_mode = check_render_mode(render_mode)
         self.options = Options(**options)
         self.possible_agents = [f"player_{seat}" for seat in range(self.options.num_players)]
         self.agents = []
@@ -171,8 +177,6 @@ class DraufEnv(AECEnv[str, Observation, Any]):
 
     def render(self, agent: str | None = None) -> Any:
         """The whole table, or what one agent can see of it."""
-        if self.render_mode is None:
-            raise DackelError(f"to render, set render_mode to one of {', '.join(RENDER_MODES)}")
         if agent is None:
             return render(self.render_mode, self.state())
         return render(self.render_mode, self.observe(agent)["observation"], self._seats[agent])

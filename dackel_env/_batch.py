@@ -77,7 +77,7 @@ class Batch:
         self._everywhere = np.ones(self.num_games, bool)
         threads = _checks.integer("threads", threads, 1, MAX_THREADS)
         self._slices = np.array_split(np.arange(self.num_games), threads)
-        self._seeds: Array | None = None
+        self._seeds = np.zeros(self.num_games, np.uint64)
         self._deal: Deal | None = None
         self._current: Step | None = None
 
@@ -91,25 +91,31 @@ class Batch:
             raise DackelError("call reset() first")
         return self._current
 
-    def reset(self, seed: int | None = None, *, seeds: Any = None, deal: Any = None) -> Step:
+    def reset(
+        self, seed: int | None = None, *, seeds: Any = None, deal: Any = None, where: Any = None
+    ) -> Step:
         """Start new games from one seed, from `seeds`, or else further down the stream.
 
-        A `deal` fixes chance in each of these games, but not in those that follow them.
+        A `deal` fixes chance in each of these games, but not in those that follow them. `where`
+        marks the games to restart, and leaves the others as they are.
         """
         if seed is not None and seeds is not None:
             raise DackelError("give seed or seeds, not both")
+        if where is not None and (deal is not None or self._current is None):
+            raise DackelError("the first reset, and one with a deal, must restart every game")
         deal = None if deal is None else read_deal(deal, self.options)
-        go_on = seed is None and seeds is None and self._seeds is not None
+        rows = np.flatnonzero(self._marked(where))
+        go_on = seed is None and seeds is None and self._current is not None
         if seeds is not None:
-            self._seeds = _checks.seed_array(seeds, self.num_games)
+            self._seeds[rows] = _checks.seed_array(seeds, self.num_games)[rows]
         elif not go_on:
-            self._seeds = spread(np.array([_checks.seed_or_fresh(seed)], np.uint64), self.num_games)
-        assert self._seeds is not None
-        kernels.set_up(self._games, np.arange(self.num_games), self._blank, self._seeds, go_on)
+            self._seeds[rows] = spread(_checks.seed_or_fresh(seed), self.num_games)[rows]
+        kernels.set_up(self._games, rows, self._blank, self._seeds, go_on)
+        if where is None:
+            self._deal = deal
         if deal:
             stack_piles(self._games, deal)
-        self._deal = deal
-        return self._carry_out(np.full(self.num_games, kernels.BEGIN))
+        return self._carry_out(np.where(self._marked(where), kernels.BEGIN, kernels.WAIT))
 
     def step(self, actions: Any, *, where: Any = None) -> Step:
         """Take one action in every game, or in those that `where` marks.
@@ -118,7 +124,7 @@ class Batch:
         """
         current = self.current
         actions = _checks.action_array(actions, self.num_games)
-        moving = self._everywhere if where is None else _checks.row_mask(where, self.num_games)
+        moving = self._marked(where)
         if not self.autoreset and not self._legal.any():
             raise DackelError("every game is over; call reset()")
         orders = np.empty_like(actions)
@@ -146,7 +152,13 @@ class Batch:
 
     @classmethod
     def sample(
-        cls, observation: Array, n: int, seed: Any = None, *, autoreset: bool = False, **options: Any
+        cls,
+        observation: Array,
+        n: int,
+        seed: Any = None,
+        *,
+        autoreset: bool = False,
+        **options: Any,
     ) -> Self:
         """Build `n` games from one seat's view alone, with everything hidden drawn afresh.
 
@@ -159,12 +171,15 @@ class Batch:
         if np.iterable(seed):
             seeds = spread(_checks.seed_array(seed, rows), n)
         else:
-            seeds = spread(np.array([_checks.seed_or_fresh(seed)], np.uint64), rows * n)
+            seeds = spread(_checks.seed_or_fresh(seed), rows * n)
         resolved, games = sample_games(observation, seeds, options)
         batch = cls(rows * n, autoreset=autoreset, **resolved.model_dump())
         batch._games, batch._seeds = games, seeds
         batch._carry_out(np.full(batch.num_games, kernels.WAIT))
         return batch
+
+    def _marked(self, where: Any) -> Array:
+        return self._everywhere if where is None else _checks.row_mask(where, self.num_games)
 
     def _begun_games(self) -> Array:
         if self._current is None:
@@ -172,13 +187,22 @@ class Batch:
         return self._games
 
     def _carry_out(self, orders: Array) -> Step:
-        assert self._seeds is not None
         count = self.num_games
         observation = np.empty((count, VIEW.itemsize), np.int8)
         mask = np.empty((count, ACTIONS), bool)
         seat, uniform = np.empty(count, np.int64), np.empty(count)
         rewards, outcomes = np.zeros((count, self.options.num_players)), np.zeros(count, np.int8)
-        arrays = self._games, orders, self._legal, observation, mask, seat, uniform, rewards, outcomes
+        arrays = (
+            self._games,
+            orders,
+            self._legal,
+            observation,
+            mask,
+            seat,
+            uniform,
+            rewards,
+            outcomes,
+        )
 
         helpers = [
             _pool(os.getpid(), len(self._slices) - 1).submit(kernels.step_games, rows, *arrays)
@@ -196,13 +220,22 @@ class Batch:
             kernels.step_games(ended, *arrays)
         won, truncated = outcomes == kernels.WON, outcomes == kernels.TRUNCATED
         self._current = Step(
-            observation, mask, seat, uniform, rewards, won, truncated, self._seeds.copy(), ended_games
+            observation,
+            mask,
+            seat,
+            uniform,
+            rewards,
+            won,
+            truncated,
+            self._seeds.copy(),
+            ended_games,
         )
         return self._current
 
 
-def spread(seeds: Array, count: int) -> Array:
-    """`count` seeds in a row for each of these."""
+def spread(seed: int | Array, count: int) -> Array:
+    """`count` seeds in a row from one seed, or from each of an array."""
+    seeds = np.array(seed, np.uint64, ndmin=1)
     many = np.empty((len(seeds), count), np.uint64)
     kernels.spread_seed(seeds, many)
     return many.ravel()

@@ -20,7 +20,9 @@ def _percent(value: object) -> int:
     except ValueError:
         is_fraction = False
     if is_fraction:
-        raise SettingError(f"rates are whole percent: write {float(str(value)) * 100:.0f} for {value}")
+        raise SettingError(
+            f"rates are whole percent: write {float(str(value)) * 100:.0f} for {value}"
+        )
     return whole_number(value)
 
 
@@ -110,7 +112,8 @@ class Options(Settings):
         "one of these per seat",
     )
     looks: Annotated[tuple[Ticks, Ticks] | None, Listed] = Field(
-        None, description="fixed ticks of the hand look and the dice look; else the start player calls"
+        None,
+        description="fixed ticks of the hand look and the dice look; else the start player calls",
     )
     max_look: Ticks = Field(4, description="the longest look, 1 to 8 ticks")
     glimpse: bool = Field(False, description="show each tick's dice once, and keep no tally")
@@ -130,12 +133,6 @@ class Options(Settings):
     reward: Annotated[Literal["win", "shaped"], AnyCase] = Field(
         "win", description="`win` or `shaped`"
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, values: object) -> dict[str, Any]:
-        known = Settings._known_keys.__func__(cls, values)  # type: ignore[attr-defined]
-        return {key: value for key, value in known.items() if (key, value is None) != ("goal", True)}
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

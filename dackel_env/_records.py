@@ -54,7 +54,9 @@ class GameRecord(Settings):
                 raise DackelError(f"move {number} of the record: {error}") from None
             yield env
         paid = env.record().rewards
-        if not all(math.isclose(*pair, abs_tol=1e-6) for pair in zip(paid, self.rewards, strict=True)):
+        if not all(
+            math.isclose(*pair, abs_tol=1e-6) for pair in zip(paid, self.rewards, strict=True)
+        ):
             raise DackelError(f"the record says rewards {self.rewards}, but its game pays {paid}")
 
 

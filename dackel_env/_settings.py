@@ -51,6 +51,11 @@ def lower_case(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def as_list(value: object) -> object:
+    """One value stands for a list of one."""
+    return value if isinstance(value, list | tuple | range) else [value]
+
+
 def plain_list(value: object) -> object:
     return value.tolist() if isinstance(value, np.ndarray) else value
 
@@ -92,7 +97,12 @@ class Settings(BaseModel):
             if name in known:
                 raise SettingError("the key is given twice", (name,))
             known[name] = value
-        return known
+        # A section or a derived value that is left blank takes its default.
+        return {
+            name: value
+            for name, value in known.items()
+            if value is not None or not cls.model_fields[name].default_factory
+        }
 
 
 def _first_problem(error: ValidationError) -> SettingError:

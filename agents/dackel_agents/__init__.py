@@ -1,0 +1,28 @@
+"""Who plays Dackel drauf!: scripted, neural and search agents, and tournaments between them."""
+
+import gymnasium as _gymnasium
+
+from ._load import load
+from ._solo import SoloEnv, SoloVectorEnv
+from ._tournament.hold import TournamentResult, tournament
+from ._turns import Agent, Turns, choose
+
+__all__ = [
+    "Agent",
+    "SoloEnv",
+    "SoloVectorEnv",
+    "TournamentResult",
+    "Turns",
+    "choose",
+    "load",
+    "tournament",
+]
+
+# Without Gymnasium's wrappers, which would hide `action_masks`. The class checks the order itself.
+_gymnasium.register(
+    "dackel/DraufSolo-v0",
+    entry_point="dackel_agents:SoloEnv",
+    vector_entry_point="dackel_agents:SoloVectorEnv",
+    order_enforce=False,
+    disable_env_checker=True,
+)

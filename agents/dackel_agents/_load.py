@@ -22,7 +22,9 @@ from ._search import Search
 from ._turns import Agent
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
-_WEIGHTS = Path(__file__).parent / "_neural" / "weights"
+_SHIPPED = {
+    path.stem: path for path in sorted(Path(__file__).parent.glob("_neural/weights/*.safetensors"))
+}
 
 
 def _search(base: str = "bayes", budget: int = 512) -> Agent:
@@ -48,15 +50,15 @@ BUILT_IN: dict[str, Callable[..., Agent]] = {
     "racer": Racer,
     "bayes": Bayes,
     "search": _search,
-    **{path.stem: _neural(path) for path in sorted(_WEIGHTS.glob("*.safetensors"))},
+    **{name: _neural(path) for name, path in _SHIPPED.items()},
 }
 
 
 @dataclass(frozen=True)
 class Spec:
-    """A built-in name, a module or a path; a class in it; and keywords for the agent."""
+    """A built-in name, a module, a path or a class; a class in it; and keywords for the agent."""
 
-    source: str | Path
+    source: str | Path | Callable[..., Agent]
     member: str = ""
     keywords: dict[str, Any] = field(default_factory=dict)
 
@@ -74,6 +76,8 @@ class Spec:
             keywords[key] = _value(value.strip())
         head, keywords = head.strip(), dict(reversed(keywords.items()))
         if isinstance(text, str) and head.lower() in BUILT_IN:
+            if head.lower() == "search" and "base" in keywords:
+                keywords["base"] = str(cls.parse(str(keywords["base"]), folder))
             return cls(head.lower(), "", keywords)
         if head and _exists(path := _path(folder, head)):
             if path.suffix == ".py":
@@ -92,7 +96,8 @@ class Spec:
         )
 
     def __str__(self) -> str:
-        head = f"{self.source}:{self.member}" if self.member else str(self.source)
+        head = getattr(self.source, "__name__", str(self.source))
+        head += f":{self.member}" if self.member else ""
         pairs = (
             f"{key}={value if isinstance(value, str) else json.dumps(value)}"
             for key, value in self.keywords.items()
@@ -105,6 +110,17 @@ class Spec:
         if not isinstance(self.source, Path):
             return None
         return self.source / CHECKPOINT_NAME if self.source.is_dir() else self.source
+
+    @property
+    def has_base(self) -> bool:
+        return self.source == "search" and "base" in self.keywords
+
+    @property
+    def checkpoint(self) -> Path | None:
+        """Where the weights are, if this is one of the project's neural agents."""
+        if self.member or callable(self.source):
+            return None
+        return self.file or _SHIPPED.get(str(self.source))
 
     def build(self) -> Agent:
         factory = self._factory()
@@ -124,10 +140,15 @@ class Spec:
 
     def _factory(self) -> Callable[..., Agent]:
         file = self.file
+        if callable(self.source):
+            return self.source
         if not self.member:
             if file and not file.is_file():
                 raise DackelError(f"{self.source} is no run folder: it has no {CHECKPOINT_NAME}")
             return _neural(file) if file else BUILT_IN[str(self.source)]
+        # An agent may import its neighbours. They come last, so they shadow no package.
+        if (folder := str(file.parent if file else Path.cwd())) not in sys.path:
+            sys.path.append(folder)
         try:
             module = _import_file(file) if file else importlib.import_module(str(self.source))
         except (Exception, SystemExit) as error:
@@ -151,7 +172,9 @@ def load(spec: str | PathLike[str], **keywords: Any) -> Agent:
 
 def _path(folder: Path, text: str) -> Path:
     path = Path(text.replace("\\", "/") if not _exists(folder / text) else text)
-    return (folder / (Path.home() / path.relative_to("~") if path.parts[:1] == ("~",) else path)).absolute()
+    return (
+        folder / (Path.home() / path.relative_to("~") if path.parts[:1] == ("~",) else path)
+    ).absolute()
 
 
 def _exists(path: Path) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dackel_env import Batch, DackelError, Step
+from dackel_env import Batch, DackelError, Step, view
 from dackel_env._checks import action_array, illegal_action
 from dackel_env._engine.compiler import Array
 from dackel_env._engine.terms import ACTIONS
@@ -33,9 +33,9 @@ class Table:
         self.seconds = np.zeros(len(agents))
         self._first = np.ones((batch.num_games, len(agents)), bool)
 
-    def reset(self, seed: int | None = None, **how: Any) -> Step:
-        step = self.batch.reset(seed, **how)
-        self._first[:] = True
+    def reset(self, seed: Any = None, *, where: Array | None = None, **how: Any) -> Step:
+        step = self.batch.reset(seed, where=where, **how)
+        self._first[slice(None) if where is None else where] = True
         return step
 
     def decide(self, where: Array | None = None) -> Array:
@@ -97,8 +97,10 @@ class Table:
         return int(rows[0])
 
 
-def win_shares(cards_left: Array, truncated: Array) -> Array:
-    """Each seat's share of the win. A truncated game counts as a win shared by all."""
-    winners = (cards_left == cards_left.min(-1, keepdims=True)) | truncated[..., None]
+def win_shares(batch: Batch) -> Array:
+    """Games × seats, once all are over. A truncated game counts as a win shared by all."""
+    cards = view(batch.observe(0))["cards_left"][:, : batch.options.num_players]
+    fewest = cards.min(-1, keepdims=True)
+    winners = (cards == fewest) | (fewest > batch.options.goal)
     shares: Array = winners / winners.sum(-1, keepdims=True)
     return shares

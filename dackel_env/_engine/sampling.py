@@ -323,6 +323,8 @@ def sample_games(
         if not sample_snake(game, view, weights):
             return row
         jokers_spent = count_jokers_spent(game, view) if game.phase == JOKERS else 0
-        if not (sample_specials(game, view, jokers_spent, weights) and sample_turn(game, view, weights)):
+        if not (
+            sample_specials(game, view, jokers_spent, weights) and sample_turn(game, view, weights)
+        ):
             return row
     return NOBODY

@@ -1,2 +1,31 @@
+"""Shows the table as text or as a picture. Pillow is loaded only for a picture."""
+
+from typing import Any
+
+from .._engine.compiler import Array
+from .._errors import DackelError, suggest
+from .scene import scene_of
+from .text import describe
+
 RENDER_MODES = ("ansi", "human", "rgb_array")
-def render(*a): raise NotImplementedError
+
+
+def check_render_mode(mode: str | None) -> str | None:
+    if mode is not None and mode not in RENDER_MODES:
+        raise DackelError(f"render_mode {mode!r}: {suggest(mode, RENDER_MODES)}")
+    return mode
+
+
+def render(mode: str | None, seen: Array, observer: int | None = None) -> Any:
+    """`seen` is a state, or the observation of the seat `observer`."""
+    if mode is None:
+        raise DackelError(f"to render, set render_mode to one of {', '.join(RENDER_MODES)}")
+    scene = scene_of(seen, observer)
+    if mode == "rgb_array":
+        from .picture import paint
+
+        return paint(scene)
+    if mode == "human":
+        print(describe(scene), end="\n\n")
+        return None
+    return describe(scene)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from dackel_agents._neural.spec import NetworkSpec
+from dackel_agents._spec import read_spec
 from dackel_env import DackelError, Options
 from dackel_env._errors import brief
 from dackel_env._options import changed, read_profile
@@ -21,8 +22,6 @@ from dackel_env._settings import (
     real_number,
     whole_number,
 )
-
-from ._specs import AgentSpec, read_spec
 
 SELF, PAST = "self", "past"
 
@@ -57,7 +56,11 @@ def _weights(read_key: Callable[[Any], Any]) -> PlainValidator:
 
 def _opponent(value: object) -> str:
     name = str(value).strip().lower()
-    return name if name in (SELF, PAST) else read_spec(value)
+    return name if name in (SELF, PAST) else str(read_spec(value, ("opponents", name)))
+
+
+def _examiner(value: object) -> str:
+    return str(read_spec(value, ("evaluation", "opponent")))
 
 
 def _profile_name(value: object) -> object:
@@ -79,19 +82,21 @@ Schedule = Annotated[tuple[Weight, Weight], BeforeValidator(_from_to)]
 
 class Ppo(Settings):
     games: Annotated[Whole, Field(ge=1, le=2**16)] = Field(
-        512, description="games played side by side"
+        256, description="games played side by side"
     )
     rollout: Annotated[Whole, Field(ge=16, le=2**12)] = Field(
         64, description="moves per game between two updates"
     )
-    minibatch: Annotated[Whole, Field(ge=2)] = Field(1024, description="decisions per gradient step")
+    minibatch: Annotated[Whole, Field(ge=2)] = Field(
+        1024, description="decisions per gradient step"
+    )
     epochs: Annotated[Whole, Field(ge=1, le=100)] = Field(1, description="passes over each rollout")
     learning_rate: Schedule = Field(
-        (3e-3, 1e-4), description="one number, or the first and last of a linear schedule"
+        (6e-3, 1e-4), description="one number, or the first and last of a linear schedule"
     )
-    entropy: Schedule = Field((0.05, 0.005), description="the entropy bonus, likewise")
+    entropy: Schedule = Field((0.02, 0.002), description="the entropy bonus, likewise")
     gamma: Share = Field(1.0, description="the discount, per decision of the same seat")
-    gae_lambda: Share = Field(0.9, description="λ of the advantage estimate")
+    gae_lambda: Share = Field(0.7, description="λ of the advantage estimate")
     clip: Positive = Field(0.2, description="the range of the clipped objective")
     value_loss: Weight = Field(1.0, description="weight of the critic's loss")
     dice_loss: Weight = Field(
@@ -123,7 +128,9 @@ class Past(Settings):
 
 
 class Evaluation(Settings):
-    opponent: AgentSpec = Field("trusting", description="who fills the other seats, under `env`")
+    opponent: Annotated[str, BeforeValidator(_examiner)] = Field(
+        "trusting", description="who fills the other seats, under `env`"
+    )
     games: Annotated[Whole, Field(ge=2, le=10**6)] = Field(1000, description="games each time")
     times: Annotated[Whole, Field(ge=1, le=10**4)] = Field(
         10, description="evaluations, evenly spaced, after one of the untrained network"
@@ -174,6 +181,10 @@ def tables_of(config: TrainConfig) -> dict[tuple[Options, str], float]:
                 weight *= factor
             tables[options, opponent] += weight  # type: ignore[assignment]
     return dict(tables)
+
+
+def named_agents(config: TrainConfig) -> set[str]:
+    return {config.evaluation.opponent, *config.opponents} - {SELF, PAST}
 
 
 def resolved(config: TrainConfig) -> dict[str, Any]:

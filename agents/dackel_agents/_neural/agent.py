@@ -1,7 +1,5 @@
 """The agent that plays a network."""
 
-import copy
-
 import numpy as np
 import torch
 
@@ -10,7 +8,7 @@ from dackel_env._engine.terms import ANIMALS
 
 from .._turns import Turns, no_legal_action, with_room_for
 from .inputs import encode
-from .networks import Network, log_chances
+from .networks import Network, frozen_copy, log_chances
 
 # Rows per pass, so that the layers stay in the cache.
 _CHUNK = 1024
@@ -21,7 +19,7 @@ class NeuralAgent:
 
     def __init__(self, network: Network, greedy: bool = False) -> None:
         # In float32, the size of a batch changes the rounding enough to flip a rare choice.
-        self._network = copy.deepcopy(network).to("cpu", torch.float64)
+        self._network = frozen_copy(network).to("cpu", torch.float64)
         self._greedy = greedy
         self._memory = np.zeros((0, ANIMALS, network.spec.gru))
 
@@ -43,7 +41,9 @@ class NeuralAgent:
             memory = self._network.remember(animals, torch.from_numpy(self._memory[slots]))
             self._memory[slots] = memory.numpy()
             logits = self._network(animals, table, memory).logits
-            chances[rows] = log_chances(logits, torch.from_numpy(turns.action_mask[rows])).exp().numpy()
+            chances[rows] = (
+                log_chances(logits, torch.from_numpy(turns.action_mask[rows])).exp().numpy()
+            )
         return chances
 
 

@@ -29,7 +29,9 @@ class Checkpoint(NamedTuple):
     training: dict[str, Any]
 
 
-def save_tensors(path: Path, kind: str, header: dict[str, Any], tensors: Mapping[str, Tensor]) -> None:
+def save_tensors(
+    path: Path, kind: str, header: dict[str, Any], tensors: Mapping[str, Tensor]
+) -> None:
     stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     header = {"format": kind, "version": VERSION, "env_version": ENV_VERSION, **header}
     header["sha256"] = _digest(header, stored)
@@ -86,5 +88,7 @@ def _digest(header: dict[str, Any], tensors: Mapping[str, Tensor]) -> str:
     digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
     for name, tensor in sorted(tensors.items()):
         digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
-        digest.update(tensor.flatten().view(torch.uint8).numpy().tobytes() if tensor.numel() else b"")
+        digest.update(
+            tensor.flatten().view(torch.uint8).numpy().tobytes() if tensor.numel() else b""
+        )
     return digest.hexdigest()

@@ -1,5 +1,6 @@
 """The policy networks."""
 
+import copy
 from typing import NamedTuple
 
 import torch
@@ -81,6 +82,10 @@ class MlpNetwork(Network):
 
 def build_network(spec: NetworkSpec) -> Network:
     return {"animals": AnimalNetwork, "mlp": MlpNetwork}[spec.kind](spec)
+
+
+def frozen_copy(network: Network) -> Network:
+    return copy.deepcopy(network).requires_grad_(False)
 
 
 def layer(inputs: int, outputs: int, gain: float = 2**0.5, bias: bool = True) -> nn.Linear:

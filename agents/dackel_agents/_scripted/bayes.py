@@ -1,7 +1,6 @@
 """The strongest scripted agent."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from dackel_env._engine.compiler import Array, compiled, kernel, record_at
 from dackel_env._engine.terms import (
     ANIMALS,
     EXTRA,
+    GLANCE_RATE,
     HAND_LOOK,
     HAND_SIZE,
     HIDE,
@@ -32,36 +32,31 @@ from .reading import (
     SAFETY,
     cards_laid,
     chance_safe,
+    demand,
     guess_hands,
     judge_snake,
     read_dice,
-    demand,
     still_owned,
     urgency,
 )
 
+# These were found by an evolution strategy, in games against `racer` at 2 to 5 seats.
 
-class Temper(NamedTuple):
-    """Found by an evolution strategy, in games against `racer`. Values are in cards."""
+# Values, in cards.
+BLOCK = 0.3  # of taking a die that an opponent wanted
+FAILURE = -0.5  # of failing: it earns a special card, but shows the hand and keeps its duds
+JOKER_VALUE = 2.5
+SPREAD = 6.0  # the lead that makes a win about 85% likely
 
-    race: float = 1.0  # how much urgency counts against safety when picking a card
-    block: float = 0.5  # the value of taking a die that an opponent wanted
-    special: float = 0.4  # the value of the special card that a failure earns
-    joker: float = 0.8  # the value of a joker in hand
-    spread: float = 4.0  # the lead that makes a win about 85% likely
-    to_come: float = 1.0  # what an opponent who is still in will lay
-    trust: float = 0.3  # how much safer opponents are than they look
-    extra: float = 0.3  # the urgency of a second card that is worth an extra
-    hide: float = 0.3  # the urgency that is worth a hide
-    hand_seen: float = 0.9  # the share of my hand that is enough to end the look
-    dice_seen: float = 12.0  # the number of dice that is enough
-    wanted: float = 0.1  # how much each card in opponents' hands counts when picking a card
-    owned: float = 0.1  # and each card that they own
-    slack: float = 0.1  # how much riskier than the planned ones the picked card may be
-    hurry: float = 0.0  # how much of its urgency a planned card loses for each turn that it waits
+# What counts, beside its chance of a die, when one of the planned cards is picked.
+URGENCY = 4.0
+IN_HANDS = 0.17  # per card of the animal that opponents are likely to hold
+OWNED = 0.14  # per card that they own
+SLACK = 0.1  # how much riskier than the planned cards the picked one may be
 
-
-TEMPERS = dict.fromkeys(range(2, 6), Temper())
+# The urgency that is worth a special card.
+WORTH_AN_EXTRA = 0.14
+WORTH_A_HIDE = 0.27
 
 
 class Bayes:
@@ -76,7 +71,6 @@ class Bayes:
             self._tally.observation(turns),
             turns.action_mask,
             animal_frequency(turns.options),
-            tuple(TEMPERS.values()),
             np.empty(ODDS),
             np.empty(HELD),
             np.empty(SAFETY),
@@ -86,21 +80,21 @@ class Bayes:
 
 
 @compiled
-def _beats(mine: float, theirs: float, bonus: float, goal: int, spread: float) -> float:
+def _beats(mine: float, theirs: float, bonus: float, goal: int) -> float:
     """The chance to finish ahead of one opponent, from the cards that we both have left."""
     is_over = min(mine, theirs) <= goal
-    lead = (theirs - mine) * 4 if is_over else (theirs - mine + bonus) / spread
+    lead = (theirs - mine) * 4 if is_over else (theirs - mine + bonus) / SPREAD
     return 0.5 + 0.5 * lead / math.sqrt(1 + lead * lead)
 
 
 @compiled
-def _chance_to_win(view: View, safe: Array, temper: Temper, discards: int, bonus: float) -> float:
+def _chance_to_win(view: View, safe: Array, discards: int, bonus: float) -> float:
     mine, goal, chance = float(view.cards_left[0] - discards), view.goal + 0, 1.0
     for seat in range(1, view.num_players):
         stuck = float(view.cards_left[seat])
-        onward = stuck - cards_laid(view, seat) - temper.to_come * (not view.passed[seat])
-        if_safe = _beats(mine, onward, bonus, goal, temper.spread)
-        if_failed = _beats(mine, stuck, bonus, goal, temper.spread)
+        onward = stuck - cards_laid(view, seat)
+        if_safe = _beats(mine, onward, bonus, goal)
+        if_failed = _beats(mine, stuck, bonus, goal)
         chance *= if_failed + safe[seat] * (if_safe - if_failed)
     return chance
 
@@ -121,11 +115,11 @@ def _safest_card(view: View, odds: Array, planned: Array) -> tuple[int, float]:
 
 
 @compiled
-def _plan(view: View, odds: Array, held: Array, safety: Array, temper: Temper) -> int:
+def _plan(view: View, odds: Array, held: Array, safety: Array) -> int:
     """How many more cards to lay, taking the safest first."""
     safe, planned = held[0], safety[MAX_SEATS]  # Rows that have served their purpose.
     for seat in range(1, view.num_players):
-        safe[seat] = 1 - (1 - chance_safe(safety, seat)) * (1 - temper.trust)
+        safe[seat] = chance_safe(safety, seat)
     none_bare, one_bare, two_bare = 1.0, 0.0, 0.0
     for animal in range(ANIMALS):
         chance, planned[animal] = safety[0, animal], 0
@@ -136,19 +130,17 @@ def _plan(view: View, odds: Array, held: Array, safety: Array, temper: Temper) -
     best, best_value, blocked = 0, -1.0, 0.0
     for count in range(HAND_SIZE + 1):
         rescued = one_bare * (jokers >= 1) + two_bare * (jokers >= 2)
-        value = none_bare * _chance_to_win(view, safe, temper, laid + count, blocked)
+        value = none_bare * _chance_to_win(view, safe, laid + count, blocked)
         if rescued:
-            value += rescued * _chance_to_win(view, safe, temper, laid + count, blocked - temper.joker)
+            value += rescued * _chance_to_win(view, safe, laid + count, blocked - JOKER_VALUE)
         failed = 1 - none_bare - rescued
-        value += failed * _chance_to_win(view, safe, temper, 0, blocked + temper.special)
+        value += failed * _chance_to_win(view, safe, 0, blocked + FAILURE)
         if value > best_value and count >= view.owed:
             best, best_value = count, value
         animal, chance = _safest_card(view, odds, planned)
         if animal == NOBODY:
             break
-        urgent = urgency(view, odds, held, animal)
-        blocked += temper.block * urgent
-        chance *= 1 - urgent * min(temper.hurry * count, 1.0)
+        blocked += BLOCK * urgency(view, odds, held, animal)
         planned[animal] += 1
         two_bare = two_bare * chance + one_bare * (1 - chance)
         one_bare = one_bare * chance + none_bare * (1 - chance)
@@ -157,44 +149,42 @@ def _plan(view: View, odds: Array, held: Array, safety: Array, temper: Temper) -
 
 
 @compiled
-def _lay_or_pass(
-    view: View, mask: Array, odds: Array, held: Array, safety: Array, temper: Temper
-) -> int:
-    count = _plan(view, odds, held, safety, temper)
+def _lay_or_pass(view: View, mask: Array, odds: Array, held: Array, safety: Array) -> int:
+    count = _plan(view, odds, held, safety)
     planned = safety[MAX_SEATS]
     for animal in range(ANIMALS):
         planned[animal] = 0
-    least = 2.0 + temper.slack
+    least = math.inf
     for _ in range(count):
         animal, least = _safest_card(view, odds, planned)
         planned[animal] += 1
     best, best_score, urgent_cards = PASS, -math.inf, 0.0
     for animal in range(ANIMALS):
         chance = finds_die(view, odds, animal, 0)
-        if planned[animal] or (view.hand[animal] and chance >= least - temper.slack):
+        if planned[animal] or (view.hand[animal] and chance >= least - SLACK):
             urgent = urgency(view, odds, held, animal)
-            urgent_cards += planned[animal] * (urgent > temper.extra)
-            score = chance + temper.race * urgent + temper.wanted * demand(view, held, animal)
-            score += temper.owned * still_owned(view, animal)
+            urgent_cards += planned[animal] * (urgent > WORTH_AN_EXTRA)
+            score = chance + URGENCY * urgent + IN_HANDS * demand(view, held, animal)
+            score += OWNED * still_owned(view, animal)
             if score > best_score:
                 best, best_score = animal, score
     if mask[EXTRA] and urgent_cards > max(view.owed, 1):
         return EXTRA
-    if best != PASS and mask[HIDE + best] and urgency(view, odds, held, best) > temper.hide:
+    if best != PASS and mask[HIDE + best] and urgency(view, odds, held, best) > WORTH_A_HIDE:
         return HIDE + best
     return best
 
 
 @compiled
-def _has_seen_enough(view: View, temper: Temper) -> bool:
-    """Once I have noticed much, a further tick helps the others more than me."""
-    cards, dice = 0, 0
+def _wants_to_look(view: View) -> bool:
+    """Short looks favour whoever guesses best from little. But they hardly hurt a far better memory."""
+    for seat in range(1, view.num_players):
+        if view.memory[seat, GLANCE_RATE] >= 2 * view.memory[0, GLANCE_RATE]:
+            return True
+    noticed = 0
     for animal in range(ANIMALS):
-        cards += view.hand_recalled[animal]
-        dice += view.dice_recalled[animal]
-    if view.phase == HAND_LOOK:
-        return cards >= temper.hand_seen * min(view.cards_left[0], HAND_SIZE)  # type: ignore[no-any-return]
-    return dice >= temper.dice_seen
+        noticed += (view.hand_recalled if view.phase == HAND_LOOK else view.dice_recalled)[animal]
+    return noticed == 0
 
 
 @kernel
@@ -202,7 +192,6 @@ def _decide(
     observations: Array,
     masks: Array,
     frequency: Array,
-    tempers: tuple[Temper, ...],
     odds: Array,
     held: Array,
     safety: Array,
@@ -210,17 +199,16 @@ def _decide(
 ) -> None:
     for row in range(len(masks)):
         view, mask = record_at(observations[row], VIEW), masks[row]
-        temper = tempers[max(view.num_players - 2, 0)]
         if view.phase == LAYING:
             guess_hands(view, held)
             read_dice(view, frequency, held, odds, safety[MAX_SEATS])
             judge_snake(view, odds, safety)
-            action = _lay_or_pass(view, mask, odds, held, safety, temper)
+            action = _lay_or_pass(view, mask, odds, held, safety)
         elif view.phase < LAYING:
-            action = STOP if mask[STOP] and (_has_seen_enough(view, temper) or not mask[LOOK]) else LOOK
+            action = LOOK if mask[LOOK] and (_wants_to_look(view) or not mask[STOP]) else STOP
         else:
             laid = cards_laid(view, 0)
             finishes = view.cards_left[0] - laid <= view.goal
-            worth_it = laid > view.settled_bare[0] * temper.joker + temper.special
+            worth_it = laid > view.settled_bare[0] * JOKER_VALUE + FAILURE
             action = JOKER if mask[JOKER] and (finishes or worth_it) else PASS
         actions[row] = action if mask[action] else NOBODY

@@ -1,0 +1,1 @@
+"""Tournaments: who meets whom, playing in parts, statistics and reports."""

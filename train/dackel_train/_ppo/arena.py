@@ -39,7 +39,7 @@ class Arena:
         # The moves of each running game, from which a resumed run rebuilds it.
         self._moves = np.zeros((self.size, 256), np.int8)
         self._move_count = np.zeros(self.size, np.int64)
-        self._reset(spread(np.array([seed], np.uint64), self.size))
+        self._reset(spread(seed, self.size))
 
     def gather(self, field: str) -> Array:
         """One field of the tables' current steps."""

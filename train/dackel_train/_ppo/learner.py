@@ -1,6 +1,5 @@
 """Collects rollouts from an arena, and leaves the update to sb3-contrib's MaskablePPO."""
 
-import copy
 import math
 from typing import Any
 
@@ -14,7 +13,7 @@ from torch import Tensor
 
 from dackel_agents._neural.agent import require_legal_actions, sample
 from dackel_agents._neural.inputs import encode
-from dackel_agents._neural.networks import Network, Output, build_network, log_chances
+from dackel_agents._neural.networks import Network, Output, build_network, frozen_copy, log_chances
 from dackel_env import DackelError
 from dackel_env._engine.compiler import Array
 from dackel_env._engine.terms import ACTIONS, ANIMALS, MAX_SEATS
@@ -41,7 +40,9 @@ class Learner:
         self.arena = Arena(config, derive(config.seed, DEALS))
         self.buffer = Buffer(ppo.games * ppo.rollout, self.device)
         self.steps = self.updates = self.games_played = 0
-        self.pool: list[Network] = [self._snapshot()] if PAST in config.opponents else []
+        self.pool: list[Network] = (
+            [frozen_copy(self.policy.network)] if PAST in config.opponents else []
+        )
         lanes = ppo.games * MAX_SEATS
         self.memory = torch.zeros(lanes, ANIMALS, config.network.gru, device=self.device)
         self.first = np.ones(lanes, bool)
@@ -58,7 +59,7 @@ class Learner:
         self.steps += len(self.buffer)
         self.updates += 1
         if self.pool and self.steps // every > before // every:
-            self.pool = [*self.pool, self._snapshot()][-self.config.past.size :]
+            self.pool = [*self.pool, frozen_copy(self.policy.network)][-self.config.past.size :]
         return metrics
 
     @torch.no_grad()
@@ -69,7 +70,9 @@ class Learner:
         trajectories = Trajectories(len(self.first), ppo.games * ppo.rollout)
         memory_before = self.memory.clone()
         for _ in range(ppo.rollout):
-            now = {key: arena.gather(key) for key in ("observation", "action_mask", "uniform", "seat")}
+            now = {
+                key: arena.gather(key) for key in ("observation", "action_mask", "uniform", "seat")
+            }
             actions = np.zeros(arena.size, np.int64)
             learning, past = arena.movers(now["seat"])
             if past_self and len(past):
@@ -83,7 +86,9 @@ class Learner:
             outcome = arena.step(actions)
             trajectories.pay(outcome.rewards.ravel())
             if outcome.truncated.any():
-                trajectories.pay(ppo.gamma * self._values_at_truncation(outcome.truncated, trajectories))
+                trajectories.pay(
+                    ppo.gamma * self._values_at_truncation(outcome.truncated, trajectories)
+                )
             ended = np.flatnonzero(outcome.ended.repeat(MAX_SEATS))
             trajectories.end(ended)
             self.first[ended] = True
@@ -111,7 +116,10 @@ class Learner:
         actions = sample(logs.exp().cpu().numpy(), now["uniform"][games])
         action = self._tensor(actions)
         columns = {"animals": animals, "table": table, "first": first, "action": action}
-        columns |= {"mask": self._tensor(mask), "log_chance": logs.gather(-1, action[:, None])[:, 0]}
+        columns |= {
+            "mask": self._tensor(mask),
+            "log_chance": logs.gather(-1, action[:, None])[:, 0],
+        }
         return actions, output, columns
 
     def _values_at_truncation(self, truncated: Array, trajectories: Trajectories) -> Array:
@@ -126,9 +134,6 @@ class Learner:
             peeked = self._tensor(peek_between_rounds(views))
             values[lanes] = self.policy.value(output.context, peeked).cpu().numpy()
         return values
-
-    def _snapshot(self) -> Network:
-        return copy.deepcopy(self.policy.network).requires_grad_(False)
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)
@@ -160,7 +165,9 @@ class _Update(MaskablePPO):
         self.ent_coef = self._entropy_schedule(progress_remaining)
         self.set_logger(Logger(None, []))
         self.train()
-        logged = {key.removeprefix("train/"): float(x) for key, x in self.logger.name_to_value.items()}
+        logged = {
+            key.removeprefix("train/"): float(x) for key, x in self.logger.name_to_value.items()
+        }
         logged["entropy"], logged["entropy_coef"] = -logged["entropy_loss"], self.ent_coef
         return logged
 

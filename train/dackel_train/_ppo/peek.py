@@ -28,7 +28,9 @@ class Peek(NamedTuple):
 
 def peek(states: Array) -> Peek:
     rows = len(states)
-    result = Peek(np.zeros((rows, PEEKED), np.float32), np.ones((rows, ANIMALS, TRUTHS), np.float32))
+    result = Peek(
+        np.zeros((rows, PEEKED), np.float32), np.ones((rows, ANIMALS, TRUTHS), np.float32)
+    )
     _peek(states, np.empty((3, ANIMALS), np.int64), np.empty(ANIMALS, np.int64), *result)
     return result
 

@@ -1,0 +1,72 @@
+"""Intervals and ratings. The deal is the unit: games of one deal share their luck."""
+
+import numpy as np
+from scipy import special
+
+from dackel_env._engine.compiler import Array
+
+Interval = tuple[float, float]
+ELO = 400 / np.log(10)
+# A wide normal prior on each log-strength keeps it finite for an agent that never wins.
+PRIOR_PRECISION = 0.01
+
+
+def critical_value(deals: int) -> float:
+    """Student's, for a two-sided 95% interval."""
+    return float(special.stdtrit(max(deals - 1, 1), 0.975))
+
+
+def mean_and_error(sums: Array, counts: Array) -> tuple[float, float]:
+    """The mean per game and its standard error, from each deal's sum and number of games."""
+    deals, mean = len(sums), float(sums.sum() / counts.sum())
+    if deals < 2:
+        return mean, np.inf
+    spread = np.sqrt(((sums - mean * counts) ** 2).sum() * deals / (deals - 1))
+    return mean, float(spread / counts.sum())
+
+
+def share_with_interval(sums: Array, counts: Array | None = None) -> tuple[float, Interval]:
+    """Wilson's interval, for as many independent games as would give the deals' variance.
+
+    Unlike mean ± error, it stays within [0, 1] and keeps a width when no game is won.
+    """
+    counts = np.ones(len(sums)) if counts is None else counts
+    share, error = mean_and_error(sums, counts)
+    deals, z = len(sums), critical_value(len(sums))
+    games = share * (1 - share) / error**2 if 1e-12 < error < np.inf else deals
+    centre = (share + z * z / (2 * games)) / (1 + z * z / games)
+    half = z * np.sqrt(share * (1 - share) / games + (z / (2 * games)) ** 2) / (1 + z * z / games)
+    return share, (float(np.clip(centre - half, 0, share)), float(np.clip(centre + half, share, 1)))
+
+
+def ratings(seated: Array, shares: Array, deal: Array, agents: int) -> tuple[Array, Array]:
+    """Plackett-Luce strengths for the first place, in Elo points, and their intervals' half widths.
+
+    A seat wins in proportion to exp(strength), which at two seats is the Bradley-Terry model.
+    The errors are sandwich estimates over deals.
+    """
+    # Games with the same agents add up, so the fit does not depend on their order or number.
+    codes = seated.astype(np.int64) @ agents ** np.arange(seated.shape[1])
+    _, example, seating, games = np.unique(codes, True, True, True)
+    seats = (seated[example, :, None] == np.arange(agents)).sum(1)
+    wins = np.bincount(seated.ravel(), shares.ravel(), agents)
+    strength = np.zeros(agents)
+    for _ in range(200):
+        expected = seats * np.exp(strength - strength.max())
+        expected /= expected.sum(-1, keepdims=True)
+        weighted = expected * games[:, None]
+        curvature = np.diag(weighted.sum(0) + PRIOR_PRECISION) - weighted.T @ expected
+        change = np.linalg.solve(curvature, wins - weighted.sum(0) - PRIOR_PRECISION * strength)
+        strength += change / max(np.abs(change).max(), 1)
+        if np.abs(change).max() < 1e-10:
+            break
+
+    deals = int(deal.max()) + 1
+    chances = np.exp(strength - strength.max())[seated[example]]
+    surprise = shares - (chances / chances.sum(-1, keepdims=True))[seating]
+    cells = (deal[:, None].astype(np.int64) * agents + seated).ravel()
+    scores = np.bincount(cells, surprise.ravel(), deals * agents).reshape(deals, agents)
+    noise = scores.T @ scores * deals / max(deals - 1, 1) + PRIOR_PRECISION * np.eye(agents)
+    centred = (np.eye(agents) - 1 / agents) @ np.linalg.inv(curvature)
+    error = np.sqrt(np.diag(centred @ noise @ centred.T).clip(0))
+    return ELO * (strength - strength.mean()), ELO * critical_value(deals) * error

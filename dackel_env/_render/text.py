@@ -1,0 +1,2 @@
+def describe(s):
+    raise NotImplementedError
