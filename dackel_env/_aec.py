@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,12 +23,13 @@ from ._engine.kernels import (
     step_game,
     uniform_of_game,
 )
-from ._engine.terms import ACTIONS, OVER
+from ._engine.terms import ACTIONS, HAND_LOOK, OVER
 from ._engine.view import VIEW
 from ._errors import DackelError, suggest
 from ._observation import STATE_HIGH, VIEW_HIGH, features, features_space, int8_space, state_of
 from ._options import Options, blank_game
 from ._render import RENDER_MODES, check_render_mode, render
+from ._render.scene import Card, scene_of, settlement_of
 
 if TYPE_CHECKING:
     from ._records import GameRecord
@@ -86,6 +88,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         self._totals = np.zeros_like(self._paid)
         self._have_moved: set[str] = set()
         self._rewards_stand = False
+        self._last_settlement: list[Card] = []
         self._skip_agent_selection = None
 
         self.agents = self.possible_agents.copy()
@@ -114,6 +117,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
             number = ILLEGAL
         if self._deal:
             load_next_roll(self._game[None], self._deal)
+        before = self.state() if self.render_mode else None
         seat = step_game(self._game, number, self._paid) if 0 <= number < ACTIONS else ILLEGAL
         if seat == ILLEGAL:
             raise _checks.illegal_action(action, self.observe(agent)["action_mask"], agent)
@@ -126,6 +130,8 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         if seat >= ROUND_ENDED:
             seat -= ROUND_ENDED
             self._settle_up()
+            if before is not None:
+                self._last_settlement = settlement_of(before, number, self.state(), None).snake
         self.agent_selection = self.possible_agents[seat]
         if self.render_mode == "human":
             self.render()
@@ -177,9 +183,11 @@ class DraufEnv(AECEnv[str, Observation, Any]):
 
     def render(self, agent: str | None = None) -> Any:
         """The whole table, or what one agent can see of it."""
-        if agent is None:
-            return render(self.render_mode, self.state())
-        return render(self.render_mode, self.observe(agent)["observation"], self._seats[agent])
+        seen = self.state() if agent is None else self.observe(agent)["observation"]
+        scene = scene_of(seen, None if agent is None else self._seats[agent])
+        if self._last_settlement and scene.phase in (HAND_LOOK, OVER):
+            scene = replace(scene, snake=self._last_settlement, snake_title="The last settlement")
+        return render(self.render_mode, scene)
 
     def record(self, agents: Sequence[str] | None = None) -> "GameRecord":
         """The game so far, with the names of those who play it."""

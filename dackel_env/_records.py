@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
@@ -71,6 +72,20 @@ def write_records(path: str | PathLike[str], records: Iterable[GameRecord]) -> N
         file.writelines(map(record_line, records))
 
 
+def require_appendable(path: Path) -> None:
+    """Refuse a file that holds something else, or that could not be written."""
+    if path.exists():
+        next(read_records(path), None)
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise DackelError(f"cannot write to {path}")
+
+
+def append_record(path: Path, record: GameRecord) -> None:
+    with path.open("a+b") as file:
+        file.seek(max(file.tell() - 1, 0))
+        file.write((b"" if file.read() in (b"", b"\n") else b"\n") + record_line(record))
+
+
 def read_records(path: str | PathLike[str]) -> Iterator[GameRecord]:
     """Read records one at a time. An error names the line."""
     try:
@@ -79,7 +94,7 @@ def read_records(path: str | PathLike[str]) -> Iterator[GameRecord]:
                 try:
                     if len(line) > MAX_LINE_BYTES:
                         raise DackelError(f"a line may have at most {MAX_LINE_BYTES:,} bytes")
-                    record = _parse(line) if line.removeprefix(_UTF8_MARK).strip() else None
+                    record = parse_record(line) if line.removeprefix(_UTF8_MARK).strip() else None
                 except DackelError as error:
                     raise DackelError(f"{path}, line {number}: {error}") from None
                 if record:
@@ -88,7 +103,7 @@ def read_records(path: str | PathLike[str]) -> Iterator[GameRecord]:
         raise DackelError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _parse(line: bytes) -> GameRecord:
+def parse_record(line: bytes) -> GameRecord:
     try:
         content = json.loads(line.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:

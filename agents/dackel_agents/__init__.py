@@ -3,6 +3,7 @@
 import gymnasium as _gymnasium
 
 from ._load import load
+from ._replay import replay
 from ._solo import SoloEnv, SoloVectorEnv
 from ._tournament.hold import TournamentResult, tournament
 from ._turns import Agent, Turns, choose
@@ -15,6 +16,7 @@ __all__ = [
     "Turns",
     "choose",
     "load",
+    "replay",
     "tournament",
 ]
 

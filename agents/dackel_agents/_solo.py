@@ -17,6 +17,7 @@ from dackel_env._engine.terms import ACTIONS
 from dackel_env._errors import suggest
 from dackel_env._observation import features_space
 from dackel_env._render import RENDER_MODES, check_render_mode, render
+from dackel_env._render.scene import scene_of
 
 from ._load import load
 from ._table import Table
@@ -114,7 +115,8 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
 
     def render(self) -> tuple[Any, ...]:
         """The learner's view of each game."""
-        return tuple(render(self.render_mode, seen, 0) for seen in self._table.batch.observe(0))
+        views = self._table.batch.observe(0)
+        return tuple(render(self.render_mode, scene_of(seen, 0)) for seen in views)
 
     def _let_others_move(self) -> None:
         """No round can end before the learner's first decision, so nothing is paid here."""

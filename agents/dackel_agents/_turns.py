@@ -60,12 +60,17 @@ def choose(agent: Agent, env: AECEnv[Any, Any, Any]) -> int | None:
     game = env.unwrapped
     if not isinstance(game, DraufEnv):
         raise DackelError(f"expected a Dackel drauf! environment, not {game}")
+    turns = turn_in(game)
+    return None if turns is None else int(agent.act(turns)[0])
+
+
+def turn_in(game: DraufEnv) -> Turns | None:
+    """The decision that is due, as a batch of one."""
     seen, _, terminated, truncated, _ = game.last()
     if terminated or truncated:
         return None
     seat, uniform, first = game._decision()
-    turns = Turns(seen["observation"], seen["action_mask"], uniform, seat, first, game.options)
-    return int(agent.act(turns)[0])
+    return Turns(seen["observation"], seen["action_mask"], uniform, seat, first, game.options)
 
 
 def no_legal_action(row: int) -> DackelError:

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from .._engine.compiler import Array
 from .._errors import DackelError, suggest
-from .scene import scene_of
+from .scene import Scene
 from .text import describe
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
@@ -16,11 +15,9 @@ def check_render_mode(mode: str | None) -> str | None:
     return mode
 
 
-def render(mode: str | None, seen: Array, observer: int | None = None) -> Any:
-    """`seen` is a state, or the observation of the seat `observer`."""
+def render(mode: str | None, scene: Scene) -> Any:
     if mode is None:
         raise DackelError(f"to render, set render_mode to one of {', '.join(RENDER_MODES)}")
-    scene = scene_of(seen, observer)
     if mode == "rgb_array":
         from .picture import paint
 

@@ -12,125 +12,171 @@ from .._engine import terms
 from .._engine.compiler import Array
 from .._observation import view
 
-SEAT_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b8860b")
+SEAT_COLOURS = ("#0072b2", "#d55e00", "#008763", "#b04a9a", "#8a6d00")
 
 
 @dataclass(frozen=True)
 class Card:
     seat: int
-    animal: int | None  # None: it lies face down, and is another seat's
-    face_down: bool
-    has_die: bool | None  # None: the lid is on
+    animal: int | None
+    face_down: bool = False
+    has_die: bool | None = None  # None until the lid is off
 
 
 @dataclass(frozen=True)
 class Seat:
+    name: str
     cards_left: int
-    passed: bool
+    status: str
     hand: list[int | None]
     specials: list[int | None]
     recall: list[int] | None
-    bare: int
 
 
 @dataclass(frozen=True)
 class Scene:
     """Seats count from seat 0. None stands for what the observer cannot see."""
 
+    title: str
     phase: int
     observer: int | None
     turn: int | None
     start_seat: int
     goal: int
-    owed: int
-    ticks: tuple[int, int]
-    dice: list[int] | None  # in the box, by animal
+    dice: list[int] | None  # how many of each animal are in the box
     snake: list[Card]
     seats: list[Seat]
+    snake_title: str = "The snake"
 
-    @property
-    def winners(self) -> list[int]:
-        fewest = min(seat.cards_left for seat in self.seats)
-        won = self.phase == terms.OVER and fewest <= self.goal
-        return [at for at, seat in enumerate(self.seats) if won and seat.cards_left == fewest]
+    def named(self, names: tuple[str, ...]) -> "Scene":
+        seats = [replace(seat, name=name) for seat, name in zip(self.seats, names, strict=True)]
+        return replace(self, seats=seats)
 
 
 def scene_of(seen: Array, observer: int | None = None) -> Scene:
     """`seen` is a state, or the observation of the seat `observer`."""
     fields: Any = view(seen)
-    count, phase = int(fields["num_players"]), int(fields["phase"])
-    offset = observer or 0
-    lid_off = phase == terms.JOKERS
-
+    count, phase, offset = int(fields["num_players"]), int(fields["phase"]), observer or 0
     if observer is None:
         turn = None if phase == terms.OVER else int(fields["turn"])
         dice = np.bincount(fields["dice"], minlength=terms.ANIMALS).tolist()
     else:
         turn = observer if fields["my_turn"] else None
-        dice = fields["settled_dice"].tolist() if lid_off or phase == terms.OVER else None
-
+        dice = fields["settled_dice"].tolist() if phase >= terms.JOKERS else None
     snake = []
     for place in range(np.count_nonzero(fields["snake_seat"])):
-        animal = int(fields["snake_animal"][place])
-        unknown = animal == terms.FACE_DOWN
-        face_down = bool(fields["snake_hidden"][place]) if observer is None else unknown
         seat = (int(fields["snake_seat"][place]) - 1 + offset) % count
-        snake.append(Card(seat, None if unknown else animal - 1, face_down, None))
-    seats = [_seat(fields, (seat - offset) % count, observer is None) for seat in range(count)]
-    scene = Scene(
+        code = int(fields["snake_animal"][place])
+        if code == terms.FACE_DOWN:
+            snake.append(Card(seat, None, True))
+        else:
+            snake.append(
+                Card(seat, code - 1, observer is None and bool(fields["snake_hidden"][place]))
+            )
+    if phase == terms.JOKERS and dice:
+        dice, snake = _hand_out(dice, snake)
+    return Scene(
+        title=_title(fields),
         phase=phase,
         observer=observer,
         turn=turn,
         start_seat=(int(fields["start_seat"]) + offset) % count,
         goal=int(fields["goal"]),
-        owed=int(fields["owed"]),
-        ticks=(int(fields["hand_ticks"]), int(fields["dice_ticks"])),
         dice=dice,
         snake=snake,
-        seats=seats,
+        seats=[_seat(fields, seat, (seat - offset) % count, observer) for seat in range(count)],
     )
-    return with_dice_matched(scene) if lid_off else scene
 
 
-def with_dice_matched(scene: Scene) -> Scene:
-    """Move the dice from the box to their cards. Every card's animal must be known."""
-    assert scene.dice is not None
-    box, snake = list(scene.dice), []
-    for card in scene.snake:
+def settlement_of(before: Array, action: int, after: Array, observer: int | None) -> Scene:
+    """The settlement that an action brought about, from the states around it.
+
+    The engine goes straight on to the next round, so no state shows this.
+    """
+    old, new = scene_of(before), scene_of(after)
+    snake = old.snake
+    if action < terms.PASS:
+        assert old.turn is not None
+        snake = [*snake, Card(old.turn, action % terms.ANIMALS)]
+    dice, snake = _hand_out(view(after)["settled_dice"].tolist(), snake)
+    seats = []
+    for at, (was, now) in enumerate(zip(old.seats, new.seats, strict=True)):
+        laid = [card for card in snake if card.seat == at]
+        status = f"discards {len(laid)}" if laid else "laid nothing"
+        if view(after)["settled_bare"][at]:
+            status = "fails"
+        elif not all(card.has_die for card in laid):
+            status += " by joker"
+        known = observer in (None, at)
+        specials = now.specials if known else [None] * len(now.specials)
+        recall = was.recall if known and (observer is None or not view(after)["glimpse"]) else None
+        seats.append(Seat(now.name, now.cards_left, status, [], specials, recall))
+    return Scene(
+        "The lid is off", terms.JOKERS, observer, None, old.start_seat, old.goal, dice, snake, seats
+    )
+
+
+def _hand_out(dice: list[int], snake: list[Card]) -> tuple[list[int], list[Card]]:
+    """Move the dice from the box to their cards."""
+    box, cards = list(dice), []
+    for card in snake:
         assert card.animal is not None
-        has_die = box[card.animal] > 0
-        box[card.animal] -= has_die
-        snake.append(Card(card.seat, card.animal, False, has_die))
-    return replace(scene, dice=box, snake=snake)
+        cards.append(Card(card.seat, card.animal, False, box[card.animal] > 0))
+        box[card.animal] = max(box[card.animal] - 1, 0)
+    return box, cards
 
 
-def _seat(fields: Any, row: int, whole_table: bool) -> Seat:
-    phase, passed = fields["phase"], bool(fields["passed"][row])
-    in_snake = np.count_nonzero(fields["snake_seat"] == row + 1)
-    size = (
-        0
-        if passed or phase == terms.OVER
-        else min(fields["cards_left"][row], terms.HAND_SIZE) - in_snake
-    )
+def _title(fields: Any) -> str:
+    owed = f", {fields['owed']} to lay after an extra" if fields["owed"] else ""
+    truncated = fields["cards_left"][: fields["num_players"]].min() > fields["goal"]
+    return (
+        f"Hand look, tick {fields['hand_ticks']}",
+        f"Dice look, tick {fields['dice_ticks']}",
+        f"Lay or pass{owed}",
+        "The lid is off. Any jokers?",
+        "Cut off without a winner" if truncated else "The game is over",
+    )[int(fields["phase"])]
+
+
+def _seat(fields: Any, seat: int, row: int, observer: int | None) -> Seat:
+    phase, cards_left = fields["phase"], int(fields["cards_left"][row])
+    size = min(cards_left, terms.HAND_SIZE) - np.count_nonzero(fields["snake_seat"] == row + 1)
+    status = "passed" if fields["passed"][row] else ""
+    if phase == terms.JOKERS:
+        status = f"{bare} bare" if (bare := fields["settled_bare"][row]) else "safe"
+    if phase == terms.OVER:
+        fewest = fields["cards_left"][: fields["num_players"]].min()
+        status = "wins" if cards_left == fewest <= fields["goal"] else ""
     hand, specials, recall = [], [], None
-    if whole_table:
-        hand, specials = _listed(fields["hand"][row]), _listed(fields["specials"][row])
+    if observer is None:
+        hand, specials = listed(fields["hand"][row]), listed(fields["specials"][row])
         recall = fields["dice_recalled"][row].tolist()
     elif row == 0:
-        hand = _listed(fields["hand" if phase >= terms.LAYING else "hand_recalled"])
-        specials, recall = _listed(fields["specials"]), fields["dice_recalled"].tolist()
+        hand = listed(fields["hand" if phase >= terms.LAYING else "hand_recalled"])
+        specials, recall = listed(fields["specials"]), fields["dice_recalled"].tolist()
     return Seat(
-        cards_left=int(fields["cards_left"][row]),
-        passed=passed,
-        hand=_padded(hand, int(size)),
+        name=f"player_{seat}",
+        cards_left=cards_left,
+        status=status,
+        hand=[] if fields["passed"][row] or phase == terms.OVER else _padded(hand, int(size)),
         specials=_padded(specials, int(fields["special_count"][row])),
         recall=recall,
-        bare=int(fields["settled_bare"][row]) if phase == terms.JOKERS else 0,
     )
 
 
-def _listed(counts: Array) -> list[int]:
-    return [kind for kind, count in enumerate(counts.tolist()) for _ in range(count)]
+def listed(counts: Any) -> list[int]:
+    """From how many there are of each kind to one entry for each."""
+    return [kind for kind, count in enumerate(counts) for _ in range(count)]
+
+
+def box_of(scene: Scene) -> tuple[str, list[int | None]]:
+    """A heading for the box, and its dice: the true ones if they are known, or else the recall."""
+    if scene.dice is not None:
+        return "Left in the box" if scene.phase == terms.JOKERS else "The box", [
+            *listed(scene.dice)
+        ]
+    recall = listed(scene.seats[scene.observer or 0].recall or [])
+    return "The box, as recalled", _padded(recall, terms.DICE)
 
 
 def _padded(known: list[int], size: int) -> list[int | None]:

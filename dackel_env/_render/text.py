@@ -1,2 +1,53 @@
-def describe(s):
-    raise NotImplementedError
+"""The table as plain text."""
+
+from collections.abc import Sequence
+
+from .._engine.terms import ANIMAL_NAMES, DICE_LOOK, HIDE, LAYING, PASS, SPECIAL_NAMES, Action
+from .scene import Card, Scene, box_of, listed
+
+
+def describe(scene: Scene) -> str:
+    heading, dice = box_of(scene)
+    snake = ", ".join(describe_card(card, scene) for card in scene.snake)
+    lines = [
+        f"{scene.title}. The goal is {scene.goal} cards.",
+        f"{heading}: {name_all(dice)}",
+        f"{scene.snake_title}: {snake or 'empty'}",
+    ]
+    for at, seat in enumerate(scene.seats):
+        notes = (f"{seat.cards_left} cards", "starts" * (at == scene.start_seat), seat.status)
+        lines.append(
+            f"{'>' if at == scene.turn else ' '} {seat.name}: {', '.join(filter(None, notes))}"
+        )
+        if seat.hand:
+            lines.append(f"    hand: {name_all(seat.hand)}")
+        if seat.specials:
+            lines.append(f"    specials: {name_all(seat.specials, SPECIAL_NAMES)}")
+        if scene.dice is not None and any(seat.recall or ()):
+            lines.append(f"    recall: {name_all(listed(seat.recall))}")
+    return "\n".join(lines)
+
+
+def describe_card(card: Card, scene: Scene) -> str:
+    animal = "?" if card.animal is None else ANIMAL_NAMES[card.animal]
+    note = {True: " +die", False: " BARE", None: " face down" * card.face_down}[card.has_die]
+    return f"{animal}{note} ({scene.seats[card.seat].name})"
+
+
+def describe_move(action: int, phase: int, secret: bool) -> str:
+    """What a seat does. With `secret`, the reader is another seat."""
+    if action < HIDE:
+        return f"lays a {ANIMAL_NAMES[action]}"
+    if action < PASS:
+        return f"lays a {'card' if secret else ANIMAL_NAMES[action - HIDE]} face down"
+    return {
+        Action.PASS: "passes" if phase == LAYING else "plays no joker",
+        Action.EXTRA: "plays an extra",
+        Action.JOKER: "plays jokers",
+        Action.LOOK: "looks on",
+        Action.STOP: 'calls "WUFF!"' if phase == DICE_LOOK else 'calls "Karten hinlegen!"',
+    }[Action(action)]
+
+
+def name_all(ids: Sequence[int | None], names: Sequence[str] = ANIMAL_NAMES) -> str:
+    return " ".join("?" if each is None else names[each] for each in ids) or "nothing"

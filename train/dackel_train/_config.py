@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from dackel_agents._neural.spec import NetworkSpec
 from dackel_agents._spec import read_spec
@@ -112,9 +112,9 @@ class Ppo(Settings):
 
 
 class Mix(Settings):
-    num_players: Annotated[dict[int, float], _weights(whole_number)] | None = Field(
-        None, description="seat counts to train on in place of `env`'s: a list, or weights"
-    )
+    num_players: (
+        Annotated[dict[int, float], _weights(whole_number), PlainSerializer(dict)] | None
+    ) = Field(None, description="seat counts to train on in place of `env`'s: a list, or weights")
     memory: Annotated[dict[str, float], _weights(_profile_name)] | None = Field(
         None, description="memory profiles, likewise"
     )

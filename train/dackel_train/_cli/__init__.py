@@ -183,7 +183,7 @@ def play(
     seed: Seed = None,
     tick: Annotated[
         float, typer.Option(metavar="SECONDS", min=0, max=3600, help="The length of a tick.")
-    ] = 2.5,
+    ] = 4.0,
     overrides: Overrides = None,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Add the game's record.")

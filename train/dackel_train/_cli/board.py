@@ -1,0 +1,78 @@
+"""What a person at the table sees. Five seats fit on 24 lines of 80 columns."""
+
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from dackel_env._engine.terms import ANIMAL_NAMES, SPECIAL_NAMES
+from dackel_env._render.scene import SEAT_COLOURS, Card, Scene
+from dackel_env._render.text import name_all
+
+_FACES = "🐶🦆🐰🐱🐮🐭🐴🐑🐷"
+_WIDTH = 79
+
+
+def heading(number: int, title: str) -> Text:
+    return Text(f"Round {number}: {title}\n", "bold")
+
+
+def animal(which: int) -> str:
+    has_pictures = (sys.stdout.encoding or "").lower().startswith("utf")
+    return f"{_FACES[which] * has_pictures}{ANIMAL_NAMES[which]}"
+
+
+def spread(animals: Sequence[int]) -> Text:
+    """Cards or dice for a look, five to a line."""
+    cells = [animal(each) + " " * (12 - len(ANIMAL_NAMES[each])) for each in animals]
+    return Text("".join(f"   {''.join(cells[at : at + 5])}\n\n" for at in range(0, len(cells), 5)))
+
+
+def seats(scene: Scene) -> Text:
+    lines = []
+    for at, seat in enumerate(scene.seats):
+        specials = f"specials: {name_all(seat.specials, SPECIAL_NAMES)}" if seat.specials else ""
+        notes = (
+            f"{seat.cards_left} cards",
+            "starts" * (at == scene.start_seat),
+            specials,
+            seat.status,
+        )
+        lines.append(
+            Text.assemble(
+                (f"{at} {seat.name}", SEAT_COLOURS[at]), ": ", ", ".join(filter(None, notes))
+            )
+        )
+    return Text("\n").join(lines)
+
+
+def snake(scene: Scene) -> Text:
+    return _flow("Snake (seat:card):", map(_card, scene.snake))
+
+
+def hand(animals: Sequence[int]) -> Text:
+    return _flow("Your hand:", (Text(f"[{each}]{animal(each)}") for each in animals))
+
+
+def box(scene: Scene) -> Text:
+    dice = (Text(f"{count}×{animal(each)}") for each, count in enumerate(scene.dice or ()) if count)
+    return _flow("Dice left over:", dice)
+
+
+def _card(card: Card) -> Text:
+    face = "(face down)" if card.animal is None else animal(card.animal)
+    text = Text(f"{card.seat}:{face}", SEAT_COLOURS[card.seat])
+    if card.has_die is not None:
+        text.append(*((" +die", "green") if card.has_die else (" BARE", "bold red")))
+    return text
+
+
+def _flow(label: str, items: Iterable[Text]) -> Text:
+    """Wraps between items, never within one."""
+    text, used = Text.assemble("\n", (label, "dim")), len(label)
+    for item in items:
+        if used + 2 + cell_len(item.plain) > _WIDTH:
+            text, used = text + "\n", 0
+        text, used = text + "  " + item, used + 2 + cell_len(item.plain)
+    return text

@@ -1,0 +1,176 @@
+"""A person in seat 0, against agents. The person's own memory takes the place of the model's."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+import dackel_env
+from dackel_agents import choose, load
+from dackel_agents._frames import round_ended, seat_names
+from dackel_agents._table import AgentError
+from dackel_env import Action, DackelError, Options, view
+from dackel_env._engine.terms import ANIMALS, DICE_LOOK, HAND_LOOK, JOKERS, OVER, PASS
+from dackel_env._records import append_record, require_appendable
+from dackel_env._render.scene import Scene, listed, scene_of, settlement_of
+from dackel_env._render.text import describe_move
+from dackel_env._settings import Seed, Settings
+
+from . import board
+from .moves import offer, read_move
+from .screen import Screen
+
+ME, MY_NAME = 0, "player_0"
+
+
+class PlayConfig(Settings):
+    seed: Seed | None = None
+    env: Options = Field(default_factory=Options)
+
+
+def play(opponents: Sequence[str], config: PlayConfig, tick: float, save: Path | None) -> None:
+    others = config.env.num_players - 1
+    if len(opponents) not in (1, others):
+        raise DackelError(f"{len(opponents)} opponents for {others} other seats")
+    if not 0 <= tick <= 3600:
+        raise DackelError(f"--tick {tick} is not a number of seconds")
+    if save:
+        require_appendable(save)
+    specs = list(opponents) * (others // len(opponents))
+    game = _Game(specs, config, tick)
+    try:
+        with game.screen.private():
+            game.play()
+    except EOFError:
+        print("You left the table.")
+    else:
+        print("You win!" if game.scene().seats[ME].status == "wins" else f"{game.scene().title}.")
+        game.screen.console.print(board.seats(game.scene()))
+    finally:
+        if save:
+            append_record(save, game.env.record(["human", *specs]))
+            print(f"The game is saved in {save}")
+
+
+class _Game:
+    def __init__(self, specs: list[str], config: PlayConfig, tick: float) -> None:
+        self._agents = {seat: load(spec) for seat, spec in enumerate(specs, 1)}
+        self._names, self._tick = seat_names(["you", *specs]), tick
+        self.screen = Screen()
+        self.env = dackel_env.env(**config.env.model_dump())
+        self.env.reset(config.seed)
+        self._seed = self.env.record().seed
+        self._round = 0
+        self._hand: list[int] = []
+
+    def scene(self) -> Scene:
+        return scene_of(self.env.observe(MY_NAME)["observation"], ME).named(self._names)
+
+    def play(self) -> None:
+        goal = self.env.options.goal
+        self.screen.show(
+            f"Dackel drauf! Get down to {goal} cards first.\n",
+            "You will see your hand, then the dice. Then lay cards for which a die is left,\n"
+            "or pass. One card without a die, and you take all of yours back.\n",
+            board.seats(self.scene()),
+        )
+        self.screen.ask("\nPress Enter to begin.")
+        while self._table()["phase"] != OVER:
+            self._round += 1
+            self._look()
+            self._lay_and_settle()
+
+    def _table(self) -> Any:
+        return view(self.env.state())
+
+    def _look(self) -> None:
+        order = np.random.default_rng([self._seed, self._round])
+        self._hand = order.permutation(listed(self._table()["hand"][ME])).tolist()
+        start = int(self._table()["start_seat"])
+        i_call = start == ME and self.env.options.looks is None
+        looks = (
+            (HAND_LOOK, "your hand", "hand_ticks", self._hand, "Karten hinlegen!"),
+            (DICE_LOOK, "the dice", "dice_ticks", self._table()["dice"].tolist(), "WUFF!"),
+        )
+        for phase, what, ticks, animals, call in looks:
+            hint = f'Press any key to call "{call}"' if i_call else f'Until the call: "{call}"'
+            self.screen.show(
+                board.heading(self._round, f"study {what}"), board.spread(animals), hint
+            )
+            shown, action = 0, None
+            while action != Action.STOP and shown < self._table()[ticks]:
+                called = self.screen.wait(self._tick, until_key=i_call)
+                shown += 1
+                action = self._calls(phase, start, called)
+        self.screen.show()
+
+    def _calls(self, phase: int, start: int, called: bool) -> int | None:
+        """Play the decisions that follow one tick. Returns the start player's, if it had one."""
+        while self._table()["phase"] == phase:
+            seat, mask = int(self._table()["turn"]), self.env.observe(MY_NAME)["action_mask"]
+            if seat == ME:
+                action = int(
+                    Action.STOP
+                    if mask[Action.STOP] and (called or not mask[Action.LOOK])
+                    else Action.LOOK
+                )
+                self.env.step(action)
+            else:
+                action = self._agent_moves(seat)
+            if seat == start:
+                return action
+        return None
+
+    def _lay_and_settle(self) -> None:
+        news = ['"WUFF!" The lid is on.']
+        while True:
+            before = self.env.state()
+            seat, phase = int(view(before)["turn"]), int(view(before)["phase"])
+            if seat == ME:
+                action, news = self._i_move(news), []
+            else:
+                action = self._agent_moves(seat)
+                news.append(f"{self._names[seat]} {describe_move(action, phase, secret=True)}.")
+            if round_ended(before, self.env.state()):
+                break
+        scene = settlement_of(before, action, self.env.state(), ME).named(self._names)
+        self.screen.show(
+            board.heading(self._round, scene.title),
+            board.seats(scene),
+            board.snake(scene),
+            board.box(scene),
+        )
+        self.screen.ask("\nPress Enter to go on.")
+
+    def _i_move(self, news: list[str]) -> int:
+        scene, mask, complaint = self.scene(), self.env.observe(MY_NAME)["action_mask"], ""
+        mine = board.box(scene) if scene.phase == JOKERS else board.hand(self._hand)
+        while True:
+            parts = (
+                board.heading(self._round, scene.title),
+                board.seats(scene),
+                board.snake(scene),
+                mine,
+            )
+            self.screen.show(*parts, "\n" + " ".join(news[-6:]), complaint)
+            try:
+                action = read_move(self.screen.ask(offer(mask)), mask)
+            except DackelError as error:
+                complaint = f"{error} Try again."
+                continue
+            self.env.step(action)
+            if action < PASS:
+                self._hand.remove(action % ANIMALS)
+            return action
+
+    def _agent_moves(self, seat: int) -> int:
+        try:
+            action = choose(self._agents[seat], self.env)
+            self.env.step(action)
+        except Exception as error:
+            cause = f"{self._names[seat]}: {type(error).__name__}: {error}"
+            raise AgentError(cause, seat, self._seed) from error
+        assert action is not None
+        return action
