@@ -1,0 +1,150 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from playing import CAT, any_legal, eager_to_pass, roll
+
+from dackel_env import Action, Batch, features, view
+from dackel_env._engine.game import GAME
+
+PUBLIC = ("observation", "action_mask", "seat", "uniform", "rewards", "terminated", "truncated")
+
+
+def steps_of(batch, count, seed=0):
+    rng = np.random.default_rng(seed)
+    return [batch.step(eager_to_pass(batch.current.action_mask, rng)) for _ in range(count)]
+
+
+def contents(step):
+    return [getattr(step, name).tobytes() for name in (*PUBLIC, "game_seed", "final_observation")]
+
+
+def started(games=32, seed=0, **options):
+    batch = Batch(games, **{"goal": 14, "reward": "shaped"} | options)
+    batch.reset(seed)
+    return batch
+
+
+def test_a_finished_game_restarts_within_its_step():
+    batch = started(1, goal=17, looks=(1, 1), reward="win")
+    first = batch.reset(0, deal={"start": 0, "rolls": [[0] * 15], "piles": [[*range(9)] * 2] * 3})
+    for action in (Action.LAY_DOG, Action.PASS, Action.PASS, Action.PASS):
+        step = batch.step([action])
+    assert (step.rewards.tolist(), step.terminated.tolist()) == ([[1, -0.5, -0.5]], [True])
+    assert view(step.final_observation)["cards_left"][0, :, 0].tolist() == [17, 18, 18]
+    assert step.game_seed != first.game_seed
+    assert np.array_equal(step.observation, batch.reset(seeds=step.game_seed).observation)
+
+
+def test_without_autoreset_a_finished_game_rests():
+    batch = started(autoreset=False, goal=0, max_rounds=2)
+    endings, rng = np.zeros(32), np.random.default_rng(0)
+    while (resting := batch.current.seat < 0).sum() < 32:
+        step = batch.step(np.where(resting, 99, any_legal(batch.current.action_mask, rng)))
+        assert not (step.rewards[resting].any() or step.action_mask[resting].any())
+        endings += step.truncated
+    assert (endings == 1).all()
+
+
+def test_where_leaves_the_other_games_alone():
+    batch, odd = started(), np.arange(32) % 2 == 1
+    before = batch.state()
+    batch.step(np.where(odd, Action.STOP, -7), where=odd)
+    assert np.array_equal((batch.state() != before).any(1), odd)
+    before = batch.state()
+    batch.reset(where=~odd)
+    assert np.array_equal((batch.state() != before).any(1), ~odd)
+
+
+def test_threads_never_change_a_result():
+    one, three = (steps_of(started(101, threads=threads), 150) for threads in (1, 3))
+    assert any(step.terminated.any() for step in one)
+    assert list(map(contents, one)) == list(map(contents, three))
+
+
+def test_a_step_never_changes_and_writing_into_it_changes_no_game():
+    batch, twin = started(), started()
+    steps = steps_of(batch, 100)
+    assert list(map(contents, steps)) == list(map(contents, steps_of(twin, 100)))
+    actions = any_legal(batch.current.action_mask, np.random.default_rng(0))
+    for name in (*PUBLIC, "game_seed"):
+        getattr(batch.current, name)[...] = 0
+    assert contents(batch.step(actions)) == contents(twin.step(actions))
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        batch.current.seat = None
+
+
+def test_a_copy_is_exact_and_independent():
+    batch = started()
+    steps_of(batch, 20)
+    twin = batch.copy()
+    assert list(map(contents, steps_of(twin, 80))) == list(map(contents, steps_of(batch, 80)))
+
+
+def test_neighbouring_seeds_share_no_games():
+    seeds = [
+        {s for step in steps_of(started(64, seed), 200) for s in step.game_seed} for seed in (0, 1)
+    ]
+    assert min(map(len, seeds)) > 128
+    assert not seeds[0] & seeds[1]
+
+
+def test_a_seed_fixes_each_rounds_dice_whatever_is_played():
+    rolls = []
+    for seed in (1, 2):
+        batch, rng, dice = (
+            started(1, goal=0, max_rounds=4, autoreset=False),
+            np.random.default_rng(seed),
+            {},
+        )
+        while batch.current.seat[0] >= 0:
+            dice[view(batch.state())["dice"].tobytes()] = None
+            batch.step(any_legal(batch.current.action_mask, rng))
+        rolls.append(list(dice))
+    assert rolls[0] == rolls[1]
+    assert len(rolls[0]) == 4
+
+
+def test_a_deal_ends_with_its_game():
+    batch = started(2, max_rounds=1, looks=(1, 1))
+    batch.reset(0, deal={"rolls": [roll(CAT), roll(CAT)]})
+    for _ in range(3):
+        batch.step([Action.PASS] * 2)
+    assert roll(CAT) not in view(batch.state())["dice"].tolist()
+
+
+def test_noticing_follows_the_rates():
+    rates = {"hand": 50, "focus": 40, "glance": 20, "slip": 0}
+    state = view(started(20_000, memory=rates, looks=(2, 3)).state())
+    assert state["hand_recalled"][:, :3].sum(-1).mean() == pytest.approx(7.5, abs=0.03)
+    in_mind = np.take_along_axis(state["hand_recalled"][:, 1], state["dice"], 1) > 0
+    assert state["die_noticed"][:, 1][in_mind].mean() == pytest.approx(1 - 0.6**3, abs=0.005)
+    assert state["die_noticed"][:, 1][~in_mind].mean() == pytest.approx(1 - 0.8**3, abs=0.005)
+
+
+def test_slips_are_uniform_over_all_nine_animals():
+    batch = Batch(20_000, memory={"hand": 0, "focus": 0, "glance": 100, "slip": 18}, looks=(1, 1))
+    recall = view(batch.reset(0, deal={"rolls": [[0] * 15]}).observation)["dice_recalled"]
+    assert recall.mean(0) / 15 == pytest.approx([0.84, *[0.02] * 8], abs=0.003)
+
+
+def test_shuffles_and_the_start_player_are_fair():
+    state = view(started(45_000).state())
+    assert np.bincount(state["start_seat"]) / 45_000 == pytest.approx([1 / 3] * 3, abs=0.01)
+    for cards in (*state["pile"][:, 1].T, state["dice"].ravel()):
+        assert np.bincount(cards) / len(cards) == pytest.approx([1 / 9] * 9, abs=0.006)
+
+
+def test_a_view_shares_memory_and_features_are_scaled():
+    observation = started().current.observation
+    assert np.shares_memory(view(observation)["hand"], observation)
+    assert view(observation[0])["owned"].shape == (5, 9)
+    assert np.array_equal(
+        view(np.asfortranarray(observation))["memory"], view(observation)["memory"]
+    )
+    scaled = features(observation)
+    assert (scaled.dtype, scaled.min(), scaled.max()) == (np.float32, 0, 1)
+
+
+def test_a_game_takes_at_most_a_kilobyte():
+    assert GAME.itemsize <= 1000

@@ -1,0 +1,48 @@
+import os
+import sys
+
+from playing import run
+
+CALLER = """
+from dackel_env._engine.compiler import kernel
+from callee import value
+
+@kernel
+def caller():
+    return value()
+
+print(caller(), bool(caller.stats.cache_hits))
+"""
+CALLEE = """
+from dackel_env._engine.compiler import compiled
+
+@compiled
+def value():
+    return {}
+"""
+
+
+def test_the_cache_notices_a_change_to_a_callee_in_another_file(tmp_path):
+    (tmp_path / "caller.py").write_text(CALLER)
+    answers = []
+    for number in (1, 1, 22):
+        (tmp_path / "callee.py").write_text(CALLEE.format(number))
+        answers.append(run(sys.executable, tmp_path / "caller.py").stdout.split())
+    assert answers == [["1", "False"], ["1", "True"], ["22", "False"]]
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "caller.py").write_text(CALLER)
+    (tmp_path / "callee.py").write_text(CALLEE.format(1))
+    blocked = tmp_path / "__pycache__"
+    blocked.touch()  # A file in the way stops even root.
+    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
+    result = run(sys.executable, tmp_path / "caller.py", env=os.environ | homes)
+    assert result.stdout.split() == ["1", "False"], result.stderr
+
+
+def test_importing_the_environment_loads_nothing_heavy():
+    heavy = {"torch", "matplotlib", "typer", "rich", "PIL", "dackel_agents", "dackel_train"}
+    result = run(sys.executable, "-c", "import sys, dackel_env; print(*sys.modules)")
+    assert "dackel_env" in result.stdout.split()
+    assert not heavy & set(result.stdout.split())

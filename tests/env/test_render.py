@@ -1,0 +1,59 @@
+import itertools
+
+import numpy as np
+import pytest
+from playing import CAT, DOG, dealt, moves_of, pile, play, roll
+
+import dackel_env
+from dackel_env import Action, DackelError, view
+from dackel_env._render.animals import portrait
+from dackel_env._render.scene import scene_of
+
+
+def test_the_text_shows_the_table_or_one_seats_view():
+    env = dealt({"piles": [pile(CAT)] * 2, "rolls": [roll(DOG)]}, num_players=2, render_mode="ansi")
+    play(env, CAT)
+    assert "The snake: cat (player_0)" in env.render()
+    assert env.render().count("hand: dog dog duck") == 2
+    assert "hand: ? ? ? ? ? ? ? ? ?\n" in env.render("player_1")
+
+
+def test_a_settlement_stays_on_show_during_the_next_hand_look():
+    env = dealt({"piles": [pile(CAT)] * 3, "rolls": [roll(CAT)]}, looks=None, render_mode="ansi")
+    play(env, Action.STOP, Action.STOP, CAT, CAT, *[Action.PASS] * 3)
+    assert "The last settlement: cat +die (player_0), cat BARE (player_1)" in env.render("player_2")
+
+
+def test_the_cards_shown_as_bare_are_the_engines():
+    env, settlements = dackel_env.env(num_players=4, max_rounds=40), 0
+    env.reset(seed=0)
+    for _ in moves_of(env, np.random.default_rng(0)):
+        state = view(env.state())
+        if state["phase"] == 3:
+            snake = scene_of(env.state()).snake
+            bare = sum(not card.has_die for card in snake if card.seat == state["turn"])
+            assert bare == state["settled_bare"][state["turn"]]
+            settlements += 1
+    assert settlements > 5
+
+
+def test_pictures_keep_their_size_and_show_each_card_up_to_the_longest_snake():
+    env = dealt({}, num_players=5, render_mode="rgb_array")
+    pictures = []
+    for count in range(50):
+        env.step(int(env.last()[0]["action_mask"].argmax()))
+        pictures += [env.render()] if count % 8 == 0 else []
+    assert len({picture.shape for picture in pictures}) == 1
+    assert len({picture[148:278].tobytes() for picture in pictures}) == len(pictures)
+
+
+def test_no_two_animals_look_alike_when_small():
+    small = [np.asarray(portrait(animal, 16), float) for animal in range(9)]
+    assert min(np.abs(a - b).mean() for a, b in itertools.combinations(small, 2)) > 30
+
+
+def test_a_wrong_or_missing_mode_is_named():
+    with pytest.raises(DackelError, match="did you mean 'rgb_array'"):
+        dackel_env.env(render_mode="rgb-array")
+    with pytest.raises(DackelError, match="set render_mode"):
+        dealt({}).render()

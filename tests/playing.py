@@ -1,0 +1,73 @@
+"""Ways to set up and play games, which many tests share."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import dackel_env
+from dackel_env import Action, view
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+DOG, DUCK, RABBIT, CAT, COW, MOUSE, HORSE, SHEEP, PIG = range(9)
+DACKEL = [sys.executable, "-m", "dackel_train"]
+
+
+def pile(*top):
+    """18 cards, with these on top and the rest in order."""
+    rest = sorted([*range(9)] * 2)
+    for animal in top:
+        rest.remove(animal)
+    return [*top, *rest]
+
+
+def roll(*animals):
+    """15 dice, which show sheep but for these."""
+    return [*animals, *[SHEEP] * (15 - len(animals))]
+
+
+def dealt(deal, **options):
+    """A game of three with no calls to make, which seat 0 starts."""
+    env = dackel_env.env(**{"looks": (1, 1), "memory": "perfect"} | options)
+    env.reset(seed=0, options={"deal": {"start": 0} | deal})
+    return env
+
+
+def play(env, *actions):
+    for action in actions:
+        env.step(action)
+
+
+def seen(env, seat=0):
+    return view(env.observe(f"player_{seat}")["observation"])
+
+
+def legal(env):
+    return [Action(each) for each in np.flatnonzero(env.last()[0]["action_mask"])]
+
+
+def any_legal(masks, rng):
+    return ((rng.random(masks.shape) + 1) * masks).argmax(-1)
+
+
+def eager_to_pass(masks, rng):
+    """Random play that passes often enough for games to be won."""
+    passes = masks[..., Action.PASS] & (rng.random(masks.shape[:-1]) < 0.4)
+    return np.where(passes, Action.PASS, any_legal(masks, rng))
+
+
+def moves_of(env, rng):
+    """Yield the environment before each move of a random game, and once at its end."""
+    while True:
+        yield env
+        observation, _, terminated, truncated, _ = env.last()
+        if terminated or truncated:
+            return
+        env.step(int(eager_to_pass(observation["action_mask"], rng)))
+
+
+def run(*command, **how):
+    words = [str(word) for word in command]
+    return subprocess.run(words, capture_output=True, text=True, timeout=280, check=False, **how)
