@@ -13,7 +13,7 @@ from pettingzoo.utils.wrappers import BaseWrapper
 from . import _checks
 from ._deal import Deal, load_next_roll, read_deal, stack_piles
 from ._engine.compiler import Array
-from ._engine.game import GAME
+from ._engine.game import offset_of
 from ._engine.kernels import (
     BEGIN,
     ILLEGAL,
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 Observation = dict[str, Array]
 _INT8, _VIEW_SIZE = np.dtype(np.int8), VIEW.itemsize
+_PHASE, _TRUNCATED = offset_of("phase"), offset_of("truncated")
 
 
 class DraufEnv(AECEnv[str, Observation, Any]):
@@ -238,9 +239,6 @@ class FeaturesWrapper(BaseWrapper[str, Observation, Any]):
 def env(render_mode: str | None = None, **options: Any) -> DraufEnv:
     """Version 0 of the AEC environment. The keywords are those of `Options`."""
     return DraufEnv(render_mode, **options)
-
-
-_PHASE, _TRUNCATED = (GAME.fields[name][1] for name in ("phase", "truncated"))  # type: ignore[index]
 
 
 def _action_id(action: Any) -> int:

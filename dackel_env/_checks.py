@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._engine.compiler import Array
+from ._engine.compiler import Array, for_kernel
 from ._engine.terms import ACTIONS, Action
 from ._errors import DackelError, IllegalActionError, brief
 from ._settings import MAX_SEED
@@ -46,14 +46,14 @@ def action_array(actions: Any, count: int) -> Array:
         raise IllegalActionError(f"expected actions of shape ({count},), not {array.shape}")
     if array.dtype.kind not in "iu":
         raise IllegalActionError(f"actions must be integers, not {array.dtype}")
-    return np.require(array, np.int64, "CAW")
+    return for_kernel(array, np.int64)
 
 
 def row_mask(where: Any, count: int) -> Array:
     mask = np.asarray(where)
     if mask.shape != (count,) or mask.dtype != bool:
         raise DackelError(f"where must be {count} booleans, not {mask.shape} of {mask.dtype}")
-    return np.require(mask, bool, "CAW")
+    return for_kernel(mask, bool)
 
 
 def illegal_action(action: Any, mask: Array, who: str) -> IllegalActionError:

@@ -7,8 +7,9 @@ import numpy as np
 from gymnasium import spaces
 
 from ._engine.beliefs import ODDS, believe
-from ._engine.compiler import Array
-from ._engine.game import GAME, GAME_FIELDS
+from ._engine.compiler import Array, for_kernel
+from ._engine.game import GAME, GAME_FIELDS, offset_of
+from ._engine.kernels import is_within
 from ._engine.layout import dtype_of, highs_of
 from ._engine.terms import ANIMALS
 from ._engine.view import VIEW, VIEW_FIELDS
@@ -22,7 +23,7 @@ VIEW_HIGH, STATE_HIGH = highs_of(VIEW_FIELDS), highs_of(STATE_FIELDS)
 
 _LAYOUTS = {VIEW.itemsize: (VIEW, VIEW_HIGH), STATE.itemsize: (STATE, STATE_HIGH)}
 _STATE_BYTES = np.concatenate(
-    [GAME.fields[name][1] + np.arange(GAME[name].itemsize) for name in STATE_FIELDS]  # type: ignore[index]
+    [offset_of(name) + np.arange(GAME[name].itemsize) for name in STATE_FIELDS]
 )
 
 
@@ -60,15 +61,17 @@ def beliefs(observation: Array, options: Options | None = None) -> Array:
     return chances.reshape(*observation.shape[:-1], ANIMALS)
 
 
-def checked_rows(observation: Array) -> Array:
-    """Observations as a matrix that a kernel may read: every entry is within its bounds."""
+def as_rows(observation: Array) -> Array:
     if _layout(observation)[0] is not VIEW:
         raise DackelError("expected an observation, not a state")
-    rows: Array = np.require(observation.reshape(-1, VIEW.itemsize), requirements="CW")
-    # Negative entries read as large ones.
-    outside = rows.view(np.uint8).max(axis=0, initial=0) > VIEW_HIGH
-    if outside.any():
-        marks = view(outside.astype(np.int8))
+    return for_kernel(observation.reshape(-1, VIEW.itemsize), np.int8)
+
+
+def checked_rows(observation: Array) -> Array:
+    """Observations as a matrix that a kernel may read: every entry is within its bounds."""
+    rows = as_rows(observation)
+    if not is_within(rows.view(np.uint8), VIEW_HIGH.view(np.uint8)):
+        marks = view(((rows < 0) | (rows > VIEW_HIGH)).astype(np.int8))
         name = next(name for name in VIEW_FIELDS if marks[name].any())
         raise DackelError(f"the observation's {name} is outside 0 to {VIEW_FIELDS[name].high}")
     return rows

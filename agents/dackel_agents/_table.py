@@ -30,7 +30,9 @@ class Table:
 
     def __init__(self, batch: Batch, agents: Sequence[Agent | None]) -> None:
         self.batch, self.agents = batch, agents
-        self.seconds = np.zeros(len(agents))
+        # Per seat, the seconds and decisions of all calls but the first, which may load kernels.
+        self.timing = np.zeros((len(agents), 2))
+        self._is_warm = [False] * len(agents)
         self._first = np.ones((batch.num_games, len(agents)), bool)
 
     def reset(self, seed: Any = None, *, where: Array | None = None, **how: Any) -> Step:
@@ -71,7 +73,9 @@ class Table:
         except (Exception, SystemExit) as error:
             seed = int(step.game_seed[self._culprit(agent, seat, rows)])
             raise AgentError(f"{type(error).__name__}: {error}", seat, seed) from error
-        self.seconds[seat] += time.perf_counter() - started
+        if self._is_warm[seat]:
+            self.timing[seat] += time.perf_counter() - started, len(rows)
+        self._is_warm[seat] = True
         self._first[rows, seat] = False
         legal = (actions >= 0) & (actions < ACTIONS) & step.action_mask[rows, actions % ACTIONS]
         if not legal.all():

@@ -6,9 +6,9 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from dackel_env import DackelError, DraufEnv, Options, view
-from dackel_env._engine.compiler import Array
+from dackel_env._engine.compiler import Array, for_kernel
 from dackel_env._engine.terms import ACTIONS
-from dackel_env._observation import checked_rows
+from dackel_env._observation import as_rows
 
 
 class Turns:
@@ -27,7 +27,7 @@ class Turns:
         first: Any = None,
         options: Options | None = None,
     ) -> None:
-        self.observation = checked_rows(observation)
+        self.observation = as_rows(observation)
         rows = len(self.observation)
         self.action_mask = _column("action_mask", np.atleast_2d(action_mask), bool, rows, ACTIONS)
         self.uniform = _column("uniform", uniform, np.float64, rows)
@@ -86,7 +86,7 @@ def with_room_for(slots: Array, memory: Array) -> Array:
 
 
 def _column(name: str, values: Any, dtype: type, *shape: int) -> Array:
-    array = np.require(np.atleast_1d(values), dtype, "CAW")
+    array = for_kernel(values, dtype)
     if array.shape != shape:
         raise DackelError(f"{name} must have shape {shape}, not {array.shape}")
     return array

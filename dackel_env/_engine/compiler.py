@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
@@ -36,6 +38,12 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(nogil=True, **_FLAGS)(function))
 
 
+def for_kernel(values: Any, dtype: type) -> Array:
+    """A contiguous, writable array. Any other kind would compile the kernel once more."""
+    array = np.ascontiguousarray(values, dtype)
+    return array if array.flags.carray else array.copy()
+
+
 @functools.cache
 def _fingerprint(*folders: Path) -> str:
     digest = hashlib.sha256(str(getattr(numba.config, "BOUNDSCHECK", None)).encode())
@@ -62,7 +70,7 @@ def _clear(_: Any, target: Any) -> Any:
 
 
 def _copy(_: Any, target: Any, source: Any) -> Any:
-    """`target[...] = source` for two of one size and type, as a few wide moves."""
+    """`target[...] = source` for a source of the same type that is no smaller, as wide moves."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         to, size = _bytes_of(context, builder, target, values[0])
@@ -82,6 +90,21 @@ def _record_at(_: Any, row: Any, dtype: Any) -> Any:
     return dtype.dtype(row, dtype), generate
 
 
+def _prefetch(_: Any, row: Any, offset: Any) -> Any:
+    """Ask for the cache line of one byte of a row. It never faults."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data, _ = _bytes_of(context, builder, row, values[0])
+        word = cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [data.type, word, word, word])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, keep, as_data = word(0), word(3), word(1)
+        builder.call(hint, [builder.gep(data, [values[1]]), for_reading, keep, as_data])
+
+    return types.void(row, types.intp), generate
+
+
+prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
 clear: Callable[[Any], None] = intrinsic(_clear)
 copy: Callable[[Any, Any], None] = intrinsic(_copy)
 record_at: Callable[[Array, Any], Any] = intrinsic(_record_at)

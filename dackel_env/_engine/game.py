@@ -93,6 +93,10 @@ GAME_FIELDS = fields_of(Game)
 GAME = dtype_of(GAME_FIELDS)
 
 
+def offset_of(field: str) -> int:
+    return GAME.fields[field][1]  # type: ignore[index]
+
+
 @compiled
 def left_of(game: Game, seat: int) -> int:
     return seat + 1 if seat + 1 < game.num_players else 0

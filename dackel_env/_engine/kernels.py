@@ -3,11 +3,11 @@
 import numpy as np
 
 from .chance import CHOICE, NEXT_GAME, SPREAD, draw, fraction, stream
-from .compiler import Array, clear, compiled, copy, kernel, record_at
-from .game import GAME, Game
+from .compiler import Array, clear, compiled, copy, kernel, prefetch, record_at
+from .game import GAME, Game, offset_of
 from .rewards import pay
 from .rules import legal_actions, play, shuffle_piles, start_round
-from .terms import ACTIONS, NOBODY, OVER
+from .terms import ACTIONS, ANIMALS, HIDE, NOBODY, OVER, PASS
 from .view import VIEW, observe
 
 # Two orders that stand in for an action: leave a game as it is, and begin its first round.
@@ -15,6 +15,14 @@ WAIT, BEGIN = -1, -2
 
 # What a step did to a game.
 GOES_ON, WON, TRUNCATED = range(3)
+
+# A mask is copied in three parts from a table of bit patterns, which beats 23 single stores.
+_MASK = np.dtype(
+    [("lay", "i1", ANIMALS), ("hide", "i1", ANIMALS), ("others", "i1", ACTIONS - PASS)]
+)
+_ALL_ANIMALS = 2**ANIMALS - 1
+_SPELT_OUT = (np.arange(_ALL_ANIMALS + 1)[:, None] >> np.arange(ANIMALS) & 1).astype(np.int8)
+_CACHE_LINE, _GAME_SIZE, _BUSY_PART = 64, GAME.itemsize, offset_of("special_pile")
 
 
 @kernel
@@ -59,8 +67,10 @@ def agents_number(game: Game) -> float:
 
 @compiled
 def write_mask(legal: int, mask: Array) -> None:
-    for action in range(ACTIONS):
-        mask[action] = np.int32(legal) >> np.int32(action) & 1
+    parts = record_at(mask, _MASK)
+    copy(parts.lay, _SPELT_OUT[legal & _ALL_ANIMALS])
+    copy(parts.hide, _SPELT_OUT[legal >> HIDE & _ALL_ANIMALS])
+    copy(parts.others, _SPELT_OUT[legal >> PASS])
 
 
 @compiled
@@ -87,7 +97,10 @@ def step_games(
     rewards: Array,
     outcomes: Array,
 ) -> None:
-    for row in rows:
+    for index in rows:
+        row = np.uint64(index)  # Unsigned, to spare each array its check for a negative index.
+        for offset in range(_GAME_SIZE, _GAME_SIZE + _BUSY_PART, _CACHE_LINE):
+            prefetch(games[row], offset)  # The next game, while this one is played.
         game = record_at(games[row], GAME)
         if carry_out(game, orders[row], rewards[row]) and game.phase == OVER:
             outcomes[row] = TRUNCATED if game.truncated else WON
@@ -105,6 +118,16 @@ def step_games(
 def observe_games(games: Array, seats: Array, observations: Array) -> None:
     for row in range(len(games)):
         observe(record_at(games[row], GAME), seats[row], record_at(observations[row], VIEW))
+
+
+@kernel
+def is_within(observations: Array, high: Array) -> bool:
+    """Takes unsigned bytes, in which a negative entry is a large one."""
+    outside = False
+    for row in range(len(observations)):
+        for entry in range(np.uint64(len(high))):
+            outside |= observations[row, entry] > high[entry]
+    return not outside
 
 
 # A single game has kernels of its own, since each argument costs more than a step does.

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Protocol
 
+import numpy as np
+
 from .compiler import Array, clear, compiled, copy
 from .game import (
     BY_ANIMAL,
@@ -25,6 +27,7 @@ from .terms import (
     LAYING,
     MAX_OF_A_KIND,
     MAX_SEATS,
+    MAX_SNAKE,
     MAX_SPECIALS,
     MAX_TICKS,
     OVER,
@@ -105,12 +108,14 @@ def observe(game: Game, me: int, view: View) -> None:
     elif game.phase == DICE_LOOK and game.turn == me:
         copy(view.dice_recalled, game.glimpsed[me])
 
+    any_hidden = 0
     for places in range(game.num_players):
         seat = seat_after(game, me, places)
         view.cards_left[places] = game.cards_left[seat]
         view.passed[places] = game.passed[seat]
         view.special_count[places] = game.special_count[seat]
         view.hidden[places] = game.hidden[seat]
+        any_hidden |= game.hidden[seat]
         view.settled_bare[places] = game.settled_bare[seat]
         copy(view.memory[places], game.memory[seat])
         copy(view.owned[places], game.owned[seat])
@@ -118,11 +123,16 @@ def observe(game: Game, me: int, view: View) -> None:
         copy(view.shown[places], game.shown[seat])
 
     copy(view.snake_animal, game.snake_animal)
-    for place in range(game.snake_length):
-        seat = game.snake_seat[place] - 1
-        view.snake_seat[place] = places_between(game, me, seat) + 1
-        if game.snake_hidden[place]:
-            if seat == me:
+    # A loop of fixed length without branches becomes a few vector instructions.
+    copy(view.snake_seat, game.snake_seat)
+    seats, shift = np.int8(game.num_players), np.int8(me)
+    for place in range(MAX_SNAKE):
+        seat = view.snake_seat[place]
+        turned = np.int8(seat - shift) if seat > shift else np.int8(seat - shift + seats)
+        view.snake_seat[place] = turned if seat else np.int8(0)
+    if any_hidden:
+        for place in range(game.snake_length):
+            if game.snake_hidden[place] and view.snake_seat[place] == 1:
                 view.laid[0, game.snake_animal[place] - 1] += 1
-            else:
+            elif game.snake_hidden[place]:
                 view.snake_animal[place] = FACE_DOWN

@@ -9,10 +9,10 @@ import pettingzoo
 import pytest
 from pettingzoo.test import api_test, render_test, seed_test
 from pettingzoo.utils.wrappers import TerminateIllegalWrapper
-from playing import CAT, DUCK, dealt, eager_to_pass, moves_of, pile, play, roll, seen
 
 import dackel_env
 from dackel_env import Action, Batch, IllegalActionError, view
+from playing import CAT, DUCK, dealt, eager_to_pass, moves_of, pile, play, roll, seen
 
 
 def started(seed=0, **options):

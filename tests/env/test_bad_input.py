@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from playing import pile, roll
 
 import dackel_env
 from dackel_env import Action, Batch, DackelError, IllegalActionError, beliefs, features, view
+from playing import pile, roll
 
 RATES = {"hand": 50, "focus": 40, "glance": 20, "slip": 5}
 

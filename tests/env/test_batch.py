@@ -2,10 +2,10 @@ import dataclasses
 
 import numpy as np
 import pytest
-from playing import CAT, any_legal, eager_to_pass, roll
 
 from dackel_env import Action, Batch, features, view
 from dackel_env._engine.game import GAME
+from playing import CAT, any_legal, eager_to_pass, roll
 
 PUBLIC = ("observation", "action_mask", "seat", "uniform", "rewards", "terminated", "truncated")
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from playing import CAT, DUCK, any_legal, dealt, eager_to_pass, pile, play, roll
 
 from dackel_env import Action, Batch, DackelError, beliefs, view
+from playing import CAT, DUCK, any_legal, dealt, eager_to_pass, pile, play, roll
 
 
 def free_dice(batch):

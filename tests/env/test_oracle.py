@@ -2,9 +2,9 @@ import random
 
 import numpy as np
 import pytest
-from oracle import PASS, PROFILES, Oracle
 
 import dackel_env
+from oracle import PASS, PROFILES, Oracle
 
 GAMES = 500
 

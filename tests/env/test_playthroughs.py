@@ -6,10 +6,10 @@ import re
 
 import numpy as np
 import pytest
-from playing import FIXTURES
 
 import dackel_env
 from dackel_env import Action, Batch
+from playing import FIXTURES
 
 
 def playthrough(header, actions):

@@ -3,10 +3,10 @@
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from playing import eager_to_pass
 
 import dackel_env
 from dackel_env import Action, Batch, view
+from playing import eager_to_pass
 
 percent = st.integers(0, 100)
 profiles = st.sampled_from(["perfect", "sharp", "average", "hazy"]) | st.fixed_dictionaries(

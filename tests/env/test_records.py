@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from playing import CAT, dealt, moves_of, roll
 
 from dackel_env import DackelError, _records, read_records, write_records
+from playing import CAT, dealt, moves_of, roll
 
 
 @pytest.fixture(scope="module")

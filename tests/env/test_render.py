@@ -2,12 +2,12 @@ import itertools
 
 import numpy as np
 import pytest
-from playing import CAT, DOG, dealt, moves_of, pile, play, roll
 
 import dackel_env
 from dackel_env import Action, DackelError, view
 from dackel_env._render.animals import portrait
 from dackel_env._render.scene import scene_of
+from playing import CAT, DOG, dealt, moves_of, pile, play, roll
 
 
 def test_the_text_shows_the_table_or_one_seats_view():

@@ -1,9 +1,9 @@
 """One rule a test, each with its own deal. Seats 0, 1 and 2 are A, B and C."""
 
 import pytest
-from playing import CAT, COW, DOG, DUCK, PIG, SHEEP, dealt, legal, pile, play, roll, seen
 
 from dackel_env import Action, view
+from playing import CAT, COW, DOG, DUCK, PIG, SHEEP, dealt, legal, pile, play, roll, seen
 
 PASS, EXTRA, JOKER, LOOK, STOP = list(Action)[18:]
 HIDE = Action.HIDE_DOG

@@ -5,6 +5,7 @@ import torch
 
 from dackel_env._engine.compiler import Array
 from dackel_env._engine.terms import ANIMALS
+from dackel_env._observation import checked_rows
 
 from .._turns import Turns, no_legal_action, with_room_for
 from .inputs import encode
@@ -31,12 +32,13 @@ class NeuralAgent:
     def probabilities(self, turns: Turns) -> Array:
         """The policy, rows × 23. It moves the memory on, so call this or `act` once per turn."""
         require_legal_actions(turns.action_mask)
+        observation = checked_rows(turns.observation)
         self._memory = with_room_for(turns.slot, self._memory)
         self._memory[turns.slot[turns.first]] = 0
         chances = np.empty(turns.action_mask.shape)
         for start in range(0, len(turns), _CHUNK):
             rows = slice(start, start + _CHUNK)
-            animals, table = self._network.tensors(encode(turns.observation[rows], turns.options))
+            animals, table = self._network.tensors(encode(observation[rows], turns.options))
             slots = turns.slot[rows]
             memory = self._network.remember(animals, torch.from_numpy(self._memory[slots]))
             self._memory[slots] = memory.numpy()

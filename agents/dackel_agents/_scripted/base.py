@@ -5,6 +5,7 @@ import numpy as np
 from dackel_env import view
 from dackel_env._engine.compiler import Array
 from dackel_env._engine.terms import ANIMALS, DICE_LOOK, NOBODY
+from dackel_env._observation import checked_rows
 
 from .._turns import Turns, no_legal_action, with_room_for
 
@@ -16,9 +17,10 @@ class Tally:
         self._recall = np.zeros((0, ANIMALS), np.int8)
 
     def observation(self, turns: Turns) -> Array:
+        observation = checked_rows(turns.observation)
         if not turns.view["glimpse"].any():
-            return turns.observation
-        observation = turns.observation.copy()
+            return observation
+        observation = observation.copy()
         seen, slot = view(observation), turns.slot
         self._recall = with_room_for(slot, self._recall)
         new_round = (seen["phase"] <= DICE_LOOK) & (seen["dice_ticks"] <= 1)

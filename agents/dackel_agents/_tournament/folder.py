@@ -50,16 +50,16 @@ class TournamentFolder:
     def keep(self, name: str, played: Played) -> None:
         records = np.frombuffer(played.records, np.uint8)
         with replacing(self._parts / f"{name}.npz") as file:
-            np.savez_compressed(file, games=played.games, seconds=played.seconds, records=records)
+            np.savez_compressed(file, games=played.games, timing=played.timing, records=records)
 
     def recall(self, name: str) -> Played | None:
         """None for a part that is missing or damaged, and so has to be played."""
         try:
             with (self._parts / f"{name}.npz").open("rb") as file, np.load(file) as stored:
-                played = Played(stored["games"], stored["seconds"], stored["records"].tobytes())
+                played = Played(stored["games"], stored["timing"], stored["records"].tobytes())
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             return None
-        return played if played.games.dtype == game_row(len(played.seconds)) else None
+        return played if played.games.dtype == game_row(len(played.timing)) else None
 
     def write_results(self, summary: dict[str, Any], games: Array, names: Sequence[str]) -> None:
         write_file(self.path / "results.json", json.dumps(summary, indent=2) + "\n")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dackel_env import DackelError
+from dackel_env import Batch, DackelError
 from dackel_env._batch import spread
 from dackel_env._engine.compiler import Array
 from dackel_env._engine.terms import ENV_VERSION
@@ -79,6 +79,8 @@ def hold(
     event = _Tournament(config, out)
     named = list(range(len(config.agents)))
     parts = event.plan(named)
+    if workers != 1 and cluster is None:
+        Batch(1).reset(0)  # Compiled here, and not by every worker at once.
     with open_executor(workers, cluster, len(parts)) as executor:
         if event.folder:
             event.folder.create()
@@ -153,14 +155,14 @@ class _Tournament:
 
     def conclude(self, parts: list[Part], named: list[int]) -> TournamentResult:
         config, names = self._config, [entrant.name for entrant in self._entrants]
-        seconds, examples = np.zeros(len(names)), {}
+        timing = np.zeros((len(names), 2))
+        examples: dict[tuple[int, ...], bytes] = {}
         for part in parts:
-            np.add.at(seconds, list(part.line_up), self._played[part.name].seconds)
+            np.add.at(timing, list(part.line_up), self._played[part.name].timing)
             examples.setdefault(part.line_up, self._played[part.name].records)
         empty = np.zeros(0, game_row(config.env.num_players))
         games = np.concatenate([empty, *(self._played.pop(part.name).games for part in parts)])
         games = games[np.lexsort((*games["agent"].T, games["deal"]))]
-        decisions = np.bincount(games["agent"].ravel(), games["decisions"].ravel(), len(names))
         summary = HEADER | summarise(games, self._entrants, named)
         summary |= {
             "games": len(games),
@@ -172,9 +174,9 @@ class _Tournament:
                 for who, failure in sorted(self._failures.items())
             ],
             "timing": [
-                {"name": name, "seconds_per_decision": float(seconds[who] / decisions[who])}
-                for who, name in enumerate(names)
-                if decisions[who]
+                {"name": name, "seconds_per_decision": seconds / decisions}
+                for name, (seconds, decisions) in zip(names, timing.tolist(), strict=True)
+                if decisions
             ],
             "settings": self._settings,
             "release": metadata.version("dackel-drauf"),

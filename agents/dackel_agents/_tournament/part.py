@@ -56,7 +56,7 @@ class Part:
 
 class Played(NamedTuple):
     games: Array
-    seconds: Array  # by place in the line-up
+    timing: Array  # seconds and timed decisions, by place in the line-up
     records: bytes
 
 
@@ -79,7 +79,7 @@ def play_part(part: Part) -> Played | Failure:
                 )
             except DackelError as error:
                 return Failure(who, str(error), int(part.seeds[0]), seat, part.line_up)
-        results, seconds = [], np.zeros(len(agents))
+        results, timing = [], np.zeros((len(agents), 2))
         for by, seating in enumerate(rotations(part.line_up)):
             try:
                 results.append(_play(part, seating, agents[by:] + agents[:by]))
@@ -87,9 +87,9 @@ def play_part(part: Part) -> Played | Failure:
                 return Failure(
                     seating[error.seat], error.cause, error.game_seed, error.seat, seating
                 )
-            seconds += np.roll(results[-1].seconds, by)
+            timing += np.roll(results[-1].timing, by, 0)
     games = np.concatenate([result.games for result in results])
-    return Played(games, seconds, b"".join(result.records for result in results))
+    return Played(games, timing, b"".join(result.records for result in results))
 
 
 def _play(part: Part, seating: LineUp, agents: Sequence[Agent]) -> Played:
@@ -131,7 +131,7 @@ def _play(part: Part, seating: LineUp, agents: Sequence[Agent]) -> Played:
         )
         for game, history in enumerate(np.stack(moves, 1))
     )
-    return Played(games, table.seconds, b"".join(map(record_line, records)))
+    return Played(games, table.timing, b"".join(map(record_line, records)))
 
 
 @kernel

@@ -50,7 +50,7 @@ def standings(summary: dict[str, Any]) -> Cells:
             f"{agent['failure_rate']:.0%}",
             f"{agent['cards_laid']:.1f}",
             f"{agent['specials_used']:.2f}",
-            f"{seconds[agent['name']] * 1e6:,.1f}",
+            f"{seconds[agent['name']] * 1e6:,.1f}" if agent["name"] in seconds else "n/a",
         ]
         for agent in ranked(summary)
     ]

@@ -1,6 +1,5 @@
 """The command `dackel`. Each command imports what it needs, so that `--help` is quick."""
 
-import logging
 import signal
 import sys
 from collections.abc import Iterator
@@ -250,8 +249,11 @@ def _plain_errors() -> Iterator[None]:
         from dackel_agents._table import AgentError
         from dackel_env import DackelError
 
+        from .compiling import announcing_compilation
+
         try:
-            yield
+            with announcing_compilation():
+                yield
         except BrokenPipeError:
             raise  # Typer ends quietly when the reader has gone.
         except (AgentError, OSError, FloatingPointError, MemoryError) as error:
@@ -278,6 +280,4 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("dackel").setLevel(logging.INFO)
     app(prog_name="dackel")

@@ -1,0 +1,124 @@
+"""Uniformly random legal play, here and in the peers.
+
+Each contender is a generator that does a little work and yields the decisions that it made. All of
+them pay for the mover's observation, the mask, the choice, chance and resets.
+"""
+
+import random
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+Work = Iterator[int]
+
+
+def batch(games: int = 4096, threads: int = 1, seeds: Any = None, steps: int = 1) -> Work:
+    from dackel_agents import Turns, load
+    from dackel_env import Batch
+
+    games_at_once, agent = Batch(games, threads=threads), load("random")
+    step = games_at_once.reset(0) if seeds is None else games_at_once.reset(seeds=seeds)
+    while True:
+        for _ in range(steps):
+            step = games_at_once.step(
+                agent.act(Turns(step.observation, step.action_mask, step.uniform))
+            )
+        yield games * steps
+
+
+def two_halves() -> Work:
+    """The same 4,096 games, as two batches with a thread each."""
+    from dackel_env import Batch
+
+    seeds = Batch(4096).reset(0).game_seed.reshape(2, -1)
+    halves = [batch(2048, seeds=half, steps=100) for half in seeds]
+    with ThreadPoolExecutor(2) as pool:
+        while True:
+            yield sum(pool.map(next, halves))
+
+
+def aec(env: Any) -> Work:
+    pick = random.Random(0).choice
+    env.reset(seed=0)
+    while True:
+        made = 0
+        for _ in env.agent_iter():
+            seen, _, terminated, truncated, _ = env.last()
+            over = terminated or truncated
+            env.step(None if over else pick(seen["action_mask"].nonzero()[0].tolist()))
+            made += not over
+        env.reset()
+        yield made
+
+
+def our_aec() -> Work:
+    import dackel_env
+
+    return aec(dackel_env.env())
+
+
+def pettingzoo_leduc() -> Work:
+    import pettingzoo
+
+    return aec(pettingzoo.make("aec", "classic/leduc_holdem-v4"))
+
+
+def openspiel_leduc() -> Work:
+    import pyspiel
+
+    game, rng = pyspiel.load_game("leduc_poker"), random.Random(0)
+    while True:
+        state, made = game.new_initial_state(), 0
+        while (player := state.current_player()) != pyspiel.PlayerId.TERMINAL.value:
+            if player >= 0:
+                state.observation_tensor(player), state.legal_actions_mask()
+                state.apply_action(rng.choice(state.legal_actions()))
+                made += 1
+            else:
+                state.apply_action(pyspiel.sample_action(state.chance_outcomes(), rng.random())[0])
+        yield made
+
+
+def pgx_game(name: str, games: int = 4096) -> Work:
+    import jax
+    import pgx
+    import pgx.experimental
+
+    env = pgx.make(name)
+    restarting = jax.vmap(pgx.experimental.auto_reset(env.step, env.init))
+
+    @jax.jit
+    def advance(states: Any, key: Any) -> tuple[Any, Any]:
+        later, for_choice, for_chance = jax.random.split(key, 3)
+        actions = pgx.experimental.act_randomly(for_choice, states.legal_action_mask)
+        return restarting(states, actions, jax.random.split(for_chance, games)), later
+
+    carry = jax.vmap(env.init)(jax.random.split(jax.random.key(0), games)), jax.random.key(1)
+    while True:
+        for _ in range(4):
+            carry = advance(*carry)
+        jax.block_until_ready(carry)
+        yield 4 * games
+
+
+CONTENDERS: dict[str, Callable[[], Work]] = {
+    "Batch(4096)": batch,
+    "Batch(4096, threads=2)": lambda: batch(threads=2),
+    "2 threads with a Batch(2048) each": two_halves,
+    "Batch(40960)": lambda: batch(40_960),
+    "Batch(409600)": lambda: batch(409_600),
+    "AEC loop": our_aec,
+    "PettingZoo Leduc": pettingzoo_leduc,
+    "OpenSpiel Leduc": openspiel_leduc,
+    "Pgx Leduc": lambda: pgx_game("leduc_holdem"),
+    "Pgx Kuhn": lambda: pgx_game("kuhn_poker"),
+}
+
+
+def rate(work: Work, seconds: float) -> float:
+    """Decisions a second of wall time."""
+    started, made = time.perf_counter(), 0
+    while (passed := time.perf_counter() - started) < seconds:
+        made += next(work)
+    return made / passed
