@@ -53,9 +53,8 @@ def play() -> None:
         pool.shutdown()
     rates = {name: median(rate for rate, _ in taken) for name, taken in samples.items()}
     for name, taken in samples.items():
-        print(
-            f"{name:36}{rates[name]:12,.0f} decisions/s ({min(taken)[0]:,.0f} to {max(taken)[0]:,.0f})"
-        )
+        span = f"{min(taken)[0]:,.0f} to {max(taken)[0]:,.0f}"
+        print(f"{name:36}{rates[name]:12,.0f} decisions/s ({span})")
     for ours, other in [
         ("Batch(4096)", "Pgx Leduc"),
         ("Batch(4096)", "Pgx Kuhn"),
@@ -97,17 +96,19 @@ def tournament() -> None:
     timed(*DACKEL, "tournament", "racer", "trusting", "--games", 10)
     for seats in (2, 3):
         flags = ("--players", seats, "--games", 10**6, "--workers", 2)
-        print(
-            f"A million games at {seats} seats: {timed(*DACKEL, 'tournament', 'racer', 'trusting', *flags)[0]:.0f} s"
-        )
+        seconds = timed(*DACKEL, "tournament", "racer", "trusting", *flags)[0]
+        print(f"A million games at {seats} seats: {seconds:.0f} s")
 
 
 def train() -> None:
-    stock = (
-        "import time, gymnasium, dackel_agents; from sb3_contrib import MaskablePPO;"
-        "m = MaskablePPO('MlpPolicy', gymnasium.make('dackel/DraufSolo-v0', num_players=2), seed=0);"
-        "m.learn(2048); t = time.perf_counter(); m.learn(8192); print(8192 / (time.perf_counter() - t))"
-    )
+    stock = """
+import time, gymnasium, sb3_contrib, dackel_agents
+env = gymnasium.make("dackel/DraufSolo-v0", num_players=2)
+model = sb3_contrib.MaskablePPO("MlpPolicy", env, seed=0).learn(2048)
+started = time.perf_counter()
+model.learn(6144)
+print(6144 / (time.perf_counter() - started))
+"""
     stock_rate = max(float(timed(sys.executable, "-c", stock, OMP_NUM_THREADS=n)[1]) for n in "12")
     print(f"Stock MaskablePPO, on the better of 1 and 2 threads: {stock_rate:,.0f} decisions/s")
     with tempfile.TemporaryDirectory() as folder:
@@ -132,9 +133,7 @@ def train() -> None:
                 "--json",
             )
             share = json.loads(result[1])["agents"][0]["win_share"]
-            print(
-                f"quick with {steps:,} steps: {seconds:.0f} s in all, wins {share:.1%} against racer"
-            )
+            print(f"quick, {steps:,} steps: {seconds:.0f} s in all, wins {share:.1%} against racer")
             if share >= 0.55:
                 break
 

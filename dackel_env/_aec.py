@@ -90,7 +90,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         self._have_moved: set[str] = set()
         self._rewards_stand = False
         self._last_settlement: list[Card] = []
-        self._skip_agent_selection = None
+        self._skip_agent_selection = None  # type: ignore[assignment]
 
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -247,6 +247,6 @@ def _action_id(action: Any) -> int:
     return int(operator.index(action))
 
 
-def _with_mask(observation: spaces.Box) -> spaces.Dict:
+def _with_mask(observation: spaces.Box) -> spaces.Space[Any]:
     mask = spaces.Box(0, 1, (ACTIONS,), np.int8)
     return spaces.Dict({"observation": observation, "action_mask": mask})

@@ -129,7 +129,8 @@ class Oracle:
 
     def _play(self):
         count = len(self.players)
-        for self.round in range(self.max_rounds):
+        for number in range(self.max_rounds):
+            self.round = number
             if self.round:
                 self.start = self.clockwise(self.start)[1]
             before = self.potentials()

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from dackel_env import Action, view
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
+AGENTS = FIXTURES / "agents.py"
 DOG, DUCK, RABBIT, CAT, COW, MOUSE, HORSE, SHEEP, PIG = range(9)
 DACKEL = [sys.executable, "-m", "dackel_train"]
 
@@ -71,3 +73,21 @@ def moves_of(env, rng):
 def run(*command, **how):
     words = [str(word) for word in command]
     return subprocess.run(words, capture_output=True, text=True, timeout=280, check=False, **how)
+
+
+def wait_for(condition, seconds=200):
+    """The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def share_among(agent, field, seats, games, **options):
+    """The standing of one agent alone among copies of another."""
+    from dackel_agents import tournament
+
+    return tournament([agent], field=field, games=games, num_players=seats, **options).summary[
+        "agents"
+    ][0]

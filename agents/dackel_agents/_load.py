@@ -27,7 +27,7 @@ _SHIPPED = {
 }
 
 
-def _search(base: str = "bayes", budget: int = 512) -> Agent:
+def _search(base: str = "racer", budget: int = 256) -> Agent:
     return Search(lambda: load(base), budget)
 
 

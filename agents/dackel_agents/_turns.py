@@ -6,6 +6,7 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from dackel_env import DackelError, DraufEnv, Options, view
+from dackel_env._checks import action_array
 from dackel_env._engine.compiler import Array, for_kernel
 from dackel_env._engine.terms import ACTIONS
 from dackel_env._observation import as_rows
@@ -61,7 +62,7 @@ def choose(agent: Agent, env: AECEnv[Any, Any, Any]) -> int | None:
     if not isinstance(game, DraufEnv):
         raise DackelError(f"expected a Dackel drauf! environment, not {game}")
     turns = turn_in(game)
-    return None if turns is None else int(agent.act(turns)[0])
+    return None if turns is None else int(action_array(agent.act(turns), 1)[0])
 
 
 def turn_in(game: DraufEnv) -> Turns | None:

@@ -116,7 +116,7 @@ def allow_for_face_down(view: View, odds: Array) -> None:
 @compiled
 def finds_die(view: View, odds: Array, animal: int, earlier: int) -> float:
     """The chance that one more card finds a die, after `earlier` more of the same animal."""
-    return odds[animal, min(laid_in_all(view, animal) + earlier, DICE)]  # type: ignore[no-any-return]
+    return odds[animal, min(laid_in_all(view, animal) + earlier, DICE)]
 
 
 @kernel

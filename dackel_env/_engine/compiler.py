@@ -40,7 +40,7 @@ def kernel(function: Function) -> Function:
 
 def for_kernel(values: Any, dtype: type) -> Array:
     """A contiguous, writable array. Any other kind would compile the kernel once more."""
-    array = np.ascontiguousarray(values, dtype)
+    array: Array = np.ascontiguousarray(values, dtype)
     return array if array.flags.carray else array.copy()
 
 
@@ -104,7 +104,7 @@ def _prefetch(_: Any, row: Any, offset: Any) -> Any:
     return types.void(row, types.intp), generate
 
 
-prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
-clear: Callable[[Any], None] = intrinsic(_clear)
-copy: Callable[[Any, Any], None] = intrinsic(_copy)
-record_at: Callable[[Array, Any], Any] = intrinsic(_record_at)
+prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
+clear = cast(Callable[[Any], None], intrinsic(_clear))
+copy = cast(Callable[[Any, Any], None], intrinsic(_copy))
+record_at = cast(Callable[[Array, Any], Any], intrinsic(_record_at))

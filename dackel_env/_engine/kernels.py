@@ -142,7 +142,7 @@ def step_game(row: Array, order: int, rewards: Array) -> int:
     if order != BEGIN and not legal_actions(game) >> order & 1:
         return ILLEGAL
     ended = carry_out(game, order, rewards)
-    return game.turn + ended * ROUND_ENDED  # type: ignore[no-any-return]
+    return game.turn + ended * ROUND_ENDED
 
 
 @kernel

@@ -289,7 +289,7 @@ def legal_actions(game: Game) -> int:
         return animals | (animals * may_hide) << HIDE | may_add << EXTRA | (game.owed == 0) << PASS
     if game.phase == JOKERS:
         enough = game.specials[seat, JOKER_CARD] >= game.settled_bare[seat]
-        return 1 << PASS | enough << JOKER  # type: ignore[no-any-return]
+        return 1 << PASS | enough << JOKER
     if game.phase == OVER:
         return 0
     if seat != game.start_seat or game.dice_ticks < game.fixed_dice_ticks:

@@ -97,7 +97,7 @@ def sample_hand(game: Game, view: View, seat: int) -> bool:
     game.drawn[seat] = CARDS - unknown
     for place in range(unknown):
         pile[CARDS - 1 - place] = pile[unknown - 1 - place]
-    return game.hand_size[seat] <= HAND_SIZE  # type: ignore[no-any-return]
+    return game.hand_size[seat] <= HAND_SIZE
 
 
 @compiled
@@ -138,7 +138,7 @@ def weigh_dice(game: Game, view: View, joint: Array, strides: Array, ways: Array
 
 @compiled
 def count_in(subset: int, label: int, strides: Array) -> int:
-    return subset % strides[label + 1] // strides[label]  # type: ignore[no-any-return]
+    return subset % strides[label + 1] // strides[label]
 
 
 @compiled

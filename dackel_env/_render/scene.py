@@ -108,7 +108,7 @@ def settlement_of(before: Array, action: int, after: Array, observer: int | None
         elif not all(card.has_die for card in laid):
             status += " by joker"
         known = observer in (None, at)
-        specials = now.specials if known else [None] * len(now.specials)
+        specials = now.specials if known else _padded([], len(now.specials))
         recall = was.recall if known and (observer is None or not view(after)["glimpse"]) else None
         seats.append(Seat(now.name, now.cards_left, status, [], specials, recall))
     return Scene(

@@ -66,7 +66,7 @@ def test_every_phase_can_be_sampled_from_every_seat(glimpse):
 
 
 def test_sampled_dice_follow_the_posterior():
-    """Against the games, out of many, in which a seat happened to have the same view of the dice."""
+    """Against those of many games in which a seat happened to recall the same."""
     options = {"memory": {"hand": 0, "focus": 0, "glance": 12, "slip": 30}, "looks": (1, 1)}
     batch = Batch(150_000, **options)
     observations = batch.reset(0).observation

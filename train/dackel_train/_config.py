@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
@@ -61,6 +62,13 @@ def _opponent(value: object) -> str:
 
 def _examiner(value: object) -> str:
     return str(read_spec(value, ("evaluation", "opponent")))
+
+
+def _forerunner(value: object) -> str:
+    spec = read_spec(value, ("init",))
+    if not spec.checkpoint:
+        raise SettingError(f"{spec} is no checkpoint, run folder or shipped network")
+    return str(spec)
 
 
 def _profile_name(value: object) -> object:
@@ -150,6 +158,9 @@ class TrainConfig(Settings):
     )
     past: Past = Field(default_factory=Past)
     network: NetworkSpec = Field(default_factory=NetworkSpec)
+    init: Annotated[str, BeforeValidator(_forerunner)] | None = Field(
+        None, description="start from this neural agent's weights; `network` must match it"
+    )
     ppo: Ppo = Field(default_factory=Ppo)
     evaluation: Evaluation = Field(default_factory=Evaluation)
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = Field(
@@ -184,7 +195,17 @@ def tables_of(config: TrainConfig) -> dict[tuple[Options, str], float]:
 
 
 def named_agents(config: TrainConfig) -> set[str]:
-    return {config.evaluation.opponent, *config.opponents} - {SELF, PAST}
+    named = {config.evaluation.opponent, *config.opponents, *filter(None, [config.init])}
+    return named - {SELF, PAST}
+
+
+def without_folders(config: TrainConfig) -> dict[str, Any]:
+    """For checkpoints, which get passed around and should not give away their author's paths."""
+    content = resolved(config)
+    content["opponents"] = {Path(spec).name: weight for spec, weight in config.opponents.items()}
+    content["evaluation"]["opponent"] = Path(config.evaluation.opponent).name
+    content["init"] = config.init and Path(config.init).name
+    return content
 
 
 def resolved(config: TrainConfig) -> dict[str, Any]:

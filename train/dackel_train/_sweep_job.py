@@ -59,7 +59,13 @@ def train_job(job: Job) -> Outcome:
             update={"opponent": here[config.evaluation.opponent]}
         )
         _write_all(path, job.files)
-        config = config.model_copy(update={"opponents": opponents, "evaluation": evaluation})
+        config = config.model_copy(
+            update={
+                "opponents": opponents,
+                "evaluation": evaluation,
+                "init": config.init and here[config.init],
+            }
+        )
         return Outcome(_train(config, path), _read_all(path))
 
 

@@ -26,7 +26,7 @@ class SoloVecEnv(VecEnv):
         )
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """One seed for all games. With SB3's `seed + index`, neighbouring runs would share deals."""
+        """One seed for all games. With SB3's `seed + index`, runs would share deals."""
         self._next_seed = seed
         return [seed] * self.num_envs
 

@@ -67,6 +67,8 @@ def parse(text: str) -> tuple[Any, dict[KeyPath, int]]:
     try:
         _check_events(text)
         roots = [root for root in yaml.compose_all(text, yaml.BaseLoader) if root.value != ""]
+    except YamlError:
+        raise
     except yaml.MarkedYAMLError as error:
         reason = str(error.problem)
         if "'\\t'" in reason:
@@ -87,7 +89,7 @@ def _check_events(text: str) -> None:
     """Refuse tags and deep or long input, before the composer recurses into it."""
     depth = 0
     for count, event in enumerate(yaml.parse(text, yaml.BaseLoader)):
-        line = event.start_mark.line + 1
+        line = event.start_mark.line + 1 if event.start_mark else 1
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         _check_limits(depth, count // 2, line)

@@ -177,7 +177,7 @@ def _lay_or_pass(view: View, mask: Array, odds: Array, held: Array, safety: Arra
 
 @compiled
 def _wants_to_look(view: View) -> bool:
-    """Short looks favour whoever guesses best from little. But they hardly hurt a far better memory."""
+    """Short looks favour whoever guesses best, but they hardly hurt a far better memory."""
     for seat in range(1, view.num_players):
         if view.memory[seat, GLANCE_RATE] >= 2 * view.memory[0, GLANCE_RATE]:
             return True

@@ -144,4 +144,4 @@ def urgency(view: View, odds: Array, held: Array, animal: int) -> float:
     laid, wanted = laid_in_all(view, animal), min(demand(view, held, animal), AHEAD - 1.0)
     whole = int(wanted)
     fewer, more = odds[animal, min(laid + whole, DICE)], odds[animal, min(laid + whole + 1, DICE)]
-    return odds[animal, min(laid, DICE)] - (fewer + (more - fewer) * (wanted - whole))  # type: ignore[no-any-return]
+    return odds[animal, min(laid, DICE)] - (fewer + (more - fewer) * (wanted - whole))

@@ -53,7 +53,7 @@ def _choose_randomly(masks: Array, uniform: Array, legal: Array, actions: Array)
 
 @compiled
 def _free_dice(view: View, animal: int) -> int:
-    return view.dice_recalled[animal] - laid_in_all(view, animal)  # type: ignore[no-any-return]
+    return view.dice_recalled[animal] - laid_in_all(view, animal)
 
 
 @compiled

@@ -51,7 +51,8 @@ class Part:
 
     @property
     def name(self) -> str:
-        return f"{'-'.join(map(str, self.line_up))}_{self.deals.start}_{self.deals.step}_{len(self.deals)}"
+        line_up, deals = "-".join(map(str, self.line_up)), self.deals
+        return f"{line_up}_{deals.start}_{deals.step}_{len(deals)}"
 
 
 class Played(NamedTuple):

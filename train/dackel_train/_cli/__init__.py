@@ -151,7 +151,7 @@ def sweep(
 
     \b
     Example:
-      dackel sweep entropy_sweep --workers 2
+      dackel sweep entropy --workers 2
     """
     with _plain_errors():
         from dackel_agents._executor import results_only_on_stdout

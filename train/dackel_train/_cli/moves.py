@@ -38,7 +38,9 @@ def read_move(text: str, mask: Array) -> int:
             action = int(_OTHERS[word])
         case [word] if word in _ANIMALS:
             action = _ANIMALS[word]
-        case [verb, word] | [word, verb] if verb in _HIDE and word in _ANIMALS:
+        case [verb, word] if verb in _HIDE and word in _ANIMALS:
+            action = HIDE + _ANIMALS[word]
+        case [word, verb] if verb in _HIDE and word in _ANIMALS:
             action = HIDE + _ANIMALS[word]
         case _:
             raise DackelError(f"I did not understand {text[:40]!r}.")

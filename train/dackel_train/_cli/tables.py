@@ -19,10 +19,9 @@ def print_run(path: Path) -> None:
     folder = RunFolder(path)
     last, config = folder.metrics()[-1], folder.config()
     interval = wording.interval([last["win_share_low"], last["win_share_high"]])
-    print(
-        f"Learned from {last['steps']:,.0f} decisions in {last['seconds']:.0f} s. Sampling its policy,"
-        f" the agent wins {last['win_share']:.1%} ({interval}) against {config.evaluation.opponent}."
-    )
+    print(f"Learned from {last['steps']:,.0f} decisions in {last['seconds']:.0f} s.")
+    share, opponent = last["win_share"], config.evaluation.opponent
+    print(f"Sampling its policy, the agent wins {share:.1%} ({interval}) against {opponent}.")
     print(f"Run folder: {path}")
 
 

@@ -11,9 +11,12 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import FloatSchedule, LinearSchedule
 from torch import Tensor
 
+from dackel_agents._load import Spec
 from dackel_agents._neural.agent import require_legal_actions, sample
+from dackel_agents._neural.checkpoint import load_checkpoint
 from dackel_agents._neural.inputs import encode
 from dackel_agents._neural.networks import Network, Output, build_network, frozen_copy, log_chances
+from dackel_agents._neural.spec import NetworkSpec
 from dackel_env import DackelError
 from dackel_env._engine.compiler import Array
 from dackel_env._engine.terms import ACTIONS, ANIMALS, MAX_SEATS
@@ -36,6 +39,8 @@ class Learner:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(derive(config.seed, WEIGHTS))
             self.policy = Policy(build_network(config.network), ppo.dice_loss).to(self.device)
+        if config.init:
+            self.policy.network.load_state_dict(_weights_of(config.init, config.network))
         self.policy.optimizer = torch.optim.Adam(self.policy.parameters(), eps=1e-5, fused=True)
         self.arena = Arena(config, derive(config.seed, DEALS))
         self.buffer = Buffer(ppo.games * ppo.rollout, self.device)
@@ -170,6 +175,17 @@ class _Update(MaskablePPO):
         }
         logged["entropy"], logged["entropy_coef"] = -logged["entropy_loss"], self.ent_coef
         return logged
+
+
+def _weights_of(agent: str, expected: NetworkSpec) -> dict[str, Tensor]:
+    path = Spec.parse(agent).checkpoint
+    assert path is not None
+    network = load_checkpoint(path).network
+    if network.spec != expected:
+        raise DackelError(
+            f"init: to start from {agent}, set network to {network.spec.model_dump()}"
+        )
+    return network.state_dict()
 
 
 def device_of(config: TrainConfig) -> torch.device:

@@ -57,7 +57,7 @@ class Policy(nn.Module):
         if self.guess_dice is not None:
             guesses = self.guess_dice(output.animals)
             loss = functional.binary_cross_entropy_with_logits(guesses, seen.truths)
-            values = _WithSideLoss.apply(values, self._dice_loss * loss)
+            values = _WithSideLoss.apply(values, self._dice_loss * loss)  # type: ignore[no-untyped-call]
         return values, logs.gather(-1, actions[:, None])[:, 0], -(logs.exp() * logs).sum(-1)
 
     def _replay(self, seen: Seen, threads: Threads) -> Tensor:

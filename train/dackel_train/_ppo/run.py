@@ -17,7 +17,7 @@ from dackel_agents._table import Table, win_shares
 from dackel_agents._tournament.statistics import share_with_interval
 from dackel_env import Batch, DackelError
 
-from .._config import TrainConfig, resolved
+from .._config import TrainConfig, without_folders
 from .._curves import draw_learning_curve
 from .._run_folder import COLUMNS, Row, RunFolder
 from .._streams import EVALUATION, derive
@@ -97,7 +97,11 @@ class Run:
 
     def _log(self, metrics: Row) -> Row:
         learner = self._learner
-        row = {"steps": learner.steps, "updates": learner.updates, "games": learner.games_played}
+        row: Row = {
+            "steps": learner.steps,
+            "updates": learner.updates,
+            "games": learner.games_played,
+        }
         row |= {"seconds": round(self._seconds(), 1)} | {
             k: metrics[k] for k in COLUMNS if k in metrics
         }
@@ -107,7 +111,7 @@ class Run:
 
     def _save(self) -> None:
         learner, config = self._learner, self._config
-        training = {"steps": learner.steps, "config": resolved(config)}
+        training = {"steps": learner.steps, "config": without_folders(config)}
         checkpoint = Checkpoint(learner.policy.network, config.env, training)
         save_checkpoint(self._folder.checkpoint_file, checkpoint)
         save_state(self._folder.resume_file, learner, self._seconds())

@@ -1,0 +1,107 @@
+"""The pages, in headless Chromium."""
+
+import shutil
+
+import pytest
+
+from dackel_agents import replay, tournament
+from dackel_env import beliefs, read_records, view
+from playing import AGENTS
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH to show the pages in")
+
+
+@pytest.fixture(scope="module")
+def held(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pages")
+    hostile = shutil.copy(AGENTS, folder / "<img src=x onerror=alert(1)>.py")
+    agents = ["champion", "racer", f"{hostile}:Passer"]
+    return folder / "out", tournament(agents, games=6, goal=10, records=True, out=folder / "out")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def page(browser):
+    page, trouble = browser.new_page(offline=True, viewport={"width": 375, "height": 700}), []
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on(
+        "request", lambda request: request.is_navigation_request() or trouble.append(request.url)
+    )
+    yield page
+    assert not trouble
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert page.locator("img").count() == 0
+    page.close()
+
+
+def test_the_report_shows_the_results_and_links_to_games(held, page):
+    folder, result = held
+    page.goto((folder / "report.html").as_uri())
+    for agent in result.summary["agents"]:
+        row = page.locator("#standings tr", has_text=agent["name"]).inner_text()
+        assert f"{agent['win_share']:.1%}" in row
+        assert f"{agent['ci95'][1]:.1%}" in row
+    assert page.locator("#matrix td").count() == 9
+    assert "num_players" in page.inner_text("#settings")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page.locator("a").first.click()
+    assert page.inner_text("#title") == "Round 1: Hand look, tick 1"
+
+
+def test_buttons_keys_and_the_slider_step_through_a_game(held, page):
+    page.goto((held[0] / "game-1.html").as_uri())
+    for act, step in [
+        (lambda: page.click("#forward"), 1),
+        (lambda: page.keyboard.press("ArrowRight"), 2),
+        (lambda: page.fill("#slider", "9"), 9),
+        (lambda: page.keyboard.press("ArrowLeft"), 8),
+        (lambda: page.click("#back"), 7),
+        (lambda: page.keyboard.press("Home"), 0),
+    ]:
+        act()
+        assert page.inner_text("#step").startswith(f"{step} /")
+    page.keyboard.press("End")
+    assert "wins" in page.inner_text("#seats")
+    assert page.is_disabled("#forward")
+    page.keyboard.press("ArrowLeft")
+    assert (
+        page.locator("#snake .card").count()
+        == page.locator("#snake .die, #snake .bare").count()
+        > 0
+    )
+
+
+def test_a_seats_view_shows_its_recall_beliefs_and_policy_but_no_other_hand(held, page, tmp_path):
+    record = next(read_records(held[0] / "records.jsonl"))
+    seat = record.agents.index("champion")
+    step, env = next(
+        (step, env)
+        for step, env in enumerate(record.replay())
+        if view(env.state())[["phase", "turn"]].tolist() == (2, seat)
+    )
+    replay(record, tmp_path / "game.html", seat=seat)
+    page.goto((tmp_path / "game.html").as_uri())
+    page.fill("#slider", str(step))
+    observation, mask = env.last()[0].values()
+    for animal, row in enumerate(page.locator("#mind tbody tr").all()):
+        _, true, recalled, belief = row.inner_text().split()
+        assert int(true) == (view(env.state())["dice"] == animal).sum()
+        assert int(recalled) == view(observation)["dice_recalled"][animal]
+        assert int(belief[:-1]) == pytest.approx(100 * beliefs(observation)[animal], abs=0.6)
+    chances = [int(cell[:-1]) for cell in page.locator("#policy td:last-child").all_inner_texts()]
+    assert (len(chances), sum(chances)) == (mask.sum(), pytest.approx(100, abs=4))
+    assert (
+        page.locator("#seats .card:not(.unknown)").count()
+        == 10
+        < page.locator("#seats .card").count()
+    )
+    page.select_option("#view", "-1")
+    assert page.locator("#seats .card.unknown").count() == 0

@@ -1,0 +1,104 @@
+"""What a release promises: its public names, and that what it stored still opens.
+
+Add to these lists and fixtures. Never change or remove an entry.
+"""
+
+import inspect
+import json
+import shutil
+
+import pytest
+import typer
+
+import dackel_agents
+import dackel_env
+import dackel_train
+from dackel_agents._tournament.config import TournamentConfig
+from dackel_train._cli import app
+from dackel_train._config import TrainConfig, resolved
+from dackel_train._sweep import SweepConfig
+from playing import FIXTURES
+
+STORED = FIXTURES / "stored"
+
+
+def parameters(function):
+    kept = [p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()]
+    return str(inspect.Signature([p for p in kept if p.name not in ("self", "cls")]))
+
+
+def members(owner):
+    own = [base for base in owner.__mro__ if base.__module__.startswith("dackel")]
+    names = {name for base in own for name in (*vars(base), *vars(base).get("__annotations__", ()))}
+    return sorted(name for name in names if not name.startswith(("_", "model_")))
+
+
+def public_surface():
+    for package in (dackel_env, dackel_agents, dackel_train):
+        for name in package.__all__:
+            thing, title = getattr(package, name), f"{package.__name__}.{name}"
+            function = thing.__init__ if inspect.isclass(thing) else thing
+            is_ours = (
+                inspect.isfunction(function)
+                and function.__code__.co_filename.endswith(".py")
+                and function.__module__.startswith("dackel")
+            )
+            yield title + (parameters(function) if is_ours else "")
+            for member in members(thing) if inspect.isclass(thing) else ():
+                value = getattr(thing, member, None)
+                yield f"{title}.{member}" + (
+                    parameters(value)
+                    if inspect.isfunction(value) or inspect.ismethod(value)
+                    else ""
+                )
+    for name, command in typer.main.get_command(app).commands.items():
+        yield from (f"dackel {name} {parameter.opts[0]}" for parameter in command.params)
+    for key, value in resolved(TrainConfig(steps=1)).items():
+        inner = [f".{name}" for name in value] if isinstance(value, dict) else [""]
+        yield from (f"training config: {key}{name}" for name in inner)
+    yield from (f"sweep config: {key}" for key in SweepConfig.model_fields)
+    yield from (f"tournament config: {key}" for key in TournamentConfig.model_fields)
+
+
+def test_the_public_names_are_the_pinned_ones():
+    assert list(public_surface()) == (FIXTURES / "public_names.txt").read_text().splitlines()
+
+
+@pytest.mark.parametrize("package", [dackel_env, dackel_agents, dackel_train])
+def test_nothing_else_looks_public(package):
+    assert {name for name in vars(package) if not name.startswith("_")} <= {
+        *package.__all__,
+        "configs",
+    }
+
+
+def test_a_stored_record_replays():
+    (record,) = dackel_env.read_records(STORED / "games.jsonl")
+    *_, env = record.replay()
+    assert env.record(record.agents) == record
+    assert max(record.rewards) == 1
+
+
+def test_a_stored_checkpoint_gives_the_same_policy():
+    (record,) = dackel_env.read_records(STORED / "games.jsonl")
+    assert policy_along(record) == pytest.approx(
+        json.loads((STORED / "policy.json").read_text()), abs=1e-5
+    )
+
+
+def policy_along(record):
+    """The chance that the stored network gives to each of seat 0's moves."""
+    agent = dackel_agents.load(STORED / "run" / "checkpoint.safetensors")
+    return [
+        agent.probabilities(dackel_agents.Turns(*env.last()[0].values(), 0.5))[0, action]
+        for env, action in zip(record.replay(), record.actions, strict=False)
+        if env.agent_selection == "player_0"
+    ]
+
+
+def test_a_stored_run_goes_on(tmp_path):
+    folder = shutil.copytree(STORED / "run", tmp_path / "run")
+    before = (folder / "metrics.csv").read_text()
+    after = (dackel_train.resume(folder) / "metrics.csv").read_text()
+    assert after.startswith(before)
+    assert int(before.split()[-1].split(",")[0]) < 3000 <= int(after.split()[-1].split(",")[0])

@@ -1,0 +1,74 @@
+import json
+import pickle
+
+import pytest
+import safetensors.torch
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dackel_agents import load
+from dackel_agents._load import Spec
+from dackel_agents._neural import checkpoint
+from dackel_env import DackelError
+from dackel_train._config import TrainConfig, resolved
+from dackel_train._reader import Draft
+from playing import FIXTURES, ROOT
+
+GOOD = FIXTURES / "stored" / "run" / "checkpoint.safetensors"
+
+
+class Trap:
+    def __reduce__(self):
+        return exec, ("raise SystemExit('unpickled')",)
+
+
+def with_header(**changes):
+    with safetensors.safe_open(GOOD, "pt") as file:
+        header = json.loads(file.metadata()["dackel"]) | changes
+    return safetensors.torch.save(safetensors.torch.load_file(GOOD), {"dackel": json.dumps(header)})
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: b"", "damaged, or not a safetensors file"),
+        (lambda: GOOD.read_bytes()[:-9], "damaged"),
+        (lambda: GOOD.read_bytes()[:-2] + b"xx", "checksum"),
+        (lambda: pickle.dumps(Trap()), "not a safetensors file"),
+        (lambda: safetensors.torch.save({"w": torch.zeros(1)}), "no checkpoint of dackel-drauf"),
+        (
+            lambda: GOOD.with_name("resume.safetensors").read_bytes(),
+            "no checkpoint of dackel-drauf",
+        ),
+        (lambda: with_header(version=2), "version 2.*newer"),
+        (lambda: with_header(env_version=1), "env_version 1"),
+    ],
+)
+def test_a_damaged_foreign_or_newer_file_is_refused_by_name(tmp_path, content, message):
+    (tmp_path / "agent.safetensors").write_bytes(content())
+    with pytest.raises(DackelError, match=f"agent.safetensors.*{message}"):
+        load(tmp_path / "agent.safetensors")
+
+
+@given(st.integers(0, 3000), st.binary(max_size=4), st.integers(0, 4))
+def test_any_damage_gives_the_same_weights_or_our_own_error(tmp_path, place, added, removed):
+    content = GOOD.read_bytes()
+    (tmp_path / "c").write_bytes(content[:place] + added + content[place + removed :])
+    try:
+        network = checkpoint.load_checkpoint(tmp_path / "c").network
+    except DackelError as error:
+        assert str(tmp_path / "c") in str(error)
+    else:
+        assert network.combine.weight.equal(checkpoint.load_checkpoint(GOOD).network.combine.weight)
+
+
+@pytest.mark.parametrize("name", ["champion", "champion-glimpse"])
+def test_shipped_weights_are_small_and_come_from_their_shipped_config(name):
+    path = Spec.parse(name).checkpoint
+    config = Draft.read(ROOT / "configs" / f"{name}.yaml").check(TrainConfig)
+    training = checkpoint.load_checkpoint(path).training
+    assert resolved(TrainConfig(**training["config"] | {"init": None})) == resolved(config)
+    assert training["steps"] >= config.steps
+    assert "racer" not in config.opponents
+    assert path.stat().st_size < 2_000_000

@@ -1,0 +1,193 @@
+import shutil
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dackel_agents._tournament.config import TournamentConfig
+from dackel_env import DackelError
+from dackel_train._config import TrainConfig, resolved
+from dackel_train._reader import Draft, shipped_configs
+from dackel_train._sweep import SweepConfig
+from playing import AGENTS
+
+CLEAN = """\
+# Größe
+seed: 10
+steps: 1000000
+env:
+  memory: hazy
+  glimpse: false
+  reward: shaped
+opponents: [self, racer]
+ppo:
+  learning_rate: 0.0003
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, *overrides, model=TrainConfig):
+        (tmp_path / "c.yaml").write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
+        return Draft.read(tmp_path / "c.yaml").override(overrides).check(model)
+
+    return read
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", " \t\n"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_however_an_editor_saved_it(read, encoding, ending):
+    assert read(CLEAN.replace("\n", ending).encode(encoding)) == read(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        *(("1000000", steps) for steps in ("1e6", "1_000_000", "'1000000'", "1.0E+6", "1000000.0")),
+        *(("0.0003", rate) for rate in ("3e-4", '"3E-4"', ".0003", "[3e-4, 3e-4]")),
+        ("seed: 10", "---\nSeed:\t010"),
+        ("hazy", "Hazy"),
+        ("shaped", "SHAPED"),
+        ("false", "No"),
+        ("[self, racer]", "{Self: 1, RACER: 1.0}"),
+        ("  memory: hazy", "\xa0\xa0<<: {memory: hazy, reward: win}"),
+        ("ppo:", "network:\nppo:"),
+    ],
+)
+def test_however_a_value_is_spelt(read, old, new):
+    assert resolved(read(CLEAN.replace(old, new))) == resolved(read(CLEAN))
+
+
+def test_set_reads_values_as_a_file_does(read):
+    sets = (
+        "seed=010",
+        "STEPS=1e6",
+        "env.memory=Hazy",
+        "env.reward='shaped'",
+        "opponents=[self, racer]",
+    )
+    assert resolved(
+        read("Steps: 1\nEnv: {Memory: sharp}", *sets, "ppo.learning_rate=3e-4")
+    ) == resolved(read(CLEAN))
+
+
+def test_paths_count_from_the_file_or_for_set_from_the_working_folder(read, tmp_path, monkeypatch):
+    (tmp_path / "here").mkdir()
+    for folder in (tmp_path, tmp_path / "here"):
+        shutil.copy(AGENTS, folder / "mine.py")
+    monkeypatch.chdir(tmp_path / "here")
+    config = read("steps: 1\nopponents: .\\mine.py:Passer", "evaluation.opponent=mine.py:Passer")
+    assert list(config.opponents) == [f"{tmp_path}/mine.py:Passer"]
+    assert config.evaluation.opponent == f"{tmp_path}/here/mine.py:Passer"
+    (entrant,) = read("agents: [mine.py:Passer]", model=TournamentConfig).agents
+    assert (entrant.name, entrant.spec.file) == ("mine.py:Passer", tmp_path / "mine.py")
+
+
+BOMB = "a0: &a0 [1, 1, 1, 1, 1, 1]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12)
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "c.yaml: the file is empty"),
+        ("# only a comment\n---\n", "the file is empty"),
+        ("- steps", "line 1: expected lines of the form"),
+        ("seed: 1", "steps: a value is required"),
+        (CLEAN + "  entropi: 1", "line 11: ppo.entropi: unknown key; did you mean 'entropy'"),
+        (CLEAN + "Seed: 2", "line 11: Seed: given twice, first in line 2"),
+        (CLEAN + "  gamma: 1.5", "line 11: ppo.gamma: should be less than or equal to 1"),
+        (CLEAN + "  clip: .nan", "line 11: ppo.clip: '.nan' is not a number"),
+        (CLEAN + "  clip: 1e999999", "out of range"),
+        (CLEAN + "  clip: 0,2", "write no commas"),
+        (CLEAN + "  games: 1.024", "'1.024' is ambiguous"),
+        (CLEAN + "  games: 2*8", "is not a number"),
+        (CLEAN + "\tgames: 8", "line 11: .*spaces, not tabs"),
+        (CLEAN + "---\nseed: 1", "one YAML document"),
+        (CLEAN + "mix: {num_players: [2, 7]}", "line 11: mix: .*num_players"),
+        (
+            CLEAN.replace("hazy", "\n    hand: 50\n    focus: 0.4"),
+            "line 7: env.memory.focus: rates are whole percent",
+        ),
+        (CLEAN.replace("racer", "racr"), "line 8: opponents.1: unknown agent 'racr'"),
+        ("steps: !!python/object/apply:os.getpid []", "line 1: .*nothing is evaluated"),
+        ("steps: " + "[" * 5000, "nested at most 20 deep"),
+        ("steps: &loop [*loop]", "nested at most 20 deep"),
+        ("env: &loop {<<: *loop}", "nested at most 20 deep"),
+        (BOMB, "at most 50,000 values"),
+        ("#" * 2**20 + "\nsteps: 1", "at most 1,048,576 bytes"),
+        (b"\x81\x8d\xff", "not text"),
+    ],
+    ids=lambda value: repr(value)[-30:],
+)
+def test_what_is_wrong_is_refused_with_its_line_key_and_reason(read, content, message):
+    with pytest.raises(DackelError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--set", "env.memory"], "--set env.memory: expected key.path=value"),
+        (["--set", "env.memmory=hazy"], "--set env.memmory=hazy: env.memmory: unknown key"),
+        (["--players", 9, "--set", "env.goal=1"], "--players: env.num_players: should be less"),
+        (["--players", 2, "--set", "env.num_players=3"], "given twice"),
+        (["--workers", 0], "workers must be"),
+        (["--records"], "records need an output folder"),
+    ],
+)
+def test_wrong_flags_exit_with_2(dackel, words, message):
+    status, out, err = dackel("tournament", "racer", *words)
+    assert (status, out, message in err) == (2, "", True)
+
+
+@pytest.mark.parametrize("name", shipped_configs())
+def test_shipped_configs_are_valid(name):
+    draft = Draft.read(name)
+    model = (
+        SweepConfig
+        if "grid" in draft.content
+        else TournamentConfig
+        if "agents" in draft.content
+        else TrainConfig
+    )
+    assert draft.check(model).model_fields_set == set(draft.content)
+
+
+FULL = resolved(TrainConfig(steps=1))
+KEYS = [
+    *FULL,
+    *(f"{name}.{key}" for name, inner in FULL.items() if isinstance(inner, dict) for key in inner),
+]
+values = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers(-2, 20)
+    | st.floats()
+    | st.text(max_size=6)
+    | st.sampled_from(["hazy", "racer", "~", "a:b"]),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=2)
+    ),
+    max_leaves=5,
+)
+noise = st.binary(max_size=6) | st.text("[]{}:-?&*!|>'\"%@#,\\ \n\t0a", max_size=12).map(str.encode)
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(KEYS), values, st.integers(0, len(CLEAN)), noise)
+def test_any_input_gives_a_config_or_our_own_error(read, key, value, place, added):
+    damaged = CLEAN.encode()[:place] + added + CLEAN.encode()[place:]
+    for arguments in ([CLEAN, f"{key}={yaml.safe_dump(value)}"], [damaged]):
+        try:
+            config = read(*arguments)
+        except DackelError as error:
+            assert str(error)
+        else:
+            assert resolved(read(yaml.safe_dump(resolved(config)))) == resolved(config)

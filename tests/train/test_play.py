@@ -1,0 +1,160 @@
+"""The terminal game, through a real pseudo-terminal and an emulated screen."""
+
+import os
+import re
+import termios
+from collections import Counter
+
+import numpy as np
+import pexpect
+import pyte
+import pytest
+
+import dackel_env
+from dackel_env import Action, DackelError, read_records, view
+from dackel_env._engine.terms import ANIMAL_NAMES
+from dackel_train._cli.moves import offer, read_move
+from playing import DACKEL
+
+ANIMAL = re.compile("|".join(ANIMAL_NAMES))
+
+
+class Terminal:
+    def __init__(self, *words):
+        settings = {
+            key: value
+            for key, value in os.environ.items()
+            if key not in ("NO_COLOR", "COLUMNS", "LINES")
+        }
+        self.child = pexpect.spawn(
+            DACKEL[0],
+            [*DACKEL[1:], "play", *map(str, words)],
+            timeout=200,
+            dimensions=(24, 80),
+            env=settings | {"TERM": "xterm"},
+            encoding="utf-8",
+        )
+        self.child.delaybeforesend = None
+        self.screen, self.output = pyte.HistoryScreen(80, 24), ""
+        self._stream = pyte.Stream(self.screen)
+
+    def until(self, *patterns):
+        """The screen, once one of these has been printed."""
+        self.child.expect(list(patterns))
+        printed = self.child.before + (
+            self.child.after if isinstance(self.child.after, str) else ""
+        )
+        self.output += printed
+        self._stream.feed(printed)
+        return "\n".join(self.screen.display)
+
+    def close(self):
+        self.until(pexpect.EOF)
+        modes = termios.tcgetattr(self.child.child_fd)[3]
+        assert modes & termios.ECHO and modes & termios.ICANON
+        assert self.output.count("\x1b[?1049h") == self.output.count("\x1b[?1049l") == 1
+        assert "Traceback" not in self.output
+        self.child.close()
+        return self.child.exitstatus
+
+
+def seed_where(start, **options):
+    """A seed with this start player, and that game's first state."""
+    env = dackel_env.env(**options)
+    for seed in range(99):
+        env.reset(seed=seed)
+        if view(env.state())["start_seat"] == start:
+            return seed, view(env.state())
+    raise AssertionError
+
+
+def test_a_whole_game_at_five_seats(tmp_path):
+    seed, state = seed_where(1, num_players=5)
+    terminal = Terminal(
+        "racer",
+        "--players",
+        5,
+        "--seed",
+        seed,
+        "--tick",
+        0.01,
+        "--set",
+        "env.goal=11",
+        "--save",
+        tmp_path / "g",
+    )
+    terminal.until("Enter to begin")
+    terminal.child.sendline()
+    hand = ANIMAL.findall(terminal.until("Karten hinlegen"))
+    assert Counter(hand) == {ANIMAL_NAMES[a]: n for a, n in enumerate(state["hand"][0]) if n}
+    assert hand != sorted(hand, key=ANIMAL_NAMES.index)
+    assert ANIMAL.findall(terminal.until("WUFF")) == [ANIMAL_NAMES[die] for die in state["dice"]]
+    screen = terminal.until(r"Your move.*?:")
+    assert ANIMAL.findall(screen.split("Your hand:")[1])[:10] == hand
+    assert "study" not in screen
+    terminal.child.sendline("dgo")
+    assert "did not understand 'dgo'" in terminal.until(r"Your move.*?:")
+    terminal.child.sendline(hand[0].upper())
+    settlements = []
+    while "saved" not in (screen := terminal.until(r"Your move.*?:", "Enter to go on", "saved")):
+        settlements += [screen] if "Enter to go on" in screen else []
+        terminal.child.sendline("pass")
+    assert not terminal.screen.history.top
+    assert terminal.close() == 0
+    assert re.search(rf"0:\W*{hand[0]} (\+die|BARE)", settlements[0])
+    assert "discards" in settlements[0]
+    (record,) = read_records(tmp_path / "g")
+    assert record.agents == ("human", *["racer"] * 4)
+    assert list(record.replay())[-1].terminations["player_0"]
+
+
+@pytest.mark.parametrize(("key", "status", "glimpse"), [("c", 130, False), ("d", 0, True)])
+def test_the_start_player_ends_the_looks_with_a_key_and_may_leave_at_any_time(
+    tmp_path, key, status, glimpse
+):
+    sets = ("--set", f"env.glimpse={glimpse}", "--save", tmp_path / "g")
+    terminal = Terminal(
+        "--players", 2, "--seed", seed_where(0, num_players=2)[0], "--tick", 999, *sets
+    )
+    terminal.until("Enter to begin")
+    terminal.child.sendline()
+    for call, press in (
+        ("Karten hinlegen", lambda: terminal.child.send("x")),
+        ("WUFF", lambda: terminal.child.sendcontrol(key)),
+    ):
+        assert "Press any key" in terminal.until(call)
+        assert terminal.child.waitnoecho()
+        press()
+    assert terminal.close() == status
+    assert not ANIMAL.search("".join(terminal.screen.display))
+    assert next(read_records(tmp_path / "g")).actions == (Action.STOP,)
+
+
+def test_moves_are_read_in_either_language_and_offered_when_legal():
+    mask = np.isin(np.arange(23), [3, 8, 12, 17, Action.EXTRA])
+    typed = {
+        "3": 3,
+        " Cat ": 3,
+        "KATZE": 3,
+        "schwein": 8,
+        "hide pig": 17,
+        "h 3": 12,
+        "Katze verdeckt": 12,
+        "Extra": 19,
+    }
+    assert {text: read_move(text, mask) for text in typed} == typed
+    assert offer(mask) == "Your move (an animal's name or number, hide ANIMAL, extra):"
+    for text, message in {
+        "Hund": "no dog",
+        "pass": "cannot play pass",
+        "": "not understand",
+        "9": "not understand",
+    }.items():
+        with pytest.raises(DackelError, match=message):
+            read_move(text, mask)
+
+
+def test_a_game_is_never_saved_over_another_kind_of_file(dackel, tmp_path):
+    (tmp_path / "notes.txt").write_text("my notes")
+    assert dackel("play", "--save", "notes.txt")[0] == 2
+    assert (tmp_path / "notes.txt").read_text() == "my notes"
