@@ -1,4 +1,4 @@
-# Makes the shipped agent `champion`. `racer` is no opponent here, so that it stays a fair test.
+# The first stage of the shipped agent `champion`. `racer` is no opponent, to stay a fair test.
 seed: 1
 steps: 44_000_000
 env:

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint examples bench
+
+demo: .venv/has-train
+	run=runs/demo-$$(date +%Y%m%d-%H%M%S) && \
+	$(BIN)/dackel train quick --out $$run && \
+	$(BIN)/dackel tournament $$run racer trusting random --players 2 --games 6000
+
+test: .venv/has-dev
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+examples: .venv/has-train
+	$(INSTALL) --requirement examples/requirements.txt
+	for example in examples/*.py; do echo $$example; $(BIN)/python $$example || exit 1; done
+
+bench: .venv/has-train
+	$(INSTALL) --requirement benchmarks/requirements.txt
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-train: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv. This takes a few minutes."
+	$(INSTALL) --editable ".[train]"
+	@touch $@
+
+.venv/has-dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv. This takes a few minutes."
+	$(INSTALL) --editable ".[train,cluster,dev]"
+	@touch $@ .venv/has-train
