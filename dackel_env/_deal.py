@@ -9,7 +9,7 @@ from ._engine.compiler import Array
 from ._engine.game import GAME
 from ._engine.terms import ANIMALS, COPIES, DICE, KINDS, NOBODY
 from ._options import AnimalId, Options, SpecialId
-from ._settings import Listed, SettingError, Settings, Whole
+from ._settings import Listed, SettingError, Settings, Whole, read_as
 
 Roll = Annotated[tuple[AnimalId, ...], Field(min_length=DICE, max_length=DICE), Listed]
 
@@ -25,7 +25,7 @@ class Deal(Settings):
 
 def read_deal(given: object, options: Options) -> Deal:
     try:
-        deal = Deal.of(given)
+        deal = read_as(Deal, given)
         _check(deal, options)
     except SettingError as error:
         raise SettingError(error.reason, ("deal", *error.path)) from None

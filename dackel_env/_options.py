@@ -10,7 +10,16 @@ from ._engine import terms
 from ._engine.compiler import Array
 from ._engine.game import GAME
 from ._errors import brief, suggest
-from ._settings import AnyCase, Listed, SettingError, Settings, Whole, lower_case, whole_number
+from ._settings import (
+    AnyCase,
+    Listed,
+    SettingError,
+    Settings,
+    Whole,
+    lower_case,
+    read_as,
+    whole_number,
+)
 
 
 def _percent(value: object) -> int:
@@ -70,7 +79,7 @@ DEFAULT_FACES = tuple(
 
 def read_profile(value: object) -> str | Rates:
     if isinstance(value, Mapping | Rates):
-        return Rates.of(value)
+        return read_as(Rates, value)
     name = lower_case(value)
     if not isinstance(name, str) or name not in PROFILES:
         raise SettingError(f"unknown memory profile {brief(value)}; {suggest(name, PROFILES)}")

@@ -16,7 +16,7 @@ from ._engine.terms import ACTIONS, ENV_VERSION
 from ._errors import DackelError, brief
 from ._files import replacing
 from ._options import Options
-from ._settings import Listed, Real, Seed, SettingError, Settings
+from ._settings import Listed, Real, Seed, SettingError, Settings, read_as
 
 RECORD_VERSION = 1
 MAX_LINE_BYTES = 2**24
@@ -113,4 +113,4 @@ def parse_record(line: bytes) -> GameRecord:
     for key in ("version", "env_version"):
         if (found := content.pop(key, None)) != _HEADER[key]:
             raise DackelError(f"unknown {key} {brief(found)}; this release reads {_HEADER[key]}")
-    return GameRecord.of(content)
+    return read_as(GameRecord, content)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -79,11 +79,6 @@ class Settings(BaseModel):
         except ValidationError as error:
             raise _first_problem(error) from None
 
-    @classmethod
-    def of(cls, values: object) -> Self:
-        """As the constructor, for something that may not be a mapping of names."""
-        return values if isinstance(values, cls) else cls(**cls._known_keys(values))  # type: ignore[operator]
-
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: object) -> dict[str, Any]:
@@ -103,6 +98,14 @@ class Settings(BaseModel):
             for name, value in known.items()
             if value is not None or not cls.model_fields[name].default_factory
         }
+
+
+Model = TypeVar("Model", bound=Settings)
+
+
+def read_as(model: type[Model], values: object) -> Model:
+    """As the model's constructor, for something that may not be a mapping of names."""
+    return values if isinstance(values, model) else model(**model._known_keys(values))  # type: ignore[operator]
 
 
 def _first_problem(error: ValidationError) -> SettingError:

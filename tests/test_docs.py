@@ -4,13 +4,13 @@ import shlex
 
 import pytest
 import typer
-from playing import ROOT
 
 from dackel_agents._tournament.config import TournamentConfig
 from dackel_train._cli import app
 from dackel_train._config import TrainConfig
 from dackel_train._reader import Draft
 from dackel_train._sweep import SweepConfig
+from playing import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = typer.main.get_command(app).commands
@@ -26,7 +26,9 @@ def parse(line):
     assert COMMANDS[name].make_context(name, words).params
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {"__name__": "docs"})
@@ -38,14 +40,23 @@ def test_commands_configs_and_links_are_valid(page, tmp_path):
         parse(line)
     for text in blocks(page, "yaml"):
         (tmp_path / "c.yaml").write_text(text)
-        model = SweepConfig if "seeds:" in text else TournamentConfig if "agents:" in text else TrainConfig
+        model = (
+            SweepConfig
+            if "seeds:" in text
+            else TournamentConfig
+            if "agents:" in text
+            else TrainConfig
+        )
         Draft.read(tmp_path / "c.yaml").check(model)
     for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists()
 
 
 def test_the_tables_come_from_the_code():
-    tables, everything = runpy.run_path(str(ROOT / "docs" / "tables.py")), "".join(p.read_text("utf-8") for p in PAGES)
+    tables, everything = (
+        runpy.run_path(str(ROOT / "docs" / "tables.py")),
+        "".join(p.read_text("utf-8") for p in PAGES),
+    )
     assert tables["with_tables"](everything) == everything, "run: python docs/tables.py"
     assert all(table in everything for table in tables["TABLES"].values())
 

@@ -30,7 +30,7 @@ def noticed_within(view: View, animal: int, ticks: int) -> float:
 @compiled
 def chance_in_recall(view: View, animal: int) -> float:
     """The chance that a die with this animal is counted in `dice_recalled`."""
-    ticks = view.dice_ticks + 0
+    ticks = view.dice_ticks
     if not view.glimpse:
         return noticed_within(view, animal, ticks)
     if view.phase == DICE_LOOK and view.my_turn:
@@ -103,7 +103,7 @@ def allow_for_face_down(view: View, odds: Array) -> None:
     for seat in range(1, view.num_players):
         if not view.hidden[seat]:
             continue
-        unseen = view.cards_left[seat] + 0
+        unseen = view.cards_left[seat]
         for animal in range(ANIMALS):
             unseen -= view.laid[seat, animal]
         for animal in range(ANIMALS):

@@ -165,7 +165,7 @@ def sample_dice(
             game.dice_recalled[0, label] += 1
         elif game.glimpse:  # An earlier glimpse may have held it.
             counted = chance_in_recall(view, animal)
-            earlier = noticed_within(view, animal, view.dice_ticks + 0) - counted
+            earlier = noticed_within(view, animal, view.dice_ticks) - counted
             if fraction(draw(key_for(game, EARLIER, 0), die)) * (1 - counted) < earlier:
                 game.die_noticed[0, die] = True
                 game.dice_recalled[0, animal] += 1
@@ -181,7 +181,7 @@ def sample_dice(
 @compiled
 def sample_snake(game: Game, view: View, weights: Array) -> bool:
     """Others' face-down cards come from what their face-up ones leave in their hands."""
-    mine, my_hidden = 0, view.hidden[0] + 0
+    mine, my_hidden = 0, view.hidden[0]
     for animal in range(ANIMALS):
         mine += view.laid[0, animal]
     for place in range(len(view.snake_seat)):

@@ -6,16 +6,15 @@ from dataclasses import dataclass, field
 from importlib import resources
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from dackel_agents._spec import relative_to
 from dackel_env import DackelError
 from dackel_env._errors import brief, suggest
-from dackel_env._settings import KeyPath, SettingError, Settings
+from dackel_env._settings import KeyPath, Model, SettingError, read_as
 
 from ._yaml import YamlError, parse, read_text
 
-Config = TypeVar("Config", bound=Settings)
 Given = str | PathLike[str] | Mapping[str, Any]
 
 _SHIPPED = Path(str(resources.files("dackel_train.configs")))
@@ -121,10 +120,10 @@ class Draft:
             path = path[:-1]
         return self.origins.get(path, ("", Path()))
 
-    def check(self, model: type[Config]) -> Config:
+    def check(self, model: type[Model]) -> Model:
         try:
             with relative_to(lambda key: self.origin(key)[1]):
-                return model.of(self.content)
+                return read_as(model, self.content)
         except SettingError as error:
             where = self.origin(error.path)[0]
             raise DackelError(f"{where}: {error}" if where else str(error)) from None

@@ -15,6 +15,7 @@ from dackel_env import DackelError, Options
 from dackel_env._engine.terms import ENV_VERSION
 from dackel_env._errors import brief
 from dackel_env._files import write_file
+from dackel_env._settings import read_as
 
 from .networks import Network, build_network
 from .spec import NetworkSpec
@@ -73,7 +74,10 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 def load_checkpoint(path: Path) -> Checkpoint:
     header, tensors = load_tensors(path, _CHECKPOINT)
     try:
-        spec, options = NetworkSpec.of(header.get("network")), Options.of(header.get("options"))
+        spec, options = (
+            read_as(NetworkSpec, header.get("network")),
+            read_as(Options, header.get("options")),
+        )
         with torch.random.fork_rng(devices=[]):  # The caller's randomness is left alone.
             network = build_network(spec)
         network.load_state_dict(tensors)

@@ -38,9 +38,7 @@ from .._scripted.reading import (
     cards_laid,
     chance_safe,
     demand,
-    guess_hands,
-    judge_snake,
-    read_dice,
+    read_table,
     still_owned,
     urgency,
 )
@@ -208,9 +206,7 @@ def _encode(
 ) -> None:
     for row in range(len(observations)):
         view = record_at(observations[row], VIEW)
-        guess_hands(view, held)
-        read_dice(view, frequency, held, odds, safety[MAX_SEATS])
-        judge_snake(view, odds, safety)
+        read_table(view, frequency, held, odds, safety)
         for animal in range(ANIMALS):
             put(animals[row, animal], 0, _of_animal(view, odds, held, safety, animal))
         put(table[row], 0, _of_round(view))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from dackel_env._engine.beliefs import ODDS, finds_die
-from dackel_env._engine.compiler import Array, compiled, kernel, record_at
+from dackel_env._engine.compiler import Array, clear, compiled, kernel, record_at
 from dackel_env._engine.terms import (
     ANIMALS,
     EXTRA,
@@ -33,9 +33,7 @@ from .reading import (
     cards_laid,
     chance_safe,
     demand,
-    guess_hands,
-    judge_snake,
-    read_dice,
+    read_table,
     still_owned,
     urgency,
 )
@@ -74,6 +72,8 @@ class Bayes:
             np.empty(ODDS),
             np.empty(HELD),
             np.empty(SAFETY),
+            np.empty(MAX_SEATS),
+            np.empty(ANIMALS, np.int64),
             actions,
         )
         return all_chosen(actions)
@@ -89,7 +89,7 @@ def _beats(mine: float, theirs: float, bonus: float, goal: int) -> float:
 
 @compiled
 def _chance_to_win(view: View, safe: Array, discards: int, bonus: float) -> float:
-    mine, goal, chance = float(view.cards_left[0] - discards), view.goal + 0, 1.0
+    mine, goal, chance = float(view.cards_left[0] - discards), view.goal, 1.0
     for seat in range(1, view.num_players):
         stuck = float(view.cards_left[seat])
         onward = stuck - cards_laid(view, seat)
@@ -104,7 +104,7 @@ def _safest_card(view: View, odds: Array, planned: Array) -> tuple[int, float]:
     """The best card that is not yet planned, and its chance if the planned ones have dice."""
     best, best_chance = NOBODY, -1.0
     for animal in range(ANIMALS):
-        earlier = int(planned[animal])
+        earlier = planned[animal]
         if earlier < view.hand[animal]:
             chance = finds_die(view, odds, animal, earlier)
             if earlier:
@@ -115,20 +115,25 @@ def _safest_card(view: View, odds: Array, planned: Array) -> tuple[int, float]:
 
 
 @compiled
-def _plan(view: View, odds: Array, held: Array, safety: Array) -> int:
+def _with_card(bare: tuple[float, float, float], chance: float) -> tuple[float, float, float]:
+    """The chances of 0, 1 and 2 bare cards, after one more that may find a die."""
+    none, one, two = bare
+    return none * chance, one * chance + none * (1 - chance), two * chance + one * (1 - chance)
+
+
+@compiled
+def _plan(view: View, odds: Array, held: Array, safety: Array, safe: Array, planned: Array) -> int:
     """How many more cards to lay, taking the safest first."""
-    safe, planned = held[0], safety[MAX_SEATS]  # Rows that have served their purpose.
+    clear(planned)
     for seat in range(1, view.num_players):
         safe[seat] = chance_safe(safety, seat)
-    none_bare, one_bare, two_bare = 1.0, 0.0, 0.0
+    bare = 1.0, 0.0, 0.0
     for animal in range(ANIMALS):
-        chance, planned[animal] = safety[0, animal], 0
-        two_bare = two_bare * chance + one_bare * (1 - chance)
-        one_bare = one_bare * chance + none_bare * (1 - chance)
-        none_bare *= chance
+        bare = _with_card(bare, safety[0, animal])
     jokers, laid = view.specials[JOKER_CARD], cards_laid(view, 0)
     best, best_value, blocked = 0, -1.0, 0.0
     for count in range(HAND_SIZE + 1):
+        none_bare, one_bare, two_bare = bare
         rescued = one_bare * (jokers >= 1) + two_bare * (jokers >= 2)
         value = none_bare * _chance_to_win(view, safe, laid + count, blocked)
         if rescued:
@@ -142,18 +147,16 @@ def _plan(view: View, odds: Array, held: Array, safety: Array) -> int:
             break
         blocked += BLOCK * urgency(view, odds, held, animal)
         planned[animal] += 1
-        two_bare = two_bare * chance + one_bare * (1 - chance)
-        one_bare = one_bare * chance + none_bare * (1 - chance)
-        none_bare *= chance
+        bare = _with_card(bare, chance)
     return best
 
 
 @compiled
-def _lay_or_pass(view: View, mask: Array, odds: Array, held: Array, safety: Array) -> int:
-    count = _plan(view, odds, held, safety)
-    planned = safety[MAX_SEATS]
-    for animal in range(ANIMALS):
-        planned[animal] = 0
+def _lay_or_pass(
+    view: View, mask: Array, odds: Array, held: Array, count: int, planned: Array
+) -> int:
+    """The move that begins a plan of `count` cards."""
+    clear(planned)
     least = math.inf
     for _ in range(count):
         animal, least = _safest_card(view, odds, planned)
@@ -195,15 +198,16 @@ def _decide(
     odds: Array,
     held: Array,
     safety: Array,
+    safe: Array,
+    planned: Array,
     actions: Array,
 ) -> None:
     for row in range(len(masks)):
         view, mask = record_at(observations[row], VIEW), masks[row]
         if view.phase == LAYING:
-            guess_hands(view, held)
-            read_dice(view, frequency, held, odds, safety[MAX_SEATS])
-            judge_snake(view, odds, safety)
-            action = _lay_or_pass(view, mask, odds, held, safety)
+            read_table(view, frequency, held, odds, safety)
+            count = _plan(view, odds, held, safety, safe, planned)
+            action = _lay_or_pass(view, mask, odds, held, count, planned)
         elif view.phase < LAYING:
             action = LOOK if mask[LOOK] and (_wants_to_look(view) or not mask[STOP]) else STOP
         else:

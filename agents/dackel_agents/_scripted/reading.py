@@ -105,6 +105,14 @@ def judge_snake(view: View, odds: Array, safety: Array) -> None:
 
 
 @compiled
+def read_table(view: View, frequency: Array, held: Array, odds: Array, safety: Array) -> None:
+    """Fill the arrays of the shapes HELD, ODDS and SAFETY."""
+    guess_hands(view, held)
+    read_dice(view, frequency, held, odds, safety[MAX_SEATS])
+    judge_snake(view, odds, safety)
+
+
+@compiled
 def chance_safe(safety: Array, seat: int) -> float:
     chance = 1.0
     for animal in range(ANIMALS):
