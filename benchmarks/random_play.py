@@ -4,13 +4,15 @@ Each contender is a generator that does a little work and yields the decisions t
 them pay for the mover's observation, the mask, the choice, chance and resets.
 """
 
+import functools
+import multiprocessing
 import random
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from typing import Any
 
-Work = Iterator[int]
+Work = Generator[int, None, None]
 
 
 def batch(games: int = 4096, threads: int = 1, seeds: Any = None, steps: int = 1) -> Work:
@@ -27,15 +29,23 @@ def batch(games: int = 4096, threads: int = 1, seeds: Any = None, steps: int = 1
         yield games * steps
 
 
-def two_halves() -> Work:
-    """The same 4,096 games, as two batches with a thread each."""
+@functools.cache
+def _half(which: int) -> Work:
     from dackel_env import Batch
 
-    seeds = Batch(4096).reset(0).game_seed.reshape(2, -1)
-    halves = [batch(2048, seeds=half, steps=100) for half in seeds]
-    with ThreadPoolExecutor(2) as pool:
+    return batch(2048, seeds=Batch(4096).reset(0).game_seed.reshape(2, -1)[which], steps=100)
+
+
+def _advance_half(which: int) -> int:
+    return next(_half(which))
+
+
+def two_halves(new_worker: Callable[[], Executor]) -> Work:
+    """The same 4,096 games, as two batches with a worker each."""
+    with new_worker() as first, new_worker() as second:
         while True:
-            yield sum(pool.map(next, halves))
+            halves = first.submit(_advance_half, 0), second.submit(_advance_half, 1)
+            yield sum(half.result() for half in halves)
 
 
 def aec(env: Any) -> Work:
@@ -105,7 +115,11 @@ def pgx_game(name: str, games: int = 4096) -> Work:
 CONTENDERS: dict[str, Callable[[], Work]] = {
     "Batch(4096)": batch,
     "Batch(4096, threads=2)": lambda: batch(threads=2),
-    "2 threads with a Batch(2048) each": two_halves,
+    "2 threads with a Batch(2048) each": lambda: two_halves(lambda: ThreadPoolExecutor(1)),
+    # They share nothing, so they show what the machine's second core can give at most.
+    "2 processes with a Batch(2048) each": lambda: two_halves(
+        lambda: ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    ),
     "Batch(40960)": lambda: batch(40_960),
     "Batch(409600)": lambda: batch(409_600),
     "AEC loop": our_aec,

@@ -28,7 +28,7 @@ _work: random_play.Work
 
 def _prepare(name: str) -> None:
     global _work
-    os.sched_setaffinity(0, CORES if "thread" in name else CORES[-1:])
+    os.sched_setaffinity(0, CORES if "thread" in name or "process" in name else CORES[-1:])
     _work = random_play.CONTENDERS[name]()
     # Past compilation, and past the looks that all games of a new batch begin with.
     for _ in range(30):
@@ -37,6 +37,10 @@ def _prepare(name: str) -> None:
 
 def _measure() -> tuple[float, int]:
     return random_play.rate(_work, 1.0), psutil.Process().memory_info().rss
+
+
+def _finish() -> None:
+    _work.close()
 
 
 def play() -> None:
@@ -50,6 +54,7 @@ def play() -> None:
         for name, pool in pools.items():
             samples[name].append(pool.submit(_measure).result())
     for pool in pools.values():
+        pool.submit(_finish).result()
         pool.shutdown()
     rates = {name: median(rate for rate, _ in taken) for name, taken in samples.items()}
     for name, taken in samples.items():
@@ -60,6 +65,7 @@ def play() -> None:
         ("Batch(4096)", "Pgx Kuhn"),
         ("Batch(4096, threads=2)", "Batch(4096)"),
         ("2 threads with a Batch(2048) each", "Batch(4096)"),
+        ("2 processes with a Batch(2048) each", "Batch(4096)"),
         ("AEC loop", "PettingZoo Leduc"),
         ("AEC loop", "OpenSpiel Leduc"),
     ]:

@@ -138,8 +138,8 @@ class DraufEnv(AECEnv[str, Observation, Any]):
             self.render()
 
     def _settle_up(self) -> None:
-        if self._paid.any():
-            self.rewards = dict(zip(self.agents, self._paid.tolist(), strict=True))
+        if any(paid := self._paid.tolist()):
+            self.rewards = dict(zip(self.agents, paid, strict=True))
             self._rewards_stand = True
             self._accumulate_rewards()
             self._totals += self._paid

@@ -77,7 +77,8 @@ class Table:
             self.timing[seat] += time.perf_counter() - started, len(rows)
         self._is_warm[seat] = True
         self._first[rows, seat] = False
-        legal = (actions >= 0) & (actions < ACTIONS) & step.action_mask[rows, actions % ACTIONS]
+        in_mask = step.action_mask.take(rows * ACTIONS + actions, mode="clip")
+        legal = (actions >= 0) & (actions < ACTIONS) & in_mask
         if not legal.all():
             row, action = rows[legal.argmin()], int(actions[legal.argmin()])
             cause = illegal_action(action, step.action_mask[row], f"seat {seat}")

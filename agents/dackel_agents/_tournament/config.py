@@ -56,8 +56,8 @@ class TournamentConfig(Settings):
     seed: Seed = Field(0, description="fixes the deals, the line-ups and the agents' choices")
     env: Options = Field(default_factory=Options, description="the environment's options")
     records: bool = Field(False, description="keep a record of every game; needs an output folder")
-    batch_size: Annotated[Whole, Field(ge=1, le=2**16)] = Field(
-        2048, description="deals per part; it never changes a result"
+    batch_size: Annotated[Whole, Field(ge=1, le=2**16)] | None = Field(
+        None, description="deals per part, by default 512 to 16,384; it never changes a result"
     )
 
 

@@ -1,5 +1,6 @@
 """Holds a tournament, from its config to its result."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import metadata
@@ -48,7 +49,7 @@ def tournament(
     games: int = 1000,
     seed: int = 0,
     records: bool = False,
-    batch_size: int = 2048,
+    batch_size: int | None = None,
     workers: int = 1,
     cluster: str | None = None,
     out: str | PathLike[str] | None = None,
@@ -111,8 +112,10 @@ class _Tournament:
         parts = []
         for number, (line_up, all_deals) in enumerate(deals_of.items()):
             entrants = {who: self._entrants[who] for who in line_up}
-            for start in range(0, len(all_deals), config.batch_size):
-                deals = all_deals[start : start + config.batch_size]
+            # Large parts are faster, and several keep all workers busy.
+            size = config.batch_size or min(max(math.ceil(len(all_deals) / 8), 512), 16_384)
+            for start in range(0, len(all_deals), size):
+                deals = all_deals[start : start + size]
                 is_example = bool(self.folder) and start == 0 and number < _EXAMPLES
                 recorded = len(deals) if config.records else int(is_example)
                 own = seeds[deals.start : deals.stop : deals.step]
