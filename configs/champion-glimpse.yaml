@@ -1,20 +1,22 @@
-# Makes the shipped agent `champion-glimpse`. Set network.gru=0 for a network without memory.
+# The second stage of the shipped agent `champion-glimpse`:
+#   dackel train champion-glimpse-base --out runs/glimpse
+#   dackel train champion-glimpse --set init=runs/glimpse
 seed: 1
-steps: 12_000_000
+steps: 3_000_000
 env:
   num_players: 2
   glimpse: true
   reward: shaped
-opponents: {self: 0.4, bayes: 0.4, trusting: 0.2}
+opponents: {self: 0.12, bayes: 0.08, trusting: 0.8}
 network: {width: 64, animal_width: 32, gru: 8}
 ppo:
-  games: 768
+  games: 1024
   rollout: 64
   minibatch: 2048
-  learning_rate: [6e-3, 5e-5]
-  entropy: [0.02, 0.001]
+  learning_rate: [1.2e-3, 2e-5]
+  entropy: [0.01, 0.001]
   gae_lambda: 0.8
-  dice_loss: 1
-evaluation: {opponent: bayes, games: 2000, times: 12}
+  dice_loss: 0.3
+evaluation: {opponent: bayes, games: 2000, times: 1}
 device: cpu
 threads: 1
