@@ -10,7 +10,7 @@ demo: .venv/has-train
 	$(BIN)/dackel tournament $$run racer trusting random --players 2 --games 6000
 
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(if $(SLOW),,-m "not slow")
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -23,7 +23,7 @@ examples: .venv/has-train
 
 bench: .venv/has-train
 	$(INSTALL) --requirement benchmarks/requirements.txt
-	$(BIN)/python benchmarks/run.py $(ARGS)
+	$(BIN)/python benchmarks/run.py $(ONLY)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -45,6 +45,7 @@ def cluster(tmp_path):
             process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_results_though_a_worker_dies(cluster, tmp_path, tiny):
     address, processes = cluster
     gate, own = tmp_path / "gate", tmp_path / "own"

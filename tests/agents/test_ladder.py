@@ -61,11 +61,13 @@ def test_scripted_agents_play_the_same_games_in_glimpse_mode():
 
 
 @pytest.mark.parametrize(("seats", "games"), [(2, 1000), (3, 1500), (4, 3000), (5, 8000)])
+@pytest.mark.slow
 def test_bayes_beats_racer(seats, games):
     assert share_among("bayes", "racer", seats, games)["ci95"][0] > 1 / seats
 
 
 @pytest.mark.parametrize(("seats", "games"), [(2, 600), (3, 900), (4, 1600), (5, 2500)])
+@pytest.mark.slow
 def test_champion_beats_bayes(seats, games):
     assert share_among("champion", "bayes", seats, games)["ci95"][0] > 1 / seats
 
@@ -78,6 +80,7 @@ def test_champion_glimpse_remembers_what_champion_cannot():
     assert shares[0]["ci95"][0] > max(0.55, shares[1]["ci95"][1])
 
 
+@pytest.mark.slow
 def test_search_beats_its_base():
     assert share_among("search,base=trusting,budget=128", "trusting", 2, 100)["ci95"][0] > 0.5
 

@@ -17,6 +17,7 @@ def results(result):
     return [result.summary[key] for key in keys], result.games.tobytes()
 
 
+@pytest.mark.slow
 def test_workers_and_batch_size_never_change_a_result():
     def held(**how):
         return results(
@@ -127,6 +128,7 @@ def test_the_command_prints_one_object_and_fails_with_an_agent(dackel):
     assert "second" not in json.dumps(agents)
 
 
+@pytest.mark.slow
 def test_an_agent_that_kills_its_process_gives_a_message():
     with pytest.raises(ChildProcessError, match="a worker process died"):
         tournament([f"{AGENTS}:Moody,fault=crash"], games=600, batch_size=100, workers=2)

@@ -98,6 +98,7 @@ def test_a_run_that_crashes_again_and_again_ends_as_one_that_never_did(
     assert [event.value for event in logged] == list(range(len(expected[1])))
 
 
+@pytest.mark.slow
 def test_signals_and_a_full_disk_lose_nothing(involved, tmp_path):
     config, folder = tmp_path / "config.yaml", tmp_path / "run"
     config.write_text(yaml.safe_dump(involved | {"steps": 6000}))
@@ -179,6 +180,7 @@ def test_bad_input_exits_with_2_and_leaves_nothing_behind(dackel, monkeypatch, w
     assert (status, message in err, os.listdir()) == (2, True, [])  # noqa: PTH208
 
 
+@pytest.mark.slow
 def test_exploit_finds_the_weakness_of_random_play(dackel):
     sets = [
         "steps=20000",
