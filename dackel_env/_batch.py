@@ -2,8 +2,6 @@
 
 import copy
 import functools
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -13,13 +11,15 @@ from . import _checks
 from ._deal import Deal, load_next_roll, read_deal, stack_piles
 from ._engine import kernels
 from ._engine.compiler import Array
-from ._engine.game import GAME
+from ._engine.game import GAME, records_of
+from ._engine.sharing import BELL, ENDED, new_shares
 from ._engine.terms import ACTIONS, NOBODY
 from ._engine.view import VIEW
 from ._errors import DackelError
 from ._observation import state_of
 from ._options import Options, blank_game
 from ._sampling import sample_games
+from ._threads import together
 
 MAX_GAMES = 2**22
 MAX_THREADS = 256
@@ -45,6 +45,7 @@ class Step:
     """bool: this step ended the game at `max_rounds`."""
     game_seed: Array
     """uint64: the seed of the game that `observation` belongs to."""
+    _ended_rows: Array = field(repr=False)
     _ended_games: Array = field(repr=False)
 
     @functools.cached_property
@@ -52,7 +53,7 @@ class Step:
         """int8, games × seats × 330: each seat's last view of the games that this step ended."""
         final = np.zeros((*self.rewards.shape, VIEW.itemsize), np.int8)
         for seat in range(final.shape[1]):
-            final[self.terminated | self.truncated, seat] = _observe(self._ended_games, seat)
+            final[self._ended_rows, seat] = _observe(self._ended_games, seat)
         return final
 
 
@@ -73,11 +74,10 @@ class Batch:
         self.autoreset = bool(autoreset)
         self._blank = blank_game(self.options)
         self._games = np.zeros((self.num_games, GAME.itemsize), np.int8)
-        self._legal = np.zeros(self.num_games, np.int64)
+        self._legal = np.zeros(self.num_games, np.int32)
         self._everywhere = np.ones(self.num_games, bool)
-        threads = _checks.integer("threads", threads, 1, MAX_THREADS)
-        self._slices = np.array_split(np.arange(self.num_games), threads)
-        self._seeds = np.zeros(self.num_games, np.uint64)
+        self._threads = _checks.integer("threads", threads, 1, MAX_THREADS)
+        self._shares = new_shares(self.num_games, self._threads)
         self._deal: Deal | None = None
         self._current: Step | None = None
 
@@ -87,9 +87,7 @@ class Batch:
     @property
     def current(self) -> Step:
         """The latest step."""
-        if self._current is None:
-            raise DackelError("call reset() first")
-        return self._current
+        return _checks.after_reset(self._current)
 
     def reset(
         self, seed: int | None = None, *, seeds: Any = None, deal: Any = None, where: Any = None
@@ -107,15 +105,19 @@ class Batch:
         rows = np.flatnonzero(self._marked(where))
         go_on = seed is None and seeds is None and self._current is not None
         if seeds is not None:
-            self._seeds[rows] = _checks.seed_array(seeds, self.num_games)[rows]
-        elif not go_on:
-            self._seeds[rows] = spread(_checks.seed_or_fresh(seed), self.num_games)[rows]
-        kernels.set_up(self._games, rows, self._blank, self._seeds, go_on)
+            seeds = _checks.seed_array(seeds, self.num_games)
+        elif go_on:
+            seeds = records_of(self._games)["seed"].copy()
+        else:
+            seeds = spread(_checks.seed_or_fresh(seed), self.num_games)
+        kernels.set_up(self._games, rows, self._blank, seeds, go_on)
         if where is None:
             self._deal = deal
         if deal:
             stack_piles(self._games, deal)
-        return self._carry_out(np.where(self._marked(where), kernels.BEGIN, kernels.WAIT))
+        return self._carry_out(
+            np.where(self._marked(where), kernels.BEGIN, kernels.WAIT).astype(np.int8)
+        )
 
     def step(self, actions: Any, *, where: Any = None) -> Step:
         """Take one action in every game, or in those that `where` marks.
@@ -127,7 +129,7 @@ class Batch:
         moving = self._marked(where)
         if not self.autoreset and not self._legal.any():
             raise DackelError("every game is over; call reset()")
-        orders = np.empty_like(actions)
+        orders = np.empty(self.num_games, np.int8)
         row = kernels.first_illegal(actions, self._legal, moving, orders)
         if row != NOBODY:
             mask = self._legal[row] >> np.arange(ACTIONS) & 1
@@ -140,11 +142,13 @@ class Batch:
     def observe(self, seat: int) -> Array:
         """One seat's view of every game, whoever is to move."""
         seat = _checks.integer("seat", seat, 0, self.options.num_players - 1)
-        return _observe(self._begun_games(), seat)
+        _checks.after_reset(self._current)
+        return _observe(self._games, seat)
 
     def state(self) -> Array:
         """The whole table of every game, for central critics. `view` names its fields."""
-        return state_of(self._begun_games())
+        _checks.after_reset(self._current)
+        return state_of(self._games)
 
     def copy(self) -> Self:
         """A batch that goes on exactly as this one would, independently."""
@@ -174,62 +178,30 @@ class Batch:
             seeds = spread(_checks.seed_or_fresh(seed), rows * n)
         resolved, games = sample_games(observation, seeds, options)
         batch = cls(rows * n, autoreset=autoreset, **resolved.model_dump())
-        batch._games, batch._seeds = games, seeds
-        batch._carry_out(np.full(batch.num_games, kernels.WAIT))
+        batch._games = games
+        batch._carry_out(np.full(batch.num_games, kernels.WAIT, np.int8))
         return batch
 
     def _marked(self, where: Any) -> Array:
         return self._everywhere if where is None else _checks.row_mask(where, self.num_games)
 
-    def _begun_games(self) -> Array:
-        if self._current is None:
-            raise DackelError("call reset() first")
-        return self._games
-
     def _carry_out(self, orders: Array) -> Step:
-        count = self.num_games
-        observation = np.empty((count, VIEW.itemsize), np.int8)
-        mask = np.empty((count, ACTIONS), bool)
-        seat, uniform = np.empty(count, np.int64), np.empty(count)
-        rewards, outcomes = np.zeros((count, self.options.num_players)), np.zeros(count, np.int8)
-        arrays = (
-            self._games,
-            orders,
-            self._legal,
-            observation,
-            mask,
-            seat,
-            uniform,
-            rewards,
-            outcomes,
+        count, shares = self.num_games, self._shares.copy()
+        shown = kernels.Shown(
+            observation=np.empty((count, VIEW.itemsize), np.int8),
+            action_mask=np.empty((count, ACTIONS), bool),
+            seat=np.empty(count, np.int64),
+            uniform=np.empty(count),
+            rewards=np.empty((count, self.options.num_players)),
+            terminated=np.empty(count, bool),
+            truncated=np.empty(count, bool),
+            game_seed=np.empty(count, np.uint64),
         )
-
-        helpers = [
-            _pool(os.getpid(), len(self._slices) - 1).submit(kernels.step_games, rows, *arrays)
-            for rows in self._slices[1:]
-        ]
-        kernels.step_games(self._slices[0], *arrays)
-        for helper in helpers:
-            helper.result()
-
-        ended = (outcomes != kernels.GOES_ON).nonzero()[0]
-        ended_games = self._games[ended]
-        if self.autoreset and len(ended):
-            kernels.set_up(self._games, ended, self._blank, self._seeds, True)
-            orders[ended] = kernels.BEGIN
-            kernels.step_games(ended, *arrays)
-        won, truncated = outcomes == kernels.WON, outcomes == kernels.TRUNCATED
-        self._current = Step(
-            observation,
-            mask,
-            seat,
-            uniform,
-            rewards,
-            won,
-            truncated,
-            self._seeds.copy(),
-            ended_games,
-        )
+        room = kernels.Ended(np.empty(count, np.int64), np.empty_like(self._games))
+        state = self._games, orders, self._legal, self._blank, self.autoreset
+        together(self._threads, kernels.step_games, shares, BELL, *state, shown, room)
+        ended = shares.item(-1, ENDED)
+        self._current = Step(*shown, room.rows[:ended].copy(), room.games[:ended].copy())
         return self._current
 
 
@@ -245,9 +217,3 @@ def _observe(games: Array, seat: int) -> Array:
     observations = np.empty((len(games), VIEW.itemsize), np.int8)
     kernels.observe_games(games, np.full(len(games), seat), observations)
     return observations
-
-
-@functools.cache
-def _pool(process: int, threads: int) -> ThreadPoolExecutor:
-    """One per process, since a forked child inherits no threads."""
-    return ThreadPoolExecutor(threads, "dackel")

@@ -2,7 +2,7 @@
 
 import operator
 import secrets
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,15 @@ from ._engine.compiler import Array, for_kernel
 from ._engine.terms import ACTIONS, Action
 from ._errors import DackelError, IllegalActionError, brief
 from ._settings import MAX_SEED
+
+Value = TypeVar("Value")
+
+
+def after_reset(value: Value | None) -> Value:
+    """For something that the first reset sets."""
+    if value is None:
+        raise DackelError("call reset() first")
+    return value
 
 
 def integer(name: str, value: Any, low: int, high: int) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from ._engine.compiler import Array
-from ._engine.game import GAME
+from ._engine.game import records_of
 from ._engine.terms import ANIMALS, COPIES, DICE, KINDS, NOBODY
 from ._options import AnimalId, Options, SpecialId
 from ._settings import Listed, SettingError, Settings, Whole, read_as
@@ -50,7 +50,7 @@ def _check(deal: Deal, options: Options) -> None:
 
 def stack_piles(games: Array, deal: Deal) -> None:
     """Replace the shuffles of games that have not begun."""
-    records = games.view(GAME)[:, 0]
+    records = records_of(games)
     if deal.start is not None:
         records["start_seat"] = deal.start
     if deal.piles is not None:
@@ -63,7 +63,7 @@ def stack_piles(games: Array, deal: Deal) -> None:
 
 def load_next_roll(games: Array, deal: Deal) -> None:
     """A game has room for one dealt roll, so it is handed each one a round ahead."""
-    records = games.view(GAME)[:, 0]
+    records = records_of(games)
     following = records["round"] + 1
     due = (records["dealt_round"] != NOBODY) & (following < len(deal.rolls))
     if due.any():

@@ -64,7 +64,8 @@ def beliefs(observation: Array, options: Options | None = None) -> Array:
 def as_rows(observation: Array) -> Array:
     if _layout(observation)[0] is not VIEW:
         raise DackelError("expected an observation, not a state")
-    return for_kernel(observation.reshape(-1, VIEW.itemsize), np.int8)
+    rows = observation if observation.ndim == 2 else observation.reshape(-1, VIEW.itemsize)
+    return for_kernel(rows, np.int8)
 
 
 def checked_rows(observation: Array) -> Array:

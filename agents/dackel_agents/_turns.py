@@ -1,5 +1,6 @@
 """What an agent is, and what it is given."""
 
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -30,15 +31,27 @@ class Turns:
     ) -> None:
         self.observation = as_rows(observation)
         rows = len(self.observation)
-        self.action_mask = _column("action_mask", np.atleast_2d(action_mask), bool, rows, ACTIONS)
+        self.action_mask = _column("action_mask", action_mask, bool, rows, ACTIONS)
         self.uniform = _column("uniform", uniform, np.float64, rows)
-        self.slot = np.arange(rows) if slot is None else _column("slot", slot, np.int64, rows)
-        self.first = np.zeros(rows, bool) if first is None else _column("first", first, bool, rows)
+        if slot is not None:
+            self.slot = _column("slot", slot, np.int64, rows)
+        if first is not None:
+            self.first = _column("first", first, bool, rows)
         self.options = options
-        if rows and not (self.uniform.min() >= 0 and self.uniform.max() < 1):
+        # `argmin` finds a NaN too, and costs far less to call than `min`.
+        uniform = self.uniform
+        if rows and not (uniform[uniform.argmin()] >= 0 and uniform[uniform.argmax()] < 1):
             raise DackelError("uniform must be in [0, 1)")
         if rows and slot is not None and self.slot.min() < 0:
             raise DackelError("slot must not be negative")
+
+    @cached_property
+    def slot(self) -> Array:
+        return np.arange(len(self))
+
+    @cached_property
+    def first(self) -> Array:
+        return np.zeros(len(self), bool)
 
     @property
     def view(self) -> Array:
@@ -88,6 +101,8 @@ def with_room_for(slots: Array, memory: Array) -> Array:
 
 def _column(name: str, values: Any, dtype: type, *shape: int) -> Array:
     array = for_kernel(values, dtype)
-    if array.shape != shape:
-        raise DackelError(f"{name} must have shape {shape}, not {array.shape}")
-    return array
+    if array.shape == shape:
+        return array
+    if (1, *array.shape) == shape:  # A single decision needs no axis of rows.
+        return array[None]
+    raise DackelError(f"{name} must have shape {shape}, not {array.shape}")

@@ -1,6 +1,7 @@
 """What a view says about the dice, under the memory model."""
 
-from .compiler import Array, clear, compiled, kernel, record_at
+from .compiler import Array, compiled, kernel
+from .intrinsics import clear, record_at
 from .terms import (
     ANIMALS,
     DICE,

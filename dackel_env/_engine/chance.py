@@ -7,9 +7,8 @@ from .compiler import Array, compiled
 Bits = np.uint64
 
 # What a draw is for. The numbers are part of the environment's version.
-START, PILE, SPECIAL_PILE, ROLL, NOTICE_CARD, NOTICE_DIE, CHOICE, NEXT_GAME, SPREAD, SAMPLE = range(
-    10
-)
+START, PILE, SPECIAL_PILE, ROLL, NOTICE_CARD, NOTICE_DIE = range(6)
+CHOICE, NEXT_GAME, SPREAD, SAMPLE = range(6, 10)
 
 # The constants of SplitMix64.
 _GOLDEN = Bits(0x9E3779B97F4A7C15)

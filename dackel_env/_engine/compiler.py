@@ -1,5 +1,6 @@
 """How functions are compiled and cached."""
 
+import contextlib
 import functools
 import hashlib
 from collections.abc import Callable
@@ -8,9 +9,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic, register_jitable
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -19,29 +20,48 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Compiled code allocates nothing, so it can do without reference counts, which cost more than
 # the rules do. Nor does it divide by zero.
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_COMPILED: list[Callable[..., Any]] = []
 
 
 def compiled(function: Function) -> Function:
     """Make a function callable from compiled code."""
-    register_jitable(**_FLAGS)(function)
+    register_jitable(forceinline=True, **_FLAGS)(function)
+    _COMPILED.append(function)
     return function
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     # Numba misses a change to a callee in another file, but it names the cache after this.
-    folders = Path(__file__).parent, Path(function.__code__.co_filename).parent
-    function.__qualname__ += "_" + _fingerprint(*folders)
-    try:
-        return cast(Function, numba.njit(nogil=True, cache=True, **_FLAGS)(function))
-    except RuntimeError:  # No folder is writable.
-        return cast(Function, numba.njit(nogil=True, **_FLAGS)(function))
+    function.__qualname__ += "_" + _fingerprint(*sorted(_folders_of(function)))
+    dispatcher = numba.njit(nogil=True, **_FLAGS)(function)
+    with contextlib.suppress(RuntimeError):  # No folder is writable.
+        dispatcher.enable_caching()
+        if hasattr(FunctionCache, "_load_overload"):  # It is private, and may go.
+            dispatcher._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
+    return cast(Function, dispatcher)
 
 
 def for_kernel(values: Any, dtype: type) -> Array:
     """A contiguous, writable array. Any other kind would compile the kernel once more."""
     array: Array = np.ascontiguousarray(values, dtype)
     return array if array.flags.carray else array.copy()
+
+
+class _QuickCache(FunctionCache):
+    """Numba's own first sets up the whole compiler and SciPy, which takes half a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)  # type: ignore[no-untyped-call]
+
+
+def _folders_of(function: Callable[..., Any]) -> set[Path]:
+    """The engine's, the function's own, and those of the compiled functions that it can call."""
+    named = {id(value) for value in function.__globals__.values()}
+    functions = [function, *(each for each in _COMPILED if id(each) in named)]
+    return {Path(__file__).parent, *(Path(each.__code__.co_filename).parent for each in functions)}
 
 
 @functools.cache
@@ -51,60 +71,3 @@ def _fingerprint(*folders: Path) -> str:
         for source in sorted(folder.glob("*.py")):
             digest.update(source.read_bytes())
     return digest.hexdigest()[:10]
-
-
-def _bytes_of(context: Any, builder: Any, kind: Any, value: Any) -> tuple[Any, Any]:
-    if isinstance(kind, types.Record):
-        return value, context.get_constant(types.intp, kind.size)
-    array = context.make_array(kind)(context, builder, value)
-    return array.data, builder.mul(array.nitems, array.itemsize)
-
-
-def _clear(_: Any, target: Any) -> Any:
-    """`target[...] = 0` for a record or contiguous field, as a few wide stores."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        cgutils.memset(builder, *_bytes_of(context, builder, target, values[0]), 0)
-
-    return types.void(target), generate
-
-
-def _copy(_: Any, target: Any, source: Any) -> Any:
-    """`target[...] = source` for a source of the same type that is no smaller, as wide moves."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        to, size = _bytes_of(context, builder, target, values[0])
-        origin, _ = _bytes_of(context, builder, source, values[1])
-        cgutils.raw_memcpy(builder, to, origin, size, 1)
-
-    return types.void(target, source), generate
-
-
-def _record_at(_: Any, row: Any, dtype: Any) -> Any:
-    """A contiguous row of bytes, seen as one record of a structured dtype."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data, _ = _bytes_of(context, builder, row, values[0])
-        return builder.bitcast(data, context.get_value_type(signature.return_type))
-
-    return dtype.dtype(row, dtype), generate
-
-
-def _prefetch(_: Any, row: Any, offset: Any) -> Any:
-    """Ask for the cache line of one byte of a row. It never faults."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        data, _ = _bytes_of(context, builder, row, values[0])
-        word = cgutils.int32_t
-        kind = ir.FunctionType(ir.VoidType(), [data.type, word, word, word])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, keep, as_data = word(0), word(3), word(1)
-        builder.call(hint, [builder.gep(data, [values[1]]), for_reading, keep, as_data])
-
-    return types.void(row, types.intp), generate
-
-
-prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
-clear = cast(Callable[[Any], None], intrinsic(_clear))
-copy = cast(Callable[[Any, Any], None], intrinsic(_copy))
-record_at = cast(Callable[[Array, Any], Any], intrinsic(_record_at))

@@ -97,6 +97,11 @@ def offset_of(field: str) -> int:
     return GAME.fields[field][1]  # type: ignore[index]
 
 
+def records_of(games: Array) -> Array:
+    """Rows of bytes as records, without a copy."""
+    return games.view(GAME)[:, 0]
+
+
 @compiled
 def left_of(game: Game, seat: int) -> int:
     return seat + 1 if seat + 1 < game.num_players else 0

@@ -1,28 +1,45 @@
 """The loops that Python calls. Games and observations arrive as rows of bytes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from .chance import CHOICE, NEXT_GAME, SPREAD, draw, fraction, stream
-from .compiler import Array, clear, compiled, copy, kernel, prefetch, record_at
+from .chance import CHOICE, NEXT_GAME, SPREAD, Bits, draw, fraction, stream
+from .compiler import Array, compiled, kernel
 from .game import GAME, Game, offset_of
+from .intrinsics import clear, copy, prefetch, record_at
+from .masks import write_mask
 from .rewards import pay
 from .rules import legal_actions, play, shuffle_piles, start_round
-from .terms import ACTIONS, ANIMALS, HIDE, NOBODY, OVER, PASS
+from .sharing import DONE, ENDED, arrive, claim, count, leave
+from .terms import ACTIONS, NOBODY, OVER
 from .view import VIEW, observe
 
 # Two orders that stand in for an action: leave a game as it is, and begin its first round.
 WAIT, BEGIN = -1, -2
 
-# What a step did to a game.
-GOES_ON, WON, TRUNCATED = range(3)
+GAME_SIZE, VIEW_SIZE = GAME.itemsize, VIEW.itemsize
+_CACHE_LINE, _BUSY_PART = 64, offset_of("special_pile")
 
-# A mask is copied in three parts from a table of bit patterns, which beats 23 single stores.
-_MASK = np.dtype(
-    [("lay", "i1", ANIMALS), ("hide", "i1", ANIMALS), ("others", "i1", ACTIONS - PASS)]
-)
-_ALL_ANIMALS = 2**ANIMALS - 1
-_SPELT_OUT = (np.arange(_ALL_ANIMALS + 1)[:, None] >> np.arange(ANIMALS) & 1).astype(np.int8)
-_CACHE_LINE, _GAME_SIZE, _BUSY_PART = 64, GAME.itemsize, offset_of("special_pile")
+
+class Shown(NamedTuple):
+    """The arrays of a `Step`."""
+
+    observation: Array
+    action_mask: Array
+    seat: Array
+    uniform: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    game_seed: Array
+
+
+class Ended(NamedTuple):
+    """The games that a step ended, in any order, as they were before their restart."""
+
+    rows: Array
+    games: Array
 
 
 @kernel
@@ -34,14 +51,24 @@ def spread_seed(seed: Array, seeds: Array) -> None:
             seeds[row, column] = draw(key, column) if column else seed[row]
 
 
+@compiled
+def next_seed(seed: Bits) -> Bits:
+    return draw(stream(seed, 0, NEXT_GAME, 0, 0), 0)
+
+
+@compiled
+def set_up_game(row: Array, blank: Array, seed: Bits) -> None:
+    copy(row, blank)
+    shuffle_piles(record_at(row, GAME), seed)
+
+
 @kernel
 def set_up(games: Array, rows: Array, blank: Array, seeds: Array, go_on: bool) -> None:
     """Shuffle new games: those of the seeds, or with `go_on` those that follow them."""
     for row in rows:
         if go_on:
-            seeds[row] = draw(stream(seeds[row], 0, NEXT_GAME, 0, 0), 0)
-        copy(games[row], blank)
-        shuffle_piles(record_at(games[row], GAME), seeds[row])
+            seeds[row] = next_seed(seeds[row])
+        set_up_game(games[row], blank, seeds[row])
 
 
 @kernel
@@ -66,52 +93,75 @@ def agents_number(game: Game) -> float:
 
 
 @compiled
-def write_mask(legal: int, mask: Array) -> None:
-    parts = record_at(mask, _MASK)
-    copy(parts.lay, _SPELT_OUT[legal & _ALL_ANIMALS])
-    copy(parts.hide, _SPELT_OUT[legal >> HIDE & _ALL_ANIMALS])
-    copy(parts.others, _SPELT_OUT[legal >> PASS])
+def carry_out(game: Game, order: int, rewards: Array) -> bool:
+    """Play an order that is an action. Returns whether a round ended."""
+    if order < 0 or not play(game, np.int64(order)):  # type: ignore[arg-type]
+        return False
+    pay(game, rewards)
+    return True
 
 
 @compiled
-def carry_out(game: Game, order: int, rewards: Array) -> bool:
-    """Returns whether a round ended."""
-    if order == BEGIN:
-        start_round(game)
-    elif order != WAIT and play(game, order):
-        pay(game, rewards)
-        return True
-    return False
+def show(game: Game, row: int, shown: Shown) -> int:
+    """Write a game's row of a step. Returns its legal actions."""
+    legal = legal_actions(game)
+    write_mask(legal, shown.action_mask[row])
+    shown.uniform[row], shown.game_seed[row] = agents_number(game), game.seed
+    if game.phase == OVER:
+        shown.seat[row] = NOBODY
+        clear(shown.observation[row])
+    else:
+        shown.seat[row] = game.turn
+        observe(game, np.int64(game.turn), record_at(shown.observation[row], VIEW))  # type: ignore[arg-type]
+    return legal
+
+
+@compiled
+def look_ahead(game: Array, observation: Array) -> None:
+    """Fetch the next rows while this one is played, since a batch outgrows the cache."""
+    for offset in range(0, _BUSY_PART, _CACHE_LINE):
+        prefetch(game, GAME_SIZE + offset)
+    for offset in range(0, VIEW_SIZE, _CACHE_LINE):
+        prefetch(observation, 2 * VIEW_SIZE + offset)
 
 
 @kernel
 def step_games(
-    rows: Array,
+    thread: int,
+    shares: Array,
+    bell: Array,
     games: Array,
     orders: Array,
     legal: Array,
-    observations: Array,
-    masks: Array,
-    seats: Array,
-    uniform: Array,
-    rewards: Array,
-    outcomes: Array,
-) -> None:
-    for index in rows:
-        row = np.uint64(index)  # Unsigned, to spare each array its check for a negative index.
-        for offset in range(_GAME_SIZE, _GAME_SIZE + _BUSY_PART, _CACHE_LINE):
-            prefetch(games[row], offset)  # The next game, while this one is played.
-        game = record_at(games[row], GAME)
-        if carry_out(game, orders[row], rewards[row]) and game.phase == OVER:
-            outcomes[row] = TRUNCATED if game.truncated else WON
-        legal[row] = legal_actions(game)
-        write_mask(legal[row], masks[row])
-        seats[row] = NOBODY if game.phase == OVER else game.turn
-        uniform[row] = agents_number(game)
-        if game.phase == OVER:
-            clear(observations[row])
-        else:
-            observe(game, np.int64(game.turn), record_at(observations[row], VIEW))  # type: ignore[arg-type]
+    blank: Array,
+    autoreset: bool,
+    shown: Shown,
+    ended: Ended,
+) -> bool:
+    """One thread's part of a step. Returns whether the step is complete."""
+    rings = arrive(shares, thread, bell)
+    start, stop = claim(shares, thread)
+    while start < stop:
+        clear(shown.rewards[start:stop])
+        # Unsigned, to spare each array its check for a negative index.
+        for row in range(np.uint64(start), np.uint64(stop)):
+            look_ahead(games[row], shown.observation[row])
+            game, order = record_at(games[row], GAME), orders[row]
+            is_over = carry_out(game, order, shown.rewards[row]) and game.phase == OVER
+            shown.terminated[row] = is_over and not game.truncated
+            shown.truncated[row] = is_over and game.truncated
+            if is_over:
+                place = count(shares, ENDED, 1)
+                ended.rows[place] = row
+                copy(ended.games[place], games[row])
+                if autoreset:
+                    set_up_game(games[row], blank, next_seed(game.seed))
+            if order == BEGIN or (is_over and autoreset):
+                start_round(game)
+            legal[row] = show(game, row, shown)
+        count(shares, DONE, stop - start)
+        start, stop = claim(shares, thread)
+    return leave(shares, thread, len(games), bell, rings)
 
 
 @kernel
@@ -139,7 +189,9 @@ ILLEGAL, ROUND_ENDED = -1, 1 << 3
 def step_game(row: Array, order: int, rewards: Array) -> int:
     """Returns ILLEGAL, or the seat to move plus ROUND_ENDED if one did."""
     game = record_at(row, GAME)
-    if order != BEGIN and not legal_actions(game) >> order & 1:
+    if order == BEGIN:
+        start_round(game)
+    elif not legal_actions(game) >> order & 1:
         return ILLEGAL
     ended = carry_out(game, order, rewards)
     return game.turn + ended * ROUND_ENDED

@@ -1,8 +1,9 @@
 """The memory model: what a seat notices in one tick of a look."""
 
 from .chance import NOTICE_CARD, NOTICE_DIE, below, draw, lower_half, stream
-from .compiler import clear, compiled
+from .compiler import compiled
 from .game import Game
+from .intrinsics import clear
 from .terms import ANIMALS, DICE, FOCUS_RATE, GLANCE_RATE, HAND_RATE, PERCENT, SLIP_RATE
 
 # These loops add booleans where an `if` would read better: chance defeats branch prediction.

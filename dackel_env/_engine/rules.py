@@ -1,8 +1,9 @@
 """The rules, in the order of a game."""
 
 from .chance import PILE, ROLL, SPECIAL_PILE, START, Bits, below, draw, shuffle, stream
-from .compiler import clear, compiled, copy
+from .compiler import compiled
 from .game import Game, left_of, places_between, seat_after
+from .intrinsics import as_bits, clear, copy
 from .memory import notice_cards, notice_dice
 from .terms import (
     ANIMALS,
@@ -280,9 +281,7 @@ def legal_actions(game: Game) -> int:
     """What the seat to move may do, as one bit per action."""
     seat = game.turn
     if game.phase == LAYING:
-        animals = 0
-        for animal in range(ANIMALS):
-            animals |= (game.hand[seat, animal] > 0) << animal
+        animals = as_bits(game.hand[seat], ANIMALS)
         may_hide = game.specials[seat, HIDE_CARD] > 0
         card_to_spare = game.hand_size[seat] > max(game.owed, 1)
         may_add = (game.specials[seat, EXTRA_CARD] > 0) & card_to_spare

@@ -2,8 +2,9 @@
 
 from .beliefs import chance_in_recall, noticed_within
 from .chance import SAMPLE, Bits, below, draw, fraction, shuffle, stream
-from .compiler import Array, clear, compiled, copy, kernel, record_at
+from .compiler import Array, compiled, kernel
 from .game import GAME, Game, places_between, seat_after
+from .intrinsics import clear, copy, record_at
 from .memory import notice_cards, notice_dice
 from .rules import fewest_cards, lay, match_dice, next_seat, next_to_ask
 from .terms import (

@@ -5,7 +5,6 @@ from enum import IntEnum
 ANIMAL_NAMES = ("dog", "duck", "rabbit", "cat", "cow", "mouse", "horse", "sheep", "pig")
 SPECIAL_NAMES = ("hide", "extra", "joker")
 RATE_NAMES = ("hand", "focus", "glance", "slip")
-PHASE_NAMES = ("hand look", "dice look", "lay or pass", "jokers", "over")
 
 ANIMALS = len(ANIMAL_NAMES)
 COPIES = 2
@@ -23,7 +22,7 @@ PERCENT = 100
 
 HIDE_CARD, EXTRA_CARD, JOKER_CARD = range(KINDS)
 HAND_RATE, FOCUS_RATE, GLANCE_RATE, SLIP_RATE = range(len(RATE_NAMES))
-HAND_LOOK, DICE_LOOK, LAYING, JOKERS, OVER = range(len(PHASE_NAMES))
+HAND_LOOK, DICE_LOOK, LAYING, JOKERS, OVER = range(5)
 FACE_DOWN = ANIMALS + 1
 NOBODY = -1
 

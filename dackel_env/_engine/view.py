@@ -4,7 +4,7 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from .compiler import Array, clear, compiled, copy
+from .compiler import Array, compiled
 from .game import (
     BY_ANIMAL,
     BY_SEAT,
@@ -15,6 +15,7 @@ from .game import (
     places_between,
     seat_after,
 )
+from .intrinsics import clear, copy
 from .layout import Field, dtype_of, fields_of
 from .terms import (
     CARDS,
@@ -82,6 +83,32 @@ class View(Protocol):
 VIEW_FIELDS = fields_of(View)
 VIEW = dtype_of(VIEW_FIELDS)
 
+# The places of the snake that fill whole vectors. As a vector, the rest is very slow on some CPUs.
+_VECTORS = MAX_SNAKE // 16 * 16
+
+
+@compiled
+def show_card(game: Game, place: int, me: np.int8, seats: np.int8, view: View) -> None:
+    """In bytes and without branches, so that a loop of this becomes a few vector instructions."""
+    seat, animal = game.snake_seat[place], game.snake_animal[place]
+    turned = np.int8(seat - me) if seat > me else np.int8(seat - me + seats)
+    secret = (game.snake_hidden[place] != 0) & (turned != 1)
+    view.snake_seat[place] = turned if seat else np.int8(0)
+    view.snake_animal[place] = np.int8(FACE_DOWN) if secret else animal
+
+
+@compiled
+def show_snake(game: Game, me: int, view: View) -> None:
+    seats = np.int8(game.num_players)
+    for place in range(_VECTORS):
+        show_card(game, place, np.int8(me), seats, view)
+    for place in range(_VECTORS, game.snake_length):
+        show_card(game, place, np.int8(me), seats, view)
+    if game.hidden[me]:
+        for place in range(game.snake_length):
+            is_mine = game.snake_seat[place] == me + 1
+            view.laid[0, game.snake_animal[place] - 1] += is_mine & game.snake_hidden[place]
+
 
 @compiled
 def observe(game: Game, me: int, view: View) -> None:
@@ -108,31 +135,16 @@ def observe(game: Game, me: int, view: View) -> None:
     elif game.phase == DICE_LOOK and game.turn == me:
         copy(view.dice_recalled, game.glimpsed[me])
 
-    any_hidden = 0
     for places in range(game.num_players):
         seat = seat_after(game, me, places)
         view.cards_left[places] = game.cards_left[seat]
         view.passed[places] = game.passed[seat]
         view.special_count[places] = game.special_count[seat]
         view.hidden[places] = game.hidden[seat]
-        any_hidden |= game.hidden[seat]
         view.settled_bare[places] = game.settled_bare[seat]
         copy(view.memory[places], game.memory[seat])
         copy(view.owned[places], game.owned[seat])
         copy(view.laid[places], game.laid[seat])
         copy(view.shown[places], game.shown[seat])
 
-    copy(view.snake_animal, game.snake_animal)
-    # A loop of fixed length without branches becomes a few vector instructions.
-    copy(view.snake_seat, game.snake_seat)
-    seats, shift = np.int8(game.num_players), np.int8(me)
-    for place in range(MAX_SNAKE):
-        seat = view.snake_seat[place]
-        turned = np.int8(seat - shift) if seat > shift else np.int8(seat - shift + seats)
-        view.snake_seat[place] = turned if seat else np.int8(0)
-    if any_hidden:
-        for place in range(game.snake_length):
-            if game.snake_hidden[place] and view.snake_seat[place] == 1:
-                view.laid[0, game.snake_animal[place] - 1] += 1
-            elif game.snake_hidden[place]:
-                view.snake_animal[place] = FACE_DOWN
+    show_snake(game, me, view)

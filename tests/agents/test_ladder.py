@@ -41,6 +41,16 @@ def choices(name, env):
     return dict(zip(actions.tolist(), counts.tolist(), strict=True))
 
 
+def test_random_picks_by_rank_from_any_mask():
+    rng = np.random.default_rng(0)
+    masks = rng.random((5000, len(Action))) < rng.random((5000, 1))
+    masks[np.arange(5000), rng.integers(len(Action), size=5000)] = True
+    uniform = np.r_[[0.0] * 100, [np.nextafter(1, 0)] * 100, rng.random(4800)]
+    actions = load("random").act(Turns(np.zeros((5000, 330), np.int8), masks, uniform))
+    legal = map(np.flatnonzero, masks)
+    assert actions.tolist() == [a[int(u * len(a))] for a, u in zip(legal, uniform, strict=True)]
+
+
 def test_the_yardsticks_follow_their_descriptions():
     hand = pile(DOG, DOG, CAT, CAT, COW, COW, 1, 1, 2, 2)
     env = dealt({"piles": [hand] * 2, "rolls": [roll(DOG, DOG, CAT, COW)]}, num_players=2)

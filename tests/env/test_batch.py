@@ -1,11 +1,14 @@
 import dataclasses
+import os
+import sys
 
 import numpy as np
 import pytest
 
 from dackel_env import Action, Batch, features, view
 from dackel_env._engine.game import GAME
-from playing import CAT, any_legal, eager_to_pass, roll
+from dackel_env._threads import together
+from playing import CAT, any_legal, eager_to_pass, roll, run
 
 PUBLIC = ("observation", "action_mask", "seat", "uniform", "rewards", "terminated", "truncated")
 
@@ -56,10 +59,53 @@ def test_where_leaves_the_other_games_alone():
     assert np.array_equal((batch.state() != before).any(1), ~odd)
 
 
-def test_threads_never_change_a_result():
-    one, three = (steps_of(started(101, threads=threads), 150) for threads in (1, 3))
+@pytest.mark.parametrize(("games", "threads"), [(2001, 2), (101, 3), (2, 5)])
+def test_threads_never_change_a_result(games, threads):
+    one, many = (steps_of(started(games, threads=count), 150) for count in (1, threads))
     assert any(step.terminated.any() for step in one)
-    assert list(map(contents, one)) == list(map(contents, three))
+    assert list(map(contents, one)) == list(map(contents, many))
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
+def test_whichever_thread_wakes_first_does_the_work_of_those_that_are_late(monkeypatch, order):
+    expected = steps_of(started(101), 150)
+
+    def one_after_another(threads, work, *arguments):
+        assert all(work(thread, *arguments) for thread in order)
+
+    monkeypatch.setattr("dackel_env._batch.together", one_after_another)
+    steps = steps_of(started(101, threads=3), 150)
+    assert list(map(contents, steps)) == list(map(contents, expected))
+
+
+def test_unfinished_helpers_are_awaited_and_their_errors_raised():
+    def work(thread, fails):
+        if thread and fails:
+            raise IndexError(thread)
+        arrived.add(thread)
+        return False
+
+    arrived = set()
+    with pytest.raises(IndexError):
+        together(2, work, True)
+    together(3, work, False)
+    assert arrived == {0, 1, 2}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
+def test_a_forked_child_gets_helpers_of_its_own():
+    program = """
+import os, threading, dackel_env
+batch = dackel_env.Batch(500, threads=2)
+batch.reset(0)
+if os.fork():
+    os.wait()
+step = batch.step([21] * 500)
+print(step.observation.sum(), threading.active_count(), flush=True)
+"""
+    child, parent = run(sys.executable, "-c", program).stdout.splitlines()
+    assert child == parent
+    assert child.endswith(" 2")
 
 
 def test_a_step_never_changes_and_writing_into_it_changes_no_game():

@@ -1,6 +1,9 @@
 import os
 import sys
 
+import pytest
+
+from dackel_env import Batch
 from playing import run
 
 CALLER = """
@@ -22,13 +25,26 @@ def value():
 """
 
 
-def test_the_cache_notices_a_change_to_a_callee_in_another_file(tmp_path):
+@pytest.mark.parametrize("folder", [".", "elsewhere"])
+def test_the_cache_notices_a_change_to_a_callee_in_another_file(tmp_path, folder):
     (tmp_path / "caller.py").write_text(CALLER)
+    (tmp_path / folder).mkdir(exist_ok=True)
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / folder)}
     answers = []
     for number in (1, 1, 22):
-        (tmp_path / "callee.py").write_text(CALLEE.format(number))
-        answers.append(run(sys.executable, tmp_path / "caller.py").stdout.split())
+        (tmp_path / folder / "callee.py").write_text(CALLEE.format(number))
+        answers.append(run(sys.executable, tmp_path / "caller.py", env=environment).stdout.split())
     assert answers == [["1", "False"], ["1", "True"], ["22", "False"]]
+
+
+def test_cached_kernels_load_without_the_compiler_which_still_works_afterwards():
+    Batch(1).reset(0)
+    program = """
+import sys, numba, numpy, dackel_env
+dackel_env.Batch(1).reset(0)
+print("scipy.linalg" in sys.modules, numba.njit(lambda: numpy.arange(4).sum())())
+"""
+    assert run(sys.executable, "-c", program).stdout.split() == ["False", "6"]
 
 
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):

@@ -9,7 +9,8 @@ import numpy as np
 
 from dackel_env import Options
 from dackel_env._engine.beliefs import ODDS, finds_die, laid_in_all
-from dackel_env._engine.compiler import Array, compiled, kernel, record_at
+from dackel_env._engine.compiler import Array, compiled, kernel
+from dackel_env._engine.intrinsics import record_at
 from dackel_env._engine.terms import (
     ANIMALS,
     DICE,

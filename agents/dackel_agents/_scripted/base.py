@@ -32,6 +32,6 @@ class Tally:
 
 def all_chosen(actions: Array) -> Array:
     """Kernels answer NOBODY for a row without a legal action."""
-    if actions.min(initial=0) == NOBODY:
-        raise no_legal_action(int(actions.argmin()))
+    if len(actions) and actions[row := actions.argmin()] == NOBODY:
+        raise no_legal_action(int(row))
     return actions

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from dackel_env._engine.beliefs import ODDS, finds_die
-from dackel_env._engine.compiler import Array, clear, compiled, kernel, record_at
+from dackel_env._engine.compiler import Array, compiled, kernel
+from dackel_env._engine.intrinsics import clear, record_at
 from dackel_env._engine.terms import (
     ANIMALS,
     EXTRA,

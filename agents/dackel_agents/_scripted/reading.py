@@ -4,7 +4,8 @@ The shipped networks take these figures as inputs, so a change here needs new we
 """
 
 from dackel_env._engine.beliefs import allow_for_face_down, dice_odds, laid_in_all
-from dackel_env._engine.compiler import Array, clear, compiled
+from dackel_env._engine.compiler import Array, compiled
+from dackel_env._engine.intrinsics import clear
 from dackel_env._engine.terms import (
     ANIMALS,
     DICE,

@@ -3,8 +3,10 @@
 import numpy as np
 
 from dackel_env._engine.beliefs import laid_in_all
-from dackel_env._engine.compiler import Array, compiled, kernel, record_at
-from dackel_env._engine.terms import ACTIONS, ANIMALS, JOKER, LOOK, NOBODY, PASS, STOP
+from dackel_env._engine.compiler import Array, compiled, kernel
+from dackel_env._engine.intrinsics import record_at
+from dackel_env._engine.masks import any_legal
+from dackel_env._engine.terms import ANIMALS, JOKER, LOOK, NOBODY, PASS, STOP
 from dackel_env._engine.view import VIEW, View
 
 from .._turns import Turns
@@ -16,7 +18,7 @@ class Random:
 
     def act(self, turns: Turns) -> Array:
         actions = np.empty(len(turns), np.int64)
-        _choose_randomly(turns.action_mask, turns.uniform, np.empty(ACTIONS + 1, np.int64), actions)
+        _choose_randomly(turns.action_mask, turns.uniform, actions)
         return all_chosen(actions)
 
 
@@ -42,13 +44,9 @@ class Racer(Trusting):
 
 
 @kernel
-def _choose_randomly(masks: Array, uniform: Array, legal: Array, actions: Array) -> None:
+def _choose_randomly(masks: Array, uniform: Array, actions: Array) -> None:
     for row in range(len(masks)):
-        count = np.uint64(0)  # Unsigned, to spare the check for a negative index.
-        for action in range(ACTIONS):
-            legal[count] = action
-            count += np.uint64(masks[row, action])
-        actions[row] = legal[int(uniform[row] * count)] if count else NOBODY
+        actions[row] = any_legal(masks[row], uniform[row])
 
 
 @compiled

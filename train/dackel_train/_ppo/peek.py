@@ -9,8 +9,9 @@ import numpy as np
 
 from dackel_agents._neural.inputs import put
 from dackel_env import view
-from dackel_env._engine.compiler import Array, clear, compiled, kernel, record_at
+from dackel_env._engine.compiler import Array, compiled, kernel
 from dackel_env._engine.game import Game, seat_after
+from dackel_env._engine.intrinsics import clear, record_at
 from dackel_env._engine.terms import ANIMALS, DICE, JOKER_CARD, JOKERS, MAX_SEATS, MAX_SNAKE
 from dackel_env._observation import STATE
 
