@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from gymnasium import spaces
@@ -28,7 +28,7 @@ from ._engine.view import VIEW
 from ._errors import DackelError, suggest
 from ._observation import STATE_HIGH, VIEW_HIGH, features, features_space, int8_space, state_of
 from ._options import Options, blank_game
-from ._render import RENDER_MODES, check_render_mode, render
+from ._render import RENDER_METADATA, check_render_mode, render
 from ._render.scene import Card, scene_of, settlement_of
 
 if TYPE_CHECKING:
@@ -42,12 +42,7 @@ _PHASE, _TRUNCATED = offset_of("phase"), offset_of("truncated")
 class DraufEnv(AECEnv[str, Observation, Any]):
     """Dackel drauf! for seats `player_0`, `player_1`, ..."""
 
-    metadata = {  # noqa: RUF012
-        "name": "drauf_v0",
-        "render_modes": list(RENDER_MODES),
-        "render_fps": 2,
-        "is_parallelizable": False,
-    }
+    metadata = RENDER_METADATA | {"name": "drauf_v0", "is_parallelizable": False}
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         self.render_mode = check_render_mode(render_mode)
@@ -75,9 +70,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Start the game of a seed, or else the next of the stream. `options` may hold a `deal`."""
-        if options is not None and not isinstance(options, Mapping):
-            raise DackelError(f"options must be a mapping, not {type(options).__name__}")
-        given = (options or {}).get("deal")
+        given = _checks.reset_options(options).get("deal")
         deal = None if given is None else read_deal(given, self.options)
         go_on = seed is None and self._seeds is not None
         if self._seeds is None or not go_on:
@@ -104,8 +97,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
 
     def step(self, action: Any) -> None:
         if not self.agents:
-            self._require_reset()
-            raise DackelError("the game is over; call reset()")
+            self._refuse_empty_table()
         agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
             if action is not None:
@@ -151,7 +143,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
 
     def observe(self, agent: str) -> Observation:
         if self._seeds is None or agent not in self._seats:
-            self._require_reset()
+            _checks.after_reset(self._seeds)
             raise DackelError(f"unknown agent {agent!r}; {suggest(agent, self._seats)}")
         observation, mask = np.empty(_VIEW_SIZE, _INT8), np.empty(ACTIONS, _INT8)
         observe_game(self._game, self._seats[agent], observation, mask)
@@ -159,8 +151,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
-            self._require_reset()
-            raise DackelError("the game is over; call reset()")
+            self._refuse_empty_table()
         agent = self.agent_selection
         return (
             self.observe(agent) if observe else None,
@@ -172,14 +163,14 @@ class DraufEnv(AECEnv[str, Observation, Any]):
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
         """As PettingZoo's, but as a generator, which is faster."""
-        self._require_reset()
+        _checks.after_reset(self._seeds)
         while self.agents and max_iter > 0:
             max_iter -= 1
             yield self.agent_selection
 
     def state(self) -> Array:
         """The whole table, for central critics. `view` names its fields."""
-        self._require_reset()
+        _checks.after_reset(self._seeds)
         return state_of(self._game)
 
     def render(self, agent: str | None = None) -> Any:
@@ -194,11 +185,9 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         """The game so far, with the names of those who play it."""
         from ._records import GameRecord  # Records replay through this class.
 
-        self._require_reset()
-        assert self._seeds is not None
         return GameRecord(
             options=self.options,
-            seed=int(self._seeds[0]),
+            seed=int(_checks.after_reset(self._seeds)[0]),
             deal=self._deal,
             agents=agents or self.possible_agents,
             actions=self._actions,
@@ -213,9 +202,9 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         agent = self.agent_selection
         return self._seats[agent], uniform_of_game(self._game), agent not in self._have_moved
 
-    def _require_reset(self) -> None:
-        if self._seeds is None:
-            raise DackelError("call reset() first")
+    def _refuse_empty_table(self) -> NoReturn:
+        _checks.after_reset(self._seeds)
+        raise DackelError("the game is over; call reset()")
 
 
 class FeaturesWrapper(BaseWrapper[str, Observation, Any]):

@@ -2,6 +2,7 @@
 
 import operator
 import secrets
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -46,6 +47,12 @@ def seed_array(seeds: Any, count: int) -> Array:
     return np.array(seeds)
 
 
+def reset_options(options: Any) -> Mapping[str, Any]:
+    if options is not None and not isinstance(options, Mapping):
+        raise DackelError(f"options must be a mapping, not {type(options).__name__}")
+    return options or {}
+
+
 def action_array(actions: Any, count: int) -> Array:
     try:
         array = np.asarray(actions)
@@ -66,7 +73,8 @@ def row_mask(where: Any, count: int) -> Array:
 
 
 def illegal_action(action: Any, mask: Array, who: str) -> IllegalActionError:
-    known = isinstance(action, int | np.integer) and 0 <= action < ACTIONS and action is not True
+    is_number = isinstance(action, int | np.integer) and not isinstance(action, bool)
+    known = is_number and 0 <= action < ACTIONS
     name = f"{Action(int(action)).name} ({int(action)})" if known else brief(action)
     legal = ", ".join(f"{Action(each).name} ({each})" for each in np.flatnonzero(mask).tolist())
     return IllegalActionError(f"action {name} is illegal for {who}; legal are {legal}")

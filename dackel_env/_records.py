@@ -13,14 +13,14 @@ from pydantic import Field, model_validator
 from ._aec import DraufEnv
 from ._deal import Deal, read_deal
 from ._engine.terms import ACTIONS, ENV_VERSION
-from ._errors import DackelError, brief
+from ._errors import DackelError
 from ._files import replacing
+from ._formats import with_header
 from ._options import Options
 from ._settings import Listed, Real, Seed, SettingError, Settings, read_as
 
-RECORD_VERSION = 1
 MAX_LINE_BYTES = 2**24
-_HEADER = {"format": "dackel-game", "version": RECORD_VERSION, "env_version": ENV_VERSION}
+_HEADER = {"format": "dackel-game", "version": 1, "env_version": ENV_VERSION}
 _UTF8_MARK = b"\xef\xbb\xbf"
 
 
@@ -108,9 +108,5 @@ def parse_record(line: bytes) -> GameRecord:
         content = json.loads(line.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise DackelError(f"not a whole line of JSON in UTF-8 ({error})") from None
-    if not isinstance(content, dict) or content.pop("format", None) != _HEADER["format"]:
-        raise DackelError("not a game record")
-    for key in ("version", "env_version"):
-        if (found := content.pop(key, None)) != _HEADER[key]:
-            raise DackelError(f"unknown {key} {brief(found)}; this release reads {_HEADER[key]}")
-    return read_as(GameRecord, content)
+    content = with_header(content, _HEADER, "it", "game record")
+    return read_as(GameRecord, {key: content[key] for key in content if key not in _HEADER})

@@ -17,7 +17,7 @@ from dackel_env._observation import STATE_FIELDS
 from dackel_env._options import PROFILES
 from dackel_env._settings import Settings
 from dackel_train._config import TrainConfig
-from dackel_train._sweep import SweepConfig
+from dackel_train._sweep.grid import SweepConfig
 
 
 def table(heads: Iterable[str], rows: Iterable[Iterable[object]]) -> str:

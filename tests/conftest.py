@@ -49,6 +49,5 @@ def tiny():
         "network": {"width": 8, "animal_width": 4},
         "ppo": {"games": 16, "rollout": 32, "minibatch": 128},
         "evaluation": {"games": 8, "times": 2},
-        "device": "cpu",
         "threads": 1,
     }

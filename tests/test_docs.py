@@ -9,7 +9,7 @@ from dackel_agents._tournament.config import TournamentConfig
 from dackel_train._cli import app
 from dackel_train._config import TrainConfig
 from dackel_train._reader import Draft
-from dackel_train._sweep import SweepConfig
+from dackel_train._sweep.grid import SweepConfig
 from playing import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -16,7 +16,7 @@ import dackel_train
 from dackel_agents._tournament.config import TournamentConfig
 from dackel_train._cli import app
 from dackel_train._config import TrainConfig, resolved
-from dackel_train._sweep import SweepConfig
+from dackel_train._sweep.grid import SweepConfig
 from playing import FIXTURES
 
 STORED = FIXTURES / "stored"

@@ -5,10 +5,9 @@ import itertools
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 from dackel_env import DackelError
@@ -57,21 +56,6 @@ def open_executor(workers: int, cluster: str | None, jobs: int) -> Iterator[Exec
             yield executor
     else:
         yield Executor(None, lambda: 1)
-
-
-@contextmanager
-def results_only_on_stdout() -> Iterator[None]:
-    """Whatever an agent prints, here or in a local worker, goes to standard error."""
-    sys.stdout.flush()
-    kept = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(kept, 1)
-        os.close(kept)
 
 
 def cores() -> int:

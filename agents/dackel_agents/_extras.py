@@ -10,12 +10,8 @@ _MODULES = {
 }
 
 
-def has_extra(extra: str) -> bool:
-    return all(importlib.util.find_spec(module) for module in _MODULES[extra])
-
-
 def require_extra(extra: str, purpose: str) -> None:
-    if not has_extra(extra):
+    if not all(importlib.util.find_spec(module) for module in _MODULES[extra]):
         raise DackelError(
             f'{purpose} needs the extra "{extra}": run pip install ".[{extra}]" in a clone'
         )

@@ -8,8 +8,8 @@ import numpy as np
 
 from dackel_env import DraufEnv, GameRecord, beliefs, view
 from dackel_env._engine.compiler import Array
-from dackel_env._engine.terms import LAYING, OVER
-from dackel_env._render.scene import Scene, scene_of, settlement_of
+from dackel_env._engine.terms import OVER
+from dackel_env._render.scene import Scene, round_ended, scene_of, settlement_of
 from dackel_env._render.text import describe_move
 
 from ._turns import Turns, turn_in
@@ -71,14 +71,6 @@ def frames_of(record: GameRecord) -> list[Frame]:
             Frame(int(number), scenes, dict(news), state, believed, turn_in(env), next_action)
         )
     return frames
-
-
-def round_ended(before: Array, after: Array) -> bool:
-    """Whether a move led from one of these states to the other through a settlement."""
-    old, new = view(before), view(after)
-    return bool(
-        old["phase"] >= LAYING and (new["phase"] == OVER or new["start_seat"] != old["start_seat"])
-    )
 
 
 def seat_names(agents: Sequence[str]) -> tuple[str, ...]:

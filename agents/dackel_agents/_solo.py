@@ -1,7 +1,7 @@
 """One seat against agents, as a Gymnasium environment and as a vector of them."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -11,12 +11,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from dackel_env import Batch, DackelError, features
-from dackel_env._checks import action_array, illegal_action
+from dackel_env._checks import action_array, illegal_action, reset_options
 from dackel_env._engine.compiler import Array
 from dackel_env._engine.terms import ACTIONS
 from dackel_env._errors import suggest
 from dackel_env._observation import features_space
-from dackel_env._render import RENDER_MODES, check_render_mode, render
+from dackel_env._render import RENDER_METADATA, check_render_mode, render
 from dackel_env._render.scene import scene_of
 
 from ._load import load
@@ -24,7 +24,6 @@ from ._table import Table
 from ._turns import Agent
 
 _ON_ILLEGAL = ("lose", "raise")
-_METADATA = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 
 
 class SoloVectorEnv(VectorEnv[Array, Array, Array]):
@@ -49,7 +48,7 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
         self._on_illegal, self._autoreset = on_illegal, AutoresetMode(autoreset_mode)
         self.options, self.num_envs = batch.options, batch.num_games
         self.render_mode = check_render_mode(render_mode)
-        self.metadata = _METADATA | {"autoreset_mode": self._autoreset}
+        self.metadata = RENDER_METADATA | {"autoreset_mode": self._autoreset}
         self.single_observation_space = features_space()
         self.single_action_space = spaces.Discrete(ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -61,13 +60,10 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """`seed` is one for all games or one for each. `options` may hold a `deal`."""
-        if options is not None and not isinstance(options, Mapping):
-            raise DackelError(f"options must be a mapping, not {type(options).__name__}")
+        given = reset_options(options)
         how = {"seeds" if np.iterable(seed) else "seed": seed}
-        self._table.reset(
-            **how, deal=(options or {}).get("deal"), where=(options or {}).get("reset_mask")
-        )
-        restarted = (options or {}).get("reset_mask", slice(None))
+        self._table.reset(**how, deal=given.get("deal"), where=given.get("reset_mask"))
+        restarted = given.get("reset_mask", slice(None))
         self._over[restarted], self._paid[restarted] = False, 0
         self._let_others_move()
         return self._show()
@@ -136,7 +132,7 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
 class SoloEnv(gymnasium.Env[Array, Any]):
     """The learner is seat 0. An illegal action loses the game, unless `on_illegal="raise"`."""
 
-    metadata = _METADATA
+    metadata = RENDER_METADATA
 
     def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
         self._vector = SoloVectorEnv(

@@ -7,6 +7,7 @@ from .scene import Scene
 from .text import describe
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
+RENDER_METADATA = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 
 
 def check_render_mode(mode: str | None) -> str | None:

@@ -88,6 +88,15 @@ def scene_of(seen: Array, observer: int | None = None) -> Scene:
     )
 
 
+def round_ended(before: Array, after: Array) -> bool:
+    """Whether a move led from one of these states to the other through a settlement."""
+    old, new = view(before), view(after)
+    return bool(
+        old["phase"] >= terms.LAYING
+        and (new["phase"] == terms.OVER or new["start_seat"] != old["start_seat"])
+    )
+
+
 def settlement_of(before: Array, action: int, after: Array, observer: int | None) -> Scene:
     """The settlement that an action brought about, from the states around it.
 

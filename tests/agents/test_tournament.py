@@ -158,6 +158,9 @@ def test_an_interrupted_tournament_plays_only_what_is_missing(tmp_path, monkeypa
         tournament(["racer", "trusting"], out=tmp_path, seed=1, **settings)
     with pytest.raises(DackelError, match="holds no tournament"):
         tournament(["racer"], out=tmp_path / "parts")
+    (tmp_path / "tournament.json").write_text('{"format": "dackel-tournament", "version": 2}')
+    with pytest.raises(DackelError, match=r"tournament.json has version 2.*newer"):
+        tournament(["racer", "trusting"], out=tmp_path, **settings)
 
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path, monkeypatch):

@@ -44,9 +44,9 @@ def test_editors_marks_and_blank_lines_do_no_harm(line, tmp_path):
     [
         (lambda line: line[:200], "not a whole line of JSON"),
         (lambda line: b"[" * 10**5, "not a whole line of JSON"),
-        (lambda line: b"{}", "not a game record"),
-        (lambda line: edited(line, version=2), "unknown version 2"),
-        (lambda line: edited(line, env_version=1), "unknown env_version 1"),
+        (lambda line: b"{}", "it is no game record"),
+        (lambda line: edited(line, version=2), "it has version 2.*newer"),
+        (lambda line: edited(line, env_version=1), "it has env_version 1"),
         (lambda line: edited(line, actions=[23]), "actions.0"),
         (lambda line: edited(line, agents=["a"]), "agents: expected 3"),
         (lambda line: b" " * 2**24 + line, "a line may have at most"),

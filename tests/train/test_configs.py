@@ -9,7 +9,7 @@ from dackel_agents._tournament.config import TournamentConfig
 from dackel_env import DackelError
 from dackel_train._config import TrainConfig, resolved
 from dackel_train._reader import Draft, shipped_configs
-from dackel_train._sweep import SweepConfig
+from dackel_train._sweep.grid import SweepConfig
 from playing import AGENTS
 
 CLEAN = """\

@@ -5,7 +5,7 @@ from PIL import Image
 from dackel_env import DackelError
 from dackel_train import resume, sweep
 from dackel_train._ppo.learner import Learner
-from dackel_train._sweep import interquartile_mean
+from dackel_train._sweep.report import interquartile_mean
 
 
 def test_a_sweep_skips_finished_runs_and_resumes_broken_ones(tiny, tmp_path, monkeypatch):
@@ -32,6 +32,13 @@ def test_a_sweep_skips_finished_runs_and_resumes_broken_ones(tiny, tmp_path, mon
     assert resume(tmp_path / "ppo.entropy=0.2" / "seed-1")
     with pytest.raises(DackelError, match="another config"):
         sweep(config, tmp_path, overrides=["base.steps=99"])
+
+
+def test_a_newer_sweeps_folder_is_refused_and_left_alone(tiny, tmp_path):
+    (tmp_path / "sweep.json").write_text(newer := '{"format": "dackel-sweep", "version": 2}')
+    with pytest.raises(DackelError, match=r"sweep.json has version 2.*newer"):
+        sweep({"base": tiny, "seeds": 0}, tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == [newer]
 
 
 def test_a_diverging_run_does_not_stop_the_others(tiny, tmp_path):

@@ -5,7 +5,7 @@ import typing as _typing
 
 if _typing.TYPE_CHECKING:
     from ._exploit import exploit
-    from ._sweep import sweep
+    from ._sweep.run import sweep
     from ._train import resume, train
     from ._vec_env import SoloVecEnv
 
@@ -16,7 +16,7 @@ _HOMES = {
     "SoloVecEnv": "_vec_env",
     "exploit": "_exploit",
     "resume": "_train",
-    "sweep": "_sweep",
+    "sweep": "_sweep.run",
     "train": "_train",
 }
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
+from dackel_agents._config_specs import read_spec
 from dackel_agents._neural.spec import NetworkSpec
-from dackel_agents._spec import read_spec
 from dackel_env import DackelError, Options
 from dackel_env._errors import brief
 from dackel_env._options import changed, read_profile

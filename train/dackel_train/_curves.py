@@ -1,6 +1,7 @@
 """Pictures of learning."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -16,10 +17,8 @@ Curve = Sequence[tuple[float, float, float, float]]
 
 
 def draw_learning_curve(path: Path, rows: list[Row], config: TrainConfig) -> None:
-    keys = ("steps", "win_share", "win_share_low", "win_share_high")
-    curve = [
-        (row[keys[0]], row[keys[1]], row[keys[2]], row[keys[3]]) for row in rows if keys[1] in row
-    ]
+    point = itemgetter("steps", "win_share", "win_share_low", "win_share_high")
+    curve = [point(row) for row in rows if "win_share" in row]
     title = f"Sampled policy against {Path(config.evaluation.opponent).name}, with 95% intervals"
     draw_curves(path, {"": curve}, title, 1 / config.env.num_players)
 

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from dackel_agents._spec import relative_to
+from dackel_agents._config_specs import relative_to
 from dackel_env import DackelError
 from dackel_env._errors import brief, suggest
 from dackel_env._settings import KeyPath, Model, SettingError, read_as

@@ -1,7 +1,6 @@
 """The files of one training run."""
 
 import csv
-import io
 import json
 import os
 import platform
@@ -10,20 +9,18 @@ import sys
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from dackel_agents._load import CHECKPOINT_NAME
 from dackel_env import DackelError
-from dackel_env._errors import brief
 from dackel_env._files import write_file
+from dackel_env._formats import read_json
 
 from ._config import TrainConfig, resolved
 from ._reader import Draft
 
-VERSION = 1
-_FORMAT = "dackel-run"
+_HEADER = {"format": "dackel-run", "version": 1}
 _PACKAGES = ("dackel-drauf", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 COLUMNS = (
     *("steps", "updates", "games", "seconds", "steps_per_second"),
@@ -59,9 +56,7 @@ class RunFolder:
 
     def create(self, config: TrainConfig) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
-        about = {
-            "format": _FORMAT,
-            "version": VERSION,
+        about = _HEADER | {
             "seed": config.seed,
             "command": shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]),
             "python": platform.python_version(),
@@ -72,18 +67,9 @@ class RunFolder:
         write_file(self.about_file, json.dumps(about, indent=2) + "\n")
 
     def config(self) -> TrainConfig:
-        try:
-            about = json.loads(self.about_file.read_bytes())
-        except FileNotFoundError:
-            raise DackelError(f"{self.path} is no run folder: it has no run.json") from None
-        except (OSError, ValueError) as error:
-            raise DackelError(f"{self.about_file} is damaged: {error}") from None
-        if not isinstance(about, dict) or about.get("format") != _FORMAT:
-            raise DackelError(f"{self.about_file} is not from a run of dackel-drauf")
-        if (version := about.get("version")) != VERSION:
-            raise DackelError(
-                f"{self.about_file} has version {brief(version)}, but this release reads {VERSION}"
-            )
+        if not self.about_file.exists():
+            raise DackelError(f"{self.path} is no run folder: it has no run.json")
+        read_json(self.about_file, _HEADER, "run")
         return Draft.read(self.config_file).check(TrainConfig)
 
     def metrics(self) -> list[Row]:
@@ -108,14 +94,12 @@ class RunFolder:
             os.fsync(file.fileno())
 
 
-def _line(row: dict[str, Any]) -> str:
-    text = io.StringIO()
-    cells = (row.get(column, "") for column in COLUMNS)
-    csv.writer(text, lineterminator="\n").writerow(
-        cell if cell == "" else int(cell) if float(cell).is_integer() else f"{cell:.6g}"
-        for cell in cells
-    )
-    return text.getvalue()
+def _line(row: Row) -> str:
+    return ",".join(_cell(row[column]) if column in row else "" for column in COLUMNS) + "\n"
+
+
+def _cell(number: float) -> str:
+    return str(int(number)) if float(number).is_integer() else f"{number:.6g}"
 
 
 def unused_folder(name: str) -> Path:

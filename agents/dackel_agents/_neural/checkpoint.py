@@ -13,14 +13,13 @@ from torch import Tensor
 
 from dackel_env import DackelError, Options
 from dackel_env._engine.terms import ENV_VERSION
-from dackel_env._errors import brief
 from dackel_env._files import write_file
+from dackel_env._formats import with_header
 from dackel_env._settings import read_as
 
 from .networks import Network, build_network
 from .spec import NetworkSpec
 
-VERSION = 1
 _KEY, _CHECKPOINT = "dackel", "checkpoint"
 
 
@@ -34,7 +33,7 @@ def save_tensors(
     path: Path, kind: str, header: dict[str, Any], tensors: Mapping[str, Tensor]
 ) -> None:
     stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    header = {"format": kind, "version": VERSION, "env_version": ENV_VERSION, **header}
+    header = _header(kind) | header
     header["sha256"] = _digest(header, stored)
     write_file(path, safetensors.torch.save(stored, {_KEY: json.dumps(header)}))
 
@@ -43,14 +42,7 @@ def load_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tenso
     try:
         with safetensors.safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {}).get(_KEY, "null"))
-            if not isinstance(header, dict) or header.get("format") != kind:
-                raise DackelError(f"{path} is a safetensors file, but no {kind} of dackel-drauf")
-            for key, known in (("version", VERSION), ("env_version", ENV_VERSION)):
-                if header.get(key) != known:
-                    raise DackelError(
-                        f"{path} has {key} {brief(header.get(key))}, but this release reads "
-                        f"{known}; a newer dackel-drauf may read it"
-                    )
+            header = with_header(header, _header(kind), path, kind)
             # Cloned, since the file may be replaced while they are in use.
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     except DackelError:
@@ -86,6 +78,10 @@ def load_checkpoint(path: Path) -> Checkpoint:
     if not all(weights.isfinite().all() for weights in network.parameters()):
         raise DackelError(f"{path} is damaged: it holds weights that are not finite")
     return Checkpoint(network, options, header.get("training", {}))
+
+
+def _header(kind: str) -> dict[str, Any]:
+    return {"format": kind, "version": 1, "env_version": ENV_VERSION}
 
 
 def _digest(header: dict[str, Any], tensors: Mapping[str, Tensor]) -> str:

@@ -46,6 +46,7 @@ BLOCK = 0.3  # of taking a die that an opponent wanted
 FAILURE = -0.5  # of failing: it earns a special card, but shows the hand and keeps its duds
 JOKER_VALUE = 2.5
 SPREAD = 6.0  # the lead that makes a win about 85% likely
+DECISIVE = 4  # what each card of a lead weighs once the game is over
 
 # What counts, beside its chance of a die, when one of the planned cards is picked.
 URGENCY = 4.0
@@ -84,7 +85,7 @@ class Bayes:
 def _beats(mine: float, theirs: float, bonus: float, goal: int) -> float:
     """The chance to finish ahead of one opponent, from the cards that we both have left."""
     is_over = min(mine, theirs) <= goal
-    lead = (theirs - mine) * 4 if is_over else (theirs - mine + bonus) / SPREAD
+    lead = (theirs - mine) * DECISIVE if is_over else (theirs - mine + bonus) / SPREAD
     return 0.5 + 0.5 * lead / math.sqrt(1 + lead * lead)
 
 

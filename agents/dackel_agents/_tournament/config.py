@@ -9,10 +9,11 @@ from dackel_env import Options
 from dackel_env._options import read_profile
 from dackel_env._settings import KeyPath, Seed, SettingError, Settings, Whole, as_list
 
+from .._config_specs import read_spec
 from .._load import Spec
-from .._spec import read_spec
 
 MAX_AGENTS = 1000
+MAX_GAMES = 10**8
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class TournamentConfig(Settings):
     field: Annotated[Entrant, _entrant(("field",)), _ByName] | None = Field(
         None, description="seat each agent alone among copies of this one"
     )
-    games: Annotated[Whole, Field(ge=1, le=10**8)] = Field(
+    games: Annotated[Whole, Field(ge=1, le=MAX_GAMES)] = Field(
         1000, description="each agent's games, rounded up to whole deals"
     )
     seed: Seed = Field(0, description="fixes the deals, the line-ups and the agents' choices")

@@ -1,7 +1,5 @@
 """A tournament's output folder."""
 
-import csv
-import io
 import json
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,10 +10,14 @@ import numpy as np
 
 from dackel_env import DackelError
 from dackel_env._engine.compiler import Array
+from dackel_env._engine.terms import ENV_VERSION
 from dackel_env._files import replacing, write_file
+from dackel_env._formats import read_json
 
+from .._csv import as_text, write_csv
 from .part import Played, game_row
 
+HEADER = {"format": "dackel-tournament", "version": 1, "env_version": ENV_VERSION}
 _ROWS_AT_ONCE = 10_000
 
 
@@ -37,10 +39,7 @@ class TournamentFolder:
         self._parts.mkdir(exist_ok=True)
 
     def _require_same_tournament(self) -> None:
-        try:
-            stored = dict(json.loads(self._settings_file.read_bytes()))
-        except (ValueError, TypeError) as error:
-            raise DackelError(f"{self._settings_file} is damaged: {error}") from None
+        stored = read_json(self._settings_file, HEADER, "tournament")
         if keys := [key for key, value in self._settings.items() if stored.get(key) != value]:
             raise DackelError(
                 f"{self.path} holds a tournament with other settings ({', '.join(keys)}). "
@@ -72,20 +71,6 @@ class TournamentFolder:
                 if (played := self.recall(name)) is None:
                     raise OSError(f"the part {name} has gone from {self._parts}")
                 file.write(played.records)
-
-
-def write_csv(path: Path, lines: Iterable[Iterable[Any]]) -> None:
-    with replacing(path) as file:
-        text = io.TextIOWrapper(file, "utf-8", "replace", newline="")
-        csv.writer(text).writerows(lines)
-        text.detach()
-
-
-def as_text(name: str) -> str:
-    """A spreadsheet would run `=...` as a formula, and turn `1e5` into a number."""
-    return (
-        name if name[:1].isalpha() or name.startswith(("/", "./", "../", "~", "_")) else "'" + name
-    )
 
 
 def _standings(summary: dict[str, Any]) -> Iterator[list[Any]]:

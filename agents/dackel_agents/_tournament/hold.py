@@ -13,19 +13,17 @@ import numpy as np
 from dackel_env import Batch, DackelError
 from dackel_env._batch import spread
 from dackel_env._engine.compiler import Array
-from dackel_env._engine.terms import ENV_VERSION
 
 from .._executor import Executor, open_executor
 from .._parcel import Parcel
 from .._progress import progress_bar
 from .._turns import Agent
 from .config import TournamentConfig, entrants_of
-from .folder import TournamentFolder
+from .folder import HEADER, TournamentFolder
 from .lineups import schedule
 from .part import Failure, Part, Played, game_row, play_part
 from .summary import summarise
 
-HEADER = {"format": "dackel-tournament", "version": 1, "env_version": ENV_VERSION}
 # The report shows a game of each of this many line-ups.
 _EXAMPLES = 4
 

@@ -1,13 +1,12 @@
 """The command `dackel`. Each command imports what it needs, so that `--help` is quick."""
 
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
+
+from .exits import BAD_INPUT, FAILED, fail, plain_errors
 
 app = typer.Typer(
     help="Dackel drauf! for reinforcement learning.\n\n\b\nExample:\n  dackel train quick",
@@ -16,8 +15,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-BAD_INPUT, FAILED = 2, 1
 
 Overrides = Annotated[
     list[str] | None,
@@ -48,10 +45,10 @@ def train(
       dackel train --resume runs/first
     """
     if (config is None) == (resume is None) or (resume and (overrides or out)):
-        _fail("give either a config, or --resume DIR and nothing else", BAD_INPUT)
-    with _plain_errors():
+        fail("give either a config, or --resume DIR and nothing else", BAD_INPUT)
+    with plain_errors():
         from .. import _train
-        from .tables import print_run
+        from .results import print_run
 
         if resume:
             print_run(_train.resume(resume, progress=True))
@@ -95,13 +92,13 @@ def tournament(
         "field": ("--field", field),
         "records": ("--records", records or None),
     }
-    with _plain_errors():
-        from dackel_agents._executor import cores, results_only_on_stdout
+    with plain_errors():
+        from dackel_agents._executor import cores
         from dackel_agents._tournament.config import TournamentConfig
         from dackel_agents._tournament.hold import hold
 
         from .._reader import Draft
-        from .tables import print_tournament
+        from .results import print_tournament, results_only_on_stdout
 
         draft = Draft() if config is None else Draft.read(config)
         checked = draft.override(overrides or (), flags).check(TournamentConfig)
@@ -126,11 +123,9 @@ def exploit(
     Example:
       dackel exploit racer --set steps=2e6
     """
-    with _plain_errors():
-        from dackel_agents._executor import results_only_on_stdout
-
+    with plain_errors():
         from .._exploit import exploit
-        from .tables import print_exploit
+        from .results import print_exploit, results_only_on_stdout
 
         changes = [*(overrides or ()), *([] if players is None else [f"env.num_players={players}"])]
         with results_only_on_stdout():
@@ -153,11 +148,9 @@ def sweep(
     Example:
       dackel sweep entropy --workers 2
     """
-    with _plain_errors():
-        from dackel_agents._executor import results_only_on_stdout
-
-        from .._sweep import sweep
-        from .tables import print_sweep
+    with plain_errors():
+        from .._sweep.run import sweep
+        from .results import print_sweep, results_only_on_stdout
 
         with results_only_on_stdout():
             result = sweep(
@@ -180,9 +173,7 @@ def play(
     ] = None,
     players: Players = None,
     seed: Seed = None,
-    tick: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0, max=3600, help="The length of a tick.")
-    ] = 4.0,
+    tick: Annotated[float, typer.Option(metavar="SECONDS", help="The length of a tick.")] = 4.0,
     overrides: Overrides = None,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Add the game's record.")
@@ -195,7 +186,7 @@ def play(
       dackel play racer bayes --save games.jsonl
     """
     flags = {"env.num_players": ("--players", players), "seed": ("--seed", seed)}
-    with _plain_errors():
+    with plain_errors():
         from .._reader import Draft
         from .play import PlayConfig, play
 
@@ -225,7 +216,7 @@ def replay(
     Example:
       dackel replay games.jsonl --game 3 --out game.html
     """
-    with _plain_errors():
+    with plain_errors():
         from itertools import islice
 
         from dackel_agents import replay
@@ -233,47 +224,8 @@ def replay(
 
         record = next(islice(read_records(file), min(game - 1, sys.maxsize), None), None)
         if record is None:
-            _fail(f"{file} has no game number {game}", BAD_INPUT)
+            fail(f"{file} has no game number {game}", BAD_INPUT)
         replay(record, out, seat=seat)
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    """Expected trouble gets a message and an exit status, and no traceback."""
-
-    def interrupt(number: int, _: object) -> None:
-        raise KeyboardInterrupt(number)
-
-    handler = signal.signal(signal.SIGTERM, interrupt)
-    try:
-        from dackel_agents._table import AgentError
-        from dackel_env import DackelError
-
-        from .compiling import announcing_compilation
-
-        try:
-            with announcing_compilation():
-                yield
-        except BrokenPipeError:
-            raise  # Typer ends quietly when the reader has gone.
-        except (AgentError, OSError, FloatingPointError, MemoryError) as error:
-            _fail(_with_notes(error), FAILED)
-        except DackelError as error:
-            _fail(_with_notes(error), BAD_INPUT)
-    except KeyboardInterrupt as error:
-        typer.echo("\n".join(["Stopped.", *getattr(error, "__notes__", ())]), err=True)
-        raise typer.Exit(128 + (error.args[0] if error.args else signal.SIGINT)) from None
-    finally:
-        signal.signal(signal.SIGTERM, handler)
-
-
-def _with_notes(error: BaseException) -> str:
-    return "\n".join([str(error) or type(error).__name__, *getattr(error, "__notes__", ())])
-
-
-def _fail(message: str, status: int) -> NoReturn:
-    typer.echo(f"Error: {message}", err=True)
-    raise typer.Exit(status)
 
 
 def main() -> None:

@@ -9,12 +9,12 @@ from pydantic import Field
 
 import dackel_env
 from dackel_agents import choose, load
-from dackel_agents._frames import round_ended, seat_names
+from dackel_agents._frames import seat_names
 from dackel_agents._table import AgentError
 from dackel_env import Action, DackelError, Options, view
 from dackel_env._engine.terms import ANIMALS, DICE_LOOK, HAND_LOOK, JOKERS, OVER, PASS
 from dackel_env._records import append_record, require_appendable
-from dackel_env._render.scene import Scene, listed, scene_of, settlement_of
+from dackel_env._render.scene import Scene, listed, round_ended, scene_of, settlement_of
 from dackel_env._render.text import describe_move
 from dackel_env._settings import Seed, Settings
 
@@ -35,7 +35,7 @@ def play(opponents: Sequence[str], config: PlayConfig, tick: float, save: Path |
     if len(opponents) not in (1, others):
         raise DackelError(f"{len(opponents)} opponents for {others} other seats")
     if not 0 <= tick <= 3600:
-        raise DackelError(f"--tick {tick} is not a number of seconds")
+        raise DackelError(f"--tick {tick} is not a number of seconds from 0 to 3600")
     if save:
         require_appendable(save)
     specs = list(opponents) * (others // len(opponents))

@@ -19,6 +19,8 @@ PER_SEAT = 7
 PEEKED = PER_SEAT * MAX_SEATS
 # Per animal: one more card would find a die; so would a second; my cards all have dice.
 TRUTHS = 3
+_ONE_MORE, _TWO_MORE, _MINE_SAFE = range(TRUTHS)
+# The rows of `counts`: cards by seat, bare cards by seat, and free dice by animal.
 _LAID, _BARE, _FREE = range(3)
 
 
@@ -90,10 +92,10 @@ def _peek(states: Array, counts: Array, taken: Array, seats: Array, truths: Arra
             taken[animal] += 1
             if counts[_FREE, animal] < 0:
                 counts[_BARE, seat] += 1
-                truths[row, animal, 2] *= seat != game.turn
+                truths[row, animal, _MINE_SAFE] *= seat != game.turn
         for animal in range(ANIMALS):
-            truths[row, animal, 0] = counts[_FREE, animal] > 0
-            truths[row, animal, 1] = counts[_FREE, animal] > 1
+            truths[row, animal, _ONE_MORE] = counts[_FREE, animal] > 0
+            truths[row, animal, _TWO_MORE] = counts[_FREE, animal] > 1
         for places in range(game.num_players):
             seat = seat_after(game, game.turn, places)
             put(seats[row], places * PER_SEAT, _of_seat(game, seat, counts, taken))

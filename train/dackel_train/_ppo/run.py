@@ -101,9 +101,8 @@ class Run:
             "steps": learner.steps,
             "updates": learner.updates,
             "games": learner.games_played,
-        }
-        row |= {"seconds": round(self._seconds(), 1)} | {
-            k: metrics[k] for k in COLUMNS if k in metrics
+            "seconds": round(self._seconds(), 1),
+            **{column: metrics[column] for column in COLUMNS if column in metrics},
         }
         self._folder.add_metrics(row)
         self._events.add(row)

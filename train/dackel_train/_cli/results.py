@@ -1,7 +1,10 @@
 """Results, as the commands print them."""
 
 import json
-from collections.abc import Iterable, Sequence
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,21 @@ from rich.text import Text
 from dackel_agents._tournament import wording
 
 from .._run_folder import RunFolder
+
+
+@contextmanager
+def results_only_on_stdout() -> Iterator[None]:
+    """Whatever an agent prints, here or in a local worker, goes to standard error."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def print_run(path: Path) -> None:

@@ -10,9 +10,9 @@ from dackel_agents._parcel import Parcel
 from dackel_env import DackelError
 from dackel_env._files import write_file
 
-from ._config import TrainConfig, named_agents
-from ._run_folder import RunFolder
-from ._train import run
+from .._config import TrainConfig, named_agents
+from .._run_folder import RunFolder
+from .._train import run
 
 
 class Outcome(NamedTuple):

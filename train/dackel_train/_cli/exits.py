@@ -1,0 +1,49 @@
+"""How a command ends when something is wrong."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+import typer
+
+BAD_INPUT, FAILED = 2, 1
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Expected trouble gets a message and an exit status, and no traceback."""
+
+    def interrupt(number: int, _: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    handler = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        from dackel_agents._table import AgentError
+        from dackel_env import DackelError
+
+        from .compiling import announcing_compilation
+
+        try:
+            with announcing_compilation():
+                yield
+        except BrokenPipeError:
+            raise  # Typer ends quietly when the reader has gone.
+        except (AgentError, OSError, FloatingPointError, MemoryError) as error:
+            fail(_with_notes(error), FAILED)
+        except DackelError as error:
+            fail(_with_notes(error), BAD_INPUT)
+    except KeyboardInterrupt as error:
+        typer.echo("\n".join(["Stopped.", *getattr(error, "__notes__", ())]), err=True)
+        raise typer.Exit(128 + (error.args[0] if error.args else signal.SIGINT)) from None
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+
+
+def _with_notes(error: BaseException) -> str:
+    return "\n".join([str(error) or type(error).__name__, *getattr(error, "__notes__", ())])
+
+
+def fail(message: str, status: int) -> NoReturn:
+    typer.echo(f"Error: {message}", err=True)
+    raise typer.Exit(status)

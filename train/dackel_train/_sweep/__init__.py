@@ -1,0 +1,1 @@
+"""A grid of settings × seeds, each trained as an ordinary run."""
