@@ -1,6 +1,6 @@
 """Measures this project beside its peers, on an otherwise idle Linux machine with two cores.
 
-usage: python benchmarks/run.py [play] [start] [tournament] [train]
+usage: python benchmarks/run.py [play] [start] [tournament] [train] [memory]
 """
 
 import csv
@@ -13,15 +13,18 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
+import numpy as np
 import psutil
 
 import random_play
 
 DACKEL = [sys.executable, "-m", "dackel_train"]
 CORES = sorted(os.sched_getaffinity(0))[-2:]
-ROUNDS = 7
+# A shared machine's speed drifts within seconds, so the rounds are many and short.
+ROUNDS, ROUND_SECONDS = 61, 0.25
+STARTS = 7
 
 _work: random_play.Work
 
@@ -36,7 +39,7 @@ def _prepare(name: str) -> None:
 
 
 def _measure() -> tuple[float, int]:
-    return random_play.rate(_work, 1.0), psutil.Process().memory_info().rss
+    return random_play.rate(_work, ROUND_SECONDS), psutil.Process().memory_info().rss
 
 
 def _finish() -> None:
@@ -58,8 +61,8 @@ def play() -> None:
         pool.shutdown()
     rates = {name: median(rate for rate, _ in taken) for name, taken in samples.items()}
     for name, taken in samples.items():
-        span = f"{min(taken)[0]:,.0f} to {max(taken)[0]:,.0f}"
-        print(f"{name:36}{rates[name]:12,.0f} decisions/s ({span})")
+        low, _, high = quantiles(rate for rate, _ in taken)
+        print(f"{name:36}{rates[name]:12,.0f} decisions/s (quartiles {low:,.0f} and {high:,.0f})")
     for ours, other in [
         ("Batch(4096)", "Pgx Leduc"),
         ("Batch(4096)", "Pgx Kuhn"),
@@ -92,10 +95,10 @@ def start() -> None:
     with tempfile.TemporaryDirectory() as cache:
         runs = [
             float(timed(sys.executable, "-c", first_step, NUMBA_CACHE_DIR=cache)[1])
-            for _ in range(ROUNDS + 1)
+            for _ in range(STARTS + 1)
         ]
     print(f"Import to first step: {runs[0]:.1f} s with compilation, then {median(runs[1:]):.2f} s")
-    print(f"dackel --help: {median(timed(*DACKEL, '--help')[0] for _ in range(ROUNDS)):.2f} s")
+    print(f"dackel --help: {median(timed(*DACKEL, '--help')[0] for _ in range(STARTS)):.2f} s")
 
 
 def tournament() -> None:
@@ -145,25 +148,33 @@ print(6144 / (time.perf_counter() - started))
 
 
 def _quick(run: Path, stock_rate: float) -> None:
-    command, memory = [*DACKEL, "train", "quick", "--out", str(run)], []
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            memory.append(process.memory_info().rss / 1e6)
-            time.sleep(1)
+    timed(*DACKEL, "train", "quick", "--out", run)
     with (run / "metrics.csv").open() as file:
         *_, last = csv.DictReader(file)
     rate = int(last["steps"]) / float(last["seconds"])
     print(
         f"quick, evaluations included: {rate:,.0f} decisions/s, {rate / stock_rate:.0f} times stock"
     )
-    print(
-        "Its memory after each fifth, in MB:",
-        *(f"{memory[len(memory) * k // 5]:.0f}" for k in range(1, 5)),
-    )
+
+
+def memory() -> None:
+    """A long run with all that could pile up: snapshots, evaluations, logs and checkpoints."""
+    settings = ["steps=30e6", "opponents=[self, past, bayes]", "evaluation.times=100"]
+    flags, megabytes = [f"--set={setting}" for setting in settings], []
+    with tempfile.TemporaryDirectory() as folder:
+        command = [*DACKEL, "train", "quick", *flags, "--out", f"{folder}/run"]
+        with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+            while process.poll() is None:
+                megabytes.append(process.memory_info().rss / 1e6)
+                time.sleep(1)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    tenths = (median(tenth) for tenth in np.array_split(megabytes, 10))
+    print(f"MB in each tenth of {len(megabytes) / 60:.0f} minutes:", *map(round, tenths))
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (play, start, tournament, train)}
+    sections = {section.__name__: section for section in (play, start, tournament, train, memory)}
     if not set(sys.argv[1:]) <= set(sections):
         sys.exit(__doc__)
     os.sched_setaffinity(0, CORES)
