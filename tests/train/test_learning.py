@@ -67,7 +67,7 @@ def test_before_an_update_every_probability_ratio_is_1(tiny, change):
         values, logs, _ = learner.policy.evaluate_actions(
             batch.observations, batch.actions, batch.action_masks
         )
-        assert torch.allclose((logs - batch.old_log_prob).exp(), torch.ones(1), atol=1e-5)
+        assert torch.allclose((logs - batch.old_log_prob).exp().cpu(), torch.ones(1), atol=1e-5)
         assert torch.allclose(values, batch.old_values, atol=1e-5)
         assert batch.action_masks.gather(1, batch.actions[:, None]).all()
         rows += len(logs)
@@ -133,7 +133,9 @@ def test_the_pool_keeps_the_latest_snapshots(tiny):
 def test_a_run_can_start_from_another_agents_weights(tiny, tmp_path):
     first = train(tiny, tmp_path)
     learner = Learner(TrainConfig(**tiny, init=str(first), seed=1))
-    assert learner.policy.network.combine.weight.equal(load(first)._network.combine.weight.float())
+    assert learner.policy.network.combine.weight.cpu().equal(
+        load(first)._network.combine.weight.float()
+    )
     with pytest.raises(DackelError, match=r"set network to .*'width': 96"):
         Learner(TrainConfig(**tiny, init="champion"))
 
