@@ -4,48 +4,24 @@ Each contender is a generator that does a little work and yields the decisions t
 them pay for the mover's observation, the mask, the choice, chance and resets.
 """
 
-import functools
-import multiprocessing
 import random
 import time
 from collections.abc import Callable, Generator
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from typing import Any
 
 Work = Generator[int, None, None]
 
 
-def batch(games: int = 4096, threads: int = 1, seeds: Any = None, steps: int = 1) -> Work:
+def batch(games: int = 4096, threads: int = 1) -> Work:
     from dackel_agents import Turns, load
     from dackel_env import Batch
 
     games_at_once, agent = Batch(games, threads=threads), load("random")
-    step = games_at_once.reset(0) if seeds is None else games_at_once.reset(seeds=seeds)
+    step = games_at_once.reset(0)
     while True:
-        for _ in range(steps):
-            step = games_at_once.step(
-                agent.act(Turns(step.observation, step.action_mask, step.uniform))
-            )
-        yield games * steps
-
-
-@functools.cache
-def _half(which: int) -> Work:
-    from dackel_env import Batch
-
-    return batch(2048, seeds=Batch(4096).reset(0).game_seed.reshape(2, -1)[which], steps=100)
-
-
-def _advance_half(which: int) -> int:
-    return next(_half(which))
-
-
-def two_halves(new_worker: Callable[[], Executor]) -> Work:
-    """The same 4,096 games, as two batches with a worker each."""
-    with new_worker() as first, new_worker() as second:
-        while True:
-            halves = first.submit(_advance_half, 0), second.submit(_advance_half, 1)
-            yield sum(half.result() for half in halves)
+        turns = Turns(step.observation, step.action_mask, step.uniform)
+        step = games_at_once.step(agent.act(turns))
+        yield games
 
 
 def aec(env: Any) -> Work:
@@ -115,11 +91,7 @@ def pgx_game(name: str, games: int = 4096) -> Work:
 CONTENDERS: dict[str, Callable[[], Work]] = {
     "Batch(4096)": batch,
     "Batch(4096, threads=2)": lambda: batch(threads=2),
-    "2 threads with a Batch(2048) each": lambda: two_halves(lambda: ThreadPoolExecutor(1)),
-    # They share nothing, so they show what the machine's second core can give at most.
-    "2 processes with a Batch(2048) each": lambda: two_halves(
-        lambda: ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-    ),
+    "Batch(4096) in each of 2 processes": batch,
     "Batch(40960)": lambda: batch(40_960),
     "Batch(409600)": lambda: batch(409_600),
     "AEC loop": our_aec,

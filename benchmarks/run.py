@@ -4,6 +4,7 @@ usage: python benchmarks/run.py [play] [start] [tournament] [train] [memory]
 """
 
 import csv
+import itertools
 import json
 import multiprocessing
 import os
@@ -29,9 +30,16 @@ STARTS = 7
 _work: random_play.Work
 
 
-def _prepare(name: str) -> None:
+def _places(name: str) -> list[list[int]]:
+    """The cores of each of a contender's processes."""
+    if "2 processes" in name:
+        return [[core] for core in CORES]
+    return [CORES if "threads=2" in name else CORES[-1:]]
+
+
+def _prepare(name: str, cores: list[int]) -> None:
     global _work
-    os.sched_setaffinity(0, CORES if "thread" in name or "process" in name else CORES[-1:])
+    os.sched_setaffinity(0, cores)
     _work = random_play.CONTENDERS[name]()
     # Past compilation, and past the looks that all games of a new batch begin with.
     for _ in range(30):
@@ -39,25 +47,25 @@ def _prepare(name: str) -> None:
 
 
 def _measure() -> tuple[float, int]:
+    # During the others' turns, caches went cold and a virtual machine gave freed memory away.
+    for _ in range(3):
+        next(_work)
     return random_play.rate(_work, ROUND_SECONDS), psutil.Process().memory_info().rss
 
 
-def _finish() -> None:
-    _work.close()
-
-
 def play() -> None:
-    """Each contender has its own process. They take turns, so that noise hits all alike."""
+    """Each contender has its own processes. They take turns, so that noise hits all alike."""
     spawn = multiprocessing.get_context("spawn")
     pools = {
-        name: ProcessPoolExecutor(1, spawn, _prepare, (name,)) for name in random_play.CONTENDERS
+        name: [ProcessPoolExecutor(1, spawn, _prepare, (name, cores)) for cores in _places(name)]
+        for name in random_play.CONTENDERS
     }
-    samples: dict[str, list[tuple[float, int]]] = {name: [] for name in pools}
+    samples: dict[str, list[np.ndarray]] = {name: [] for name in pools}
     for _ in range(ROUNDS):
-        for name, pool in pools.items():
-            samples[name].append(pool.submit(_measure).result())
-    for pool in pools.values():
-        pool.submit(_finish).result()
+        for name, own in pools.items():
+            started = [pool.submit(_measure) for pool in own]
+            samples[name].append(np.sum([each.result() for each in started], axis=0))
+    for pool in itertools.chain(*pools.values()):
         pool.shutdown()
     rates = {name: median(rate for rate, _ in taken) for name, taken in samples.items()}
     for name, taken in samples.items():
@@ -67,8 +75,7 @@ def play() -> None:
         ("Batch(4096)", "Pgx Leduc"),
         ("Batch(4096)", "Pgx Kuhn"),
         ("Batch(4096, threads=2)", "Batch(4096)"),
-        ("2 threads with a Batch(2048) each", "Batch(4096)"),
-        ("2 processes with a Batch(2048) each", "Batch(4096)"),
+        ("Batch(4096) in each of 2 processes", "Batch(4096)"),
         ("AEC loop", "PettingZoo Leduc"),
         ("AEC loop", "OpenSpiel Leduc"),
     ]:
