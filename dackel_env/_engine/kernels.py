@@ -19,6 +19,7 @@ from .view import VIEW, observe
 WAIT, BEGIN = -1, -2
 
 GAME_SIZE, VIEW_SIZE = GAME.itemsize, VIEW.itemsize
+_BITS = 32  # A longer shift has no defined result.
 _CACHE_LINE, _BUSY_PART = 64, offset_of("special_pile")
 
 
@@ -74,15 +75,14 @@ def set_up(games: Array, rows: Array, blank: Array, seeds: Array, go_on: bool) -
 @kernel
 def first_illegal(actions: Array, legal: Array, moving: Array, orders: Array) -> int:
     """Turn actions into orders. Returns the row of an illegal action, or NOBODY."""
+    first = len(actions)
+    # No early return, so that the loop takes several rows at a time.
     for row in range(len(actions)):
-        action = actions[row]
-        if not (moving[row] and legal[row]):
-            orders[row] = WAIT
-        elif 0 <= action < ACTIONS and legal[row] >> action & 1:
-            orders[row] = action
-        else:
-            return row
-    return NOBODY
+        action, moves = actions[row], moving[row] & (legal[row] != 0)
+        is_legal = (action >= 0) & (action < ACTIONS) & (legal[row] >> action % _BITS & 1)
+        orders[row] = action if moves else WAIT
+        first = min(first, row if moves & (not is_legal) else len(actions))
+    return first if first < len(actions) else NOBODY
 
 
 @compiled

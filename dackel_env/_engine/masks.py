@@ -3,16 +3,15 @@
 import numpy as np
 
 from .compiler import Array, compiled
-from .intrinsics import as_bits, copy, count_bits, record_at
+from .intrinsics import copy, count_bits, record_at
 from .terms import ACTIONS, ANIMALS, HIDE, NOBODY, PASS
 
 _PARTS = np.dtype(
     [("lay", "i1", ANIMALS), ("hide", "i1", ANIMALS), ("others", "i1", ACTIONS - PASS)]
 )
 _ONE_PART = 2**ANIMALS - 1
-# For each pattern of a part: its bits as bytes, and the places of those that are set.
+# For each pattern of a part, its bits as bytes.
 _SPELT_OUT = (np.arange(_ONE_PART + 1)[:, None] >> np.arange(ANIMALS) & 1).astype(np.int8)
-_PLACES = np.argsort(-_SPELT_OUT, kind="stable").astype(np.int8)
 
 
 @compiled
@@ -24,15 +23,13 @@ def write_mask(legal: int, mask: Array) -> None:
 
 
 @compiled
-def legal_before(legal: int, action: int) -> int:
-    return count_bits(legal & (1 << action) - 1)
+def any_legal(legal: int, uniform: float) -> int:
+    """The legal action that a number in [0, 1) picks, or NOBODY if there is none.
 
-
-@compiled
-def any_legal(mask: Array, uniform: float) -> int:
-    """The legal action that a number in [0, 1) picks, or NOBODY if there is none."""
-    legal = as_bits(mask, ACTIONS)
-    skip = int(uniform * count_bits(legal))
-    part = ANIMALS * ((legal_before(legal, HIDE) <= skip) + (legal_before(legal, PASS) <= skip))
-    action = part + _PLACES[legal >> part & _ONE_PART, skip - legal_before(legal, part)]
+    It halves the bits without a branch, so that a loop over games can be vectorised.
+    """
+    action, skip = 0, int(uniform * count_bits(legal))
+    for half in (16, 8, 4, 2, 1):
+        if count_bits(legal & (1 << action + half) - 1) <= skip:
+            action += half
     return action if legal else NOBODY

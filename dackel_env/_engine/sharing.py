@@ -1,7 +1,8 @@
 """How threads share the games of a step.
 
 Each thread works through its own share, which stays in its core's cache, and then helps the others.
-So a thread that wakes late delays nobody.
+So a thread that wakes late delays nobody. It helps from a share's back, so that in step after step
+the same games go to the same core.
 """
 
 import numpy as np
@@ -13,12 +14,12 @@ from .intrinsics import fetch_add
 CHUNK = 32
 
 # `shares` has a row per thread, and a last one for all. No two rows meet in a cache line.
-NEXT, END = range(2)
+FRONT, BACK, LEFT = range(3)
 DONE, ENDED = range(2)
 _ROW = 16
 
 # Spins of a few nanoseconds each. Sleeping and waking take as long as several chunks.
-_FOR_OTHERS, _FOR_NEXT_STEP = 10_000, 50_000
+_FOR_OTHERS, _FOR_NEXT_STEP = 20_000, 100_000
 
 # Counts the steps that this process has begun with helpers.
 BELL = np.zeros(_ROW, np.int64)
@@ -27,7 +28,8 @@ BELL = np.zeros(_ROW, np.int64)
 def new_shares(games: int, threads: int) -> Array:
     shares = np.zeros((threads + 1, _ROW), np.int64)
     edges = np.arange(threads + 1) * games // threads
-    shares[:-1, NEXT], shares[:-1, END] = edges[:-1], edges[1:]
+    shares[:-1, FRONT], shares[:-1, BACK] = edges[:-1], edges[1:]
+    shares[:-1, LEFT] = np.diff(edges)
     return shares
 
 
@@ -44,9 +46,11 @@ def claim(shares: Array, thread: int) -> tuple[int, int]:
     threads = len(shares) - 1
     for others in range(threads):
         share = shares[(thread + others) % threads]
-        start = fetch_add(share, NEXT, CHUNK)
-        if start < share[END]:
-            return start, min(start + CHUNK, share[END])
+        size = min(fetch_add(share, LEFT, -CHUNK), CHUNK)
+        if size <= 0:
+            continue
+        start = fetch_add(share, BACK, -size) - size if others else fetch_add(share, FRONT, size)
+        return start, start + size
     return 0, 0
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from dackel_env._engine.beliefs import laid_in_all
 from dackel_env._engine.compiler import Array, compiled, kernel
-from dackel_env._engine.intrinsics import record_at
+from dackel_env._engine.intrinsics import as_bits, record_at
 from dackel_env._engine.masks import any_legal
-from dackel_env._engine.terms import ANIMALS, JOKER, LOOK, NOBODY, PASS, STOP
+from dackel_env._engine.terms import ACTIONS, ANIMALS, JOKER, LOOK, NOBODY, PASS, STOP
 from dackel_env._engine.view import VIEW, View
 
 from .._turns import Turns
@@ -46,7 +46,10 @@ class Racer(Trusting):
 @kernel
 def _choose_randomly(masks: Array, uniform: Array, actions: Array) -> None:
     for row in range(len(masks)):
-        actions[row] = any_legal(masks[row], uniform[row])
+        actions[row] = as_bits(masks[row], ACTIONS)
+    # On its own, this loop takes several rows at a time.
+    for row in range(len(masks)):
+        actions[row] = any_legal(actions[row], uniform[row])
 
 
 @compiled
