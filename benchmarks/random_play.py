@@ -7,21 +7,32 @@ them pay for the mover's observation, the mask, the choice, chance and resets.
 import random
 import time
 from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 Work = Generator[int, None, None]
 
 
-def batch(games: int = 4096, threads: int = 1) -> Work:
+def batch(games: int = 4096, threads: int = 1, seeds: Any = None) -> Work:
     from dackel_agents import Turns, load
     from dackel_env import Batch
 
     games_at_once, agent = Batch(games, threads=threads), load("random")
-    step = games_at_once.reset(0)
+    step = games_at_once.reset(0) if seeds is None else games_at_once.reset(seeds=seeds)
     while True:
         turns = Turns(step.observation, step.action_mask, step.uniform)
         step = games_at_once.step(agent.act(turns))
         yield games
+
+
+def two_actors() -> Work:
+    """The same 4,096 games as two batches, each with an agent and a thread of its own."""
+    from dackel_env import Batch
+
+    halves = [batch(2048, seeds=seeds) for seeds in Batch(4096).reset(0).game_seed.reshape(2, -1)]
+    with ThreadPoolExecutor(2) as pool:
+        while True:
+            yield sum(pool.map(lambda half: _work_for(half, 0.05)[0], halves))
 
 
 def aec(env: Any) -> Work:
@@ -91,6 +102,7 @@ def pgx_game(name: str, games: int = 4096) -> Work:
 CONTENDERS: dict[str, Callable[[], Work]] = {
     "Batch(4096)": batch,
     "Batch(4096, threads=2)": lambda: batch(threads=2),
+    "Batch(2048) on each of 2 threads": two_actors,
     "Batch(4096) in each of 2 processes": batch,
     "Batch(40960)": lambda: batch(40_960),
     "Batch(409600)": lambda: batch(409_600),
@@ -104,7 +116,12 @@ CONTENDERS: dict[str, Callable[[], Work]] = {
 
 def rate(work: Work, seconds: float) -> float:
     """Decisions a second of wall time."""
+    made, passed = _work_for(work, seconds)
+    return made / passed
+
+
+def _work_for(work: Work, seconds: float) -> tuple[int, float]:
     started, made = time.perf_counter(), 0
     while (passed := time.perf_counter() - started) < seconds:
         made += next(work)
-    return made / passed
+    return made, passed

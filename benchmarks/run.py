@@ -34,7 +34,7 @@ def _places(name: str) -> list[list[int]]:
     """The cores of each of a contender's processes."""
     if "2 processes" in name:
         return [[core] for core in CORES]
-    return [CORES if "threads=2" in name else CORES[-1:]]
+    return [CORES if "threads" in name else CORES[-1:]]
 
 
 def _prepare(name: str, cores: list[int]) -> None:
@@ -75,6 +75,7 @@ def play() -> None:
         ("Batch(4096)", "Pgx Leduc"),
         ("Batch(4096)", "Pgx Kuhn"),
         ("Batch(4096, threads=2)", "Batch(4096)"),
+        ("Batch(2048) on each of 2 threads", "Batch(4096)"),
         ("Batch(4096) in each of 2 processes", "Batch(4096)"),
         ("AEC loop", "PettingZoo Leduc"),
         ("AEC loop", "OpenSpiel Leduc"),

@@ -1,6 +1,7 @@
 import dataclasses
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -64,6 +65,22 @@ def test_threads_never_change_a_result(games, threads):
     one, many = (steps_of(started(games, threads=count), 150) for count in (1, threads))
     assert any(step.terminated.any() for step in one)
     assert list(map(contents, one)) == list(map(contents, many))
+
+
+def test_parts_of_a_batch_play_the_same_games_on_threads_of_their_own():
+    def last_states(seeds):
+        batch = Batch(len(seeds))
+        step = batch.reset(seeds=seeds)
+        for _ in range(300):
+            weights = np.sin(1e4 * step.uniform[:, None] * np.arange(1, len(Action) + 1)) + 2
+            step = batch.step((weights * step.action_mask).argmax(1))
+        return np.c_[batch.state(), step.game_seed != seeds]
+
+    seeds = Batch(200).reset(0).game_seed
+    with ThreadPoolExecutor(2) as pool:
+        parts = np.concatenate(list(pool.map(last_states, np.split(seeds, 2))))
+    assert parts[:, -1].any()  # Some games have restarted.
+    assert np.array_equal(parts, last_states(seeds))
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
