@@ -82,6 +82,10 @@ class Spec:
         if head and _exists(path := _path(folder, head)):
             if path.suffix == ".py":
                 raise DackelError(f"name the class as well, as in {head}:MyAgent")
+            if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
+                raise DackelError(
+                    f"{head} is a config, not an agent; a tournament takes it after --config"
+                )
             return cls(path, "", keywords)
         source, colon, member = head.rpartition(":")
         if colon and member.isidentifier() and source.endswith(".py"):

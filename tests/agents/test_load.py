@@ -40,6 +40,7 @@ def test_every_form_of_spec(tmp_path, monkeypatch):
         ("champion,greedy=maybe", "greedy must be true or false"),
         ("missing.py:Agent", "there is no file"),
         (str(AGENTS), "name the class as well"),
+        (str(AGENTS.parents[2] / "configs/ladder.yaml"), "a config, not an agent.*--config"),
         (f"{AGENTS}:Nobody", "has no class Nobody"),
         (str(AGENTS.parent), "no run folder"),
         ("no_such_module:Agent", "cannot import no_such_module"),
