@@ -55,8 +55,9 @@ def _prefetch(_: Any, row: Any, offset: Any) -> Any:
         word = cgutils.int32_t
         kind = ir.FunctionType(ir.VoidType(), [data.type, word, word, word])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_writing, keep, as_data = word(1), word(3), word(1)
-        builder.call(hint, [builder.gep(data, [values[1]]), for_writing, keep, as_data])
+        # For reading: most lines stay unchanged, and asking to write them was slower.
+        for_reading, keep, as_data = word(0), word(3), word(1)
+        builder.call(hint, [builder.gep(data, [values[1]]), for_reading, keep, as_data])
 
     return types.void(row, types.intp), generate
 

@@ -20,7 +20,7 @@ WAIT, BEGIN = -1, -2
 
 GAME_SIZE, VIEW_SIZE = GAME.itemsize, VIEW.itemsize
 _BITS = 32  # A longer shift has no defined result.
-_CACHE_LINE, _BUSY_PART = 64, offset_of("special_pile")
+_CACHE_LINE, _BUSY_PART = 64, offset_of("die_noticed")
 
 
 class Shown(NamedTuple):
