@@ -56,6 +56,9 @@ def _measure() -> tuple[float, int]:
 def play() -> None:
     """Each contender has its own processes. They take turns, so that noise hits all alike."""
     spawn = multiprocessing.get_context("spawn")
+    # A process that compiles keeps the compiler's memory, so a spare one does that.
+    with ProcessPoolExecutor(1, spawn) as spare:
+        spare.submit(_prepare, "Batch(4096)", CORES).result()
     pools = {
         name: [ProcessPoolExecutor(1, spawn, _prepare, (name, cores)) for cores in _places(name)]
         for name in random_play.CONTENDERS
