@@ -1,0 +1,112 @@
+"""What a release stored still opens. Add fixtures, and never change or remove one.
+
+Those of version 1 were written by commit c3b9854.
+"""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import dackel_agents
+import dackel_env
+import dackel_train
+from playing import FIXTURES
+
+STORED = FIXTURES / "stored"
+TOURNAMENT = {
+    "games": 16,
+    "batch_size": 2,
+    "num_players": 2,
+    "goal": 14,
+    "max_rounds": 6,
+    "seed": 3,
+}
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    """A copy of the fixtures, as the working folder."""
+    monkeypatch.chdir(copy := shutil.copytree(STORED, tmp_path / "stored"))
+    return copy
+
+
+def test_a_stored_record_replays():
+    (record,) = dackel_env.read_records(STORED / "games.jsonl")
+    *_, env = record.replay()
+    assert env.record(record.agents) == record
+    assert max(record.rewards) == 1
+
+
+def test_a_stored_checkpoint_gives_the_same_policy():
+    (record,) = dackel_env.read_records(STORED / "games.jsonl")
+    assert policy_along(record) == pytest.approx(
+        json.loads((STORED / "policy.json").read_text()), abs=1e-5
+    )
+
+
+def policy_along(record):
+    """The chance that the stored network gives to each of seat 0's moves."""
+    agent = dackel_agents.load(STORED / "run" / "checkpoint.safetensors")
+    return [
+        agent.probabilities(dackel_agents.Turns(*env.last()[0].values(), 0.5))[0, action]
+        for env, action in zip(record.replay(), record.actions, strict=False)
+        if env.agent_selection == "player_0"
+    ]
+
+
+@pytest.mark.parametrize("name", ["champion", "champion-glimpse", "mlp"])
+def test_the_released_networks_give_the_same_probabilities(name):
+    (record,) = dackel_env.read_records(STORED / "policies" / f"{name}.jsonl")
+    agent, rows = dackel_agents.load(STORED / "mlp.safetensors" if name == "mlp" else name), []
+    for env, _ in zip(record.replay(), record.actions, strict=False):
+        if env.agent_selection == "player_0":
+            turns = dackel_agents.Turns(*env.last()[0].values(), 0.5, 0, not rows, env.options)
+            rows.append(agent.probabilities(turns)[0])
+    assert np.array(rows) == pytest.approx(
+        np.load(STORED / "policies/policies.npz")[name], abs=1e-9
+    )
+
+
+@pytest.mark.parametrize("name", ["run", "glimpse-run"])
+def test_a_stored_run_goes_on(stored, name):
+    def rows():
+        return np.genfromtxt(stored / name / "metrics.csv", delimiter=",", names=True)
+
+    before = rows()
+    dackel_train.resume(name)
+    after = rows()
+    for column in before.dtype.names:
+        np.testing.assert_array_equal(after[column][: len(before)], before[column])
+    assert before["steps"][-1] < 3000 <= after["steps"][-1]
+    assert after["updates"].tolist() == list(range(len(after)))
+
+
+def test_a_finished_tournament_opens(stored):
+    before = json.loads((stored / "tournament/results.json").read_text())
+    agents = ["racer", "trusting,memory=sharp"]
+    after = dackel_agents.tournament(agents, out="tournament", records=True, **TOURNAMENT).summary
+    for old, new in zip(before["agents"], after["agents"], strict=True):
+        assert {key: new[key] for key in old} == old
+    # Times differ from run to run, so these come from the stored parts.
+    assert after["timing"] == before["timing"]
+    assert len([*dackel_env.read_records("tournament/records.jsonl")]) == 16
+
+
+def test_an_interrupted_tournament_goes_on(stored):
+    agents = ["racer", "champion", "mine.py:FirstLegal"]
+    after = dackel_agents.tournament(agents, out="interrupted", **TOURNAMENT).summary["agents"]
+    for old, new in zip(json.loads((stored / "interrupted.json").read_text()), after, strict=True):
+        assert {key: new[key] for key in old} == old
+
+
+def test_a_stored_sweep_opens_and_takes_more_seeds(stored):
+    before = json.loads((stored / "sweep/sweep.json").read_text())["settings"]
+    weights = {path: path.read_bytes() for path in stored.glob("sweep/*/*/checkpoint.*")}
+    after = dackel_train.sweep("sweep.yaml", "sweep", overrides=["seeds=[0, 1]"])["settings"]
+    for old, new in zip(before, after, strict=True):
+        assert (new["setting"], new["seeds"]) == (old["setting"], [0, 1])
+        assert new["win_shares"][:1] == old["win_shares"]
+    assert len(weights) == 2
+    assert all(path.read_bytes() == content for path, content in weights.items())
