@@ -3,9 +3,9 @@
 import pettingzoo as _pettingzoo
 
 from ._aec import DraufEnv, FeaturesWrapper, env
+from ._base.errors import DackelError, IllegalActionError
+from ._base.terms import Action
 from ._batch import Batch, Step
-from ._engine.terms import Action
-from ._errors import DackelError, IllegalActionError
 from ._observation import beliefs, features, view
 from ._options import Options
 from ._records import GameRecord, read_records, write_records

@@ -10,9 +10,11 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import BaseWrapper
 
-from . import _checks
+from ._base import checks as _checks
+from ._base.arrays import Array
+from ._base.errors import DackelError, suggest
+from ._base.terms import ACTIONS, HAND_LOOK, OVER
 from ._deal import Deal, load_next_roll, read_deal, stack_piles
-from ._engine.compiler import Array
 from ._engine.game import offset_of
 from ._engine.kernels import (
     BEGIN,
@@ -23,9 +25,7 @@ from ._engine.kernels import (
     step_game,
     uniform_of_game,
 )
-from ._engine.terms import ACTIONS, HAND_LOOK, OVER
 from ._engine.view import VIEW
-from ._errors import DackelError, suggest
 from ._observation import STATE_HIGH, VIEW_HIGH, features, features_space, int8_space, state_of
 from ._options import Options, blank_game
 from ._render import RENDER_METADATA, check_render_mode, render

@@ -7,19 +7,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import _checks
+from ._base import checks as _checks
+from ._base.arrays import Array
+from ._base.errors import DackelError
+from ._base.terms import ACTIONS, NOBODY
 from ._deal import Deal, load_next_roll, read_deal, stack_piles
 from ._engine import kernels
-from ._engine.compiler import Array
 from ._engine.game import GAME, records_of
-from ._engine.sharing import BELL, ENDED, new_shares
-from ._engine.terms import ACTIONS, NOBODY
 from ._engine.view import VIEW
-from ._errors import DackelError
+from ._jit.sharing import BELL, ENDED, new_shares
+from ._jit.threads import together
 from ._observation import state_of
 from ._options import Options, blank_game
 from ._sampling import sample_games
-from ._threads import together
 
 MAX_GAMES = 2**22
 MAX_THREADS = 256

@@ -5,11 +5,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ._engine.compiler import Array
+from ._base.arrays import Array
+from ._base.settings import Listed, SettingError, Settings, Whole, read_as
+from ._base.terms import ANIMALS, COPIES, DICE, KINDS, NOBODY
 from ._engine.game import records_of
-from ._engine.terms import ANIMALS, COPIES, DICE, KINDS, NOBODY
 from ._options import AnimalId, Options, SpecialId
-from ._settings import Listed, SettingError, Settings, Whole, read_as
 
 Roll = Annotated[tuple[AnimalId, ...], Field(min_length=DICE, max_length=DICE), Listed]
 

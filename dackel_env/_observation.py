@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from ._base.arrays import Array, for_kernel
+from ._base.errors import DackelError
+from ._base.terms import ANIMALS
 from ._engine.beliefs import ODDS, believe
-from ._engine.compiler import Array, for_kernel
 from ._engine.game import GAME, GAME_FIELDS, offset_of
 from ._engine.kernels import is_within
-from ._engine.layout import dtype_of, highs_of
-from ._engine.terms import ANIMALS
 from ._engine.view import VIEW, VIEW_FIELDS
-from ._errors import DackelError
+from ._jit.layout import dtype_of, highs_of
 from ._options import DEFAULT_FACES, Options
 
 # Sorted, so that the engine may reorder its record without a change to the state.

@@ -6,11 +6,10 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
-from ._engine import terms
-from ._engine.compiler import Array
-from ._engine.game import GAME
-from ._errors import brief, suggest
-from ._settings import (
+from ._base import terms
+from ._base.arrays import Array
+from ._base.errors import brief, suggest
+from ._base.settings import (
     AnyCase,
     Listed,
     SettingError,
@@ -20,6 +19,7 @@ from ._settings import (
     read_as,
     whole_number,
 )
+from ._engine.game import GAME
 
 
 def _percent(value: object) -> int:

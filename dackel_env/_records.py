@@ -11,13 +11,13 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from ._aec import DraufEnv
+from ._base.errors import DackelError
+from ._base.files import replacing
+from ._base.formats import with_header
+from ._base.settings import Listed, Real, Seed, SettingError, Settings, read_as
+from ._base.terms import ACTIONS, ENV_VERSION
 from ._deal import Deal, read_deal
-from ._engine.terms import ACTIONS, ENV_VERSION
-from ._errors import DackelError
-from ._files import replacing
-from ._formats import with_header
 from ._options import Options
-from ._settings import Listed, Real, Seed, SettingError, Settings, read_as
 
 MAX_LINE_BYTES = 2**24
 _HEADER = {"format": "dackel-game", "version": 1, "env_version": ENV_VERSION}

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ._engine import sampling, terms
-from ._engine.compiler import Array
+from ._base import terms
+from ._base.arrays import Array
+from ._base.errors import DackelError
+from ._engine import sampling
 from ._engine.game import GAME
 from ._engine.kernels import observe_games
 from ._engine.view import VIEW_FIELDS
-from ._errors import DackelError
 from ._observation import checked_rows, view
 from ._options import Options, blank_game, changed, rates_by_seat
 

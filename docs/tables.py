@@ -10,13 +10,13 @@ from pathlib import Path
 
 from dackel_agents._tournament.config import TournamentConfig
 from dackel_env import Action, Options
-from dackel_env._engine.layout import Field, dtype_of
-from dackel_env._engine.terms import ANIMALS, HIDE, PASS, RATE_NAMES
+from dackel_env._base.settings import Settings
+from dackel_env._base.terms import ANIMALS, HIDE, PASS, RATE_NAMES
 from dackel_env._engine.view import VIEW_FIELDS
+from dackel_env._jit.layout import Field, dtype_of
 from dackel_env._observation import STATE_FIELDS
 from dackel_env._options import PROFILES
-from dackel_env._settings import Settings
-from dackel_train._config import TrainConfig
+from dackel_train._config.training import TrainConfig
 from dackel_train._sweep.grid import SweepConfig
 
 

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from dackel_agents import tournament
-from dackel_agents._load import Spec
+from dackel_agents._specs.spec import Spec
 from dackel_train import sweep
 from playing import AGENTS, wait_for
 

@@ -7,8 +7,8 @@ import typer
 
 from dackel_agents._tournament.config import TournamentConfig
 from dackel_train._cli import app
-from dackel_train._config import TrainConfig
-from dackel_train._reader import Draft
+from dackel_train._config.reader import Draft
+from dackel_train._config.training import TrainConfig
 from dackel_train._sweep.grid import SweepConfig
 from playing import ROOT
 

@@ -10,7 +10,7 @@ import dackel_env
 import dackel_train
 from dackel_agents._tournament.config import TournamentConfig
 from dackel_train._cli import app
-from dackel_train._config import TrainConfig, resolved
+from dackel_train._config.training import TrainConfig, resolved
 from dackel_train._sweep.grid import SweepConfig
 from playing import FIXTURES
 

@@ -2,10 +2,10 @@
 
 import gymnasium as _gymnasium
 
-from ._load import load
-from ._replay import replay
-from ._solo import SoloEnv, SoloVectorEnv
-from ._tournament.hold import TournamentResult, tournament
+from ._replay.show import replay
+from ._solo.vector import SoloEnv, SoloVectorEnv
+from ._specs.spec import load
+from ._tournament.run import TournamentResult, tournament
 from ._turns import Agent, Turns, choose
 
 __all__ = [

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from dackel_env import Batch, view
-from dackel_env._checks import integer
-from dackel_env._engine.compiler import Array
-from dackel_env._engine.terms import ACTIONS, LAYING
-from dackel_env._settings import whole_number
+from dackel_env._base.arrays import Array
+from dackel_env._base.checks import integer
+from dackel_env._base.settings import whole_number
+from dackel_env._base.terms import ACTIONS, LAYING
 
 from ._scripted.base import Tally
 from ._table import Table

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from dackel_env import Batch, DackelError, Step, view
-from dackel_env._checks import action_array, illegal_action
-from dackel_env._engine.compiler import Array
-from dackel_env._engine.terms import ACTIONS
+from dackel_env._base.arrays import Array
+from dackel_env._base.checks import action_array, illegal_action
+from dackel_env._base.terms import ACTIONS
 
 from ._turns import Agent, Turns
 

@@ -7,9 +7,9 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from dackel_env import DackelError, DraufEnv, Options, view
-from dackel_env._checks import action_array
-from dackel_env._engine.compiler import Array, for_kernel
-from dackel_env._engine.terms import ACTIONS
+from dackel_env._base.arrays import Array, for_kernel
+from dackel_env._base.checks import action_array
+from dackel_env._base.terms import ACTIONS
 from dackel_env._observation import as_rows
 
 

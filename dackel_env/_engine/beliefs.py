@@ -1,8 +1,7 @@
 """What a view says about the dice, under the memory model."""
 
-from .compiler import Array, compiled, kernel
-from .intrinsics import clear, record_at
-from .terms import (
+from .._base.arrays import Array
+from .._base.terms import (
     ANIMALS,
     DICE,
     DICE_LOOK,
@@ -12,6 +11,8 @@ from .terms import (
     PERCENT,
     SLIP_RATE,
 )
+from .._jit.compiler import compiled, kernel
+from .._jit.intrinsics import clear, record_at
 from .view import VIEW, View
 
 # `odds[animal, k]` is the chance that more than k dice show the animal. Its last column is zero.

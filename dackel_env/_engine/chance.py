@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .compiler import Array, compiled
+from .._base.arrays import Array
+from .._jit.compiler import compiled
 
 Bits = np.uint64
 

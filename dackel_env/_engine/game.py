@@ -4,9 +4,8 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from .compiler import Array, compiled
-from .layout import Field, dtype_of, fields_of
-from .terms import (
+from .._base.arrays import Array
+from .._base.terms import (
     ANIMALS,
     CARDS,
     COPIES,
@@ -23,6 +22,8 @@ from .terms import (
     PERCENT,
     RATE_NAMES,
 )
+from .._jit.compiler import compiled
+from .._jit.layout import Field, dtype_of, fields_of
 
 BY_SEAT = (MAX_SEATS,)
 BY_ANIMAL = (ANIMALS,)

@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.arrays import Array
+from .._base.terms import ACTIONS, NOBODY, OVER
+from .._jit.compiler import compiled, kernel
+from .._jit.intrinsics import clear, copy, prefetch, record_at
+from .._jit.sharing import DONE, ENDED, arrive, claim, count, leave
 from .chance import CHOICE, NEXT_GAME, SPREAD, Bits, draw, fraction, stream
-from .compiler import Array, compiled, kernel
 from .game import GAME, Game, offset_of
-from .intrinsics import clear, copy, prefetch, record_at
 from .masks import write_mask
 from .rewards import pay
 from .rules import legal_actions, play, shuffle_piles, start_round
-from .sharing import DONE, ENDED, arrive, claim, count, leave
-from .terms import ACTIONS, NOBODY, OVER
 from .view import VIEW, observe
 
 # Two orders that stand in for an action: leave a game as it is, and begin its first round.

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from .compiler import Array, compiled
-from .intrinsics import copy, count_bits, record_at
-from .terms import ACTIONS, ANIMALS, HIDE, NOBODY, PASS
+from .._base.arrays import Array
+from .._base.terms import ACTIONS, ANIMALS, HIDE, NOBODY, PASS
+from .._jit.compiler import compiled
+from .._jit.intrinsics import copy, count_bits, record_at
 
 _PARTS = np.dtype(
     [("lay", "i1", ANIMALS), ("hide", "i1", ANIMALS), ("others", "i1", ACTIONS - PASS)]

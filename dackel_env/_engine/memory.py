@@ -1,10 +1,10 @@
 """The memory model: what a seat notices in one tick of a look."""
 
+from .._base.terms import ANIMALS, DICE, FOCUS_RATE, GLANCE_RATE, HAND_RATE, PERCENT, SLIP_RATE
+from .._jit.compiler import compiled
+from .._jit.intrinsics import clear
 from .chance import NOTICE_CARD, NOTICE_DIE, below, draw, lower_half, stream
-from .compiler import compiled
 from .game import Game
-from .intrinsics import clear
-from .terms import ANIMALS, DICE, FOCUS_RATE, GLANCE_RATE, HAND_RATE, PERCENT, SLIP_RATE
 
 # These loops add booleans where an `if` would read better: chance defeats branch prediction.
 

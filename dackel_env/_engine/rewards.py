@@ -1,9 +1,10 @@
 """What a settlement pays."""
 
-from .compiler import Array, compiled
+from .._base.arrays import Array
+from .._base.terms import OVER
+from .._jit.compiler import compiled
 from .game import Game
 from .rules import fewest_cards
-from .terms import OVER
 
 # The potential of leading the others' mean by one card.
 LEAD_VALUE = 0.1

@@ -1,11 +1,6 @@
 """The rules, in the order of a game."""
 
-from .chance import PILE, ROLL, SPECIAL_PILE, START, Bits, below, draw, shuffle, stream
-from .compiler import compiled
-from .game import Game, left_of, places_between, seat_after
-from .intrinsics import as_bits, clear, copy
-from .memory import notice_cards, notice_dice
-from .terms import (
+from .._base.terms import (
     ANIMALS,
     CARDS,
     COPIES,
@@ -29,6 +24,11 @@ from .terms import (
     PASS,
     STOP,
 )
+from .._jit.compiler import compiled
+from .._jit.intrinsics import as_bits, clear, copy
+from .chance import PILE, ROLL, SPECIAL_PILE, START, Bits, below, draw, shuffle, stream
+from .game import Game, left_of, places_between, seat_after
+from .memory import notice_cards, notice_dice
 
 
 @compiled

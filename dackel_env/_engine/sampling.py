@@ -1,13 +1,7 @@
 """Builds a whole game around one seat's view. The observer becomes seat 0."""
 
-from .beliefs import chance_in_recall, noticed_within
-from .chance import SAMPLE, Bits, below, draw, fraction, shuffle, stream
-from .compiler import Array, compiled, kernel
-from .game import GAME, Game, places_between, seat_after
-from .intrinsics import clear, copy, record_at
-from .memory import notice_cards, notice_dice
-from .rules import fewest_cards, lay, match_dice, next_seat, next_to_ask
-from .terms import (
+from .._base.arrays import Array
+from .._base.terms import (
     ANIMALS,
     CARDS,
     DICE,
@@ -26,6 +20,13 @@ from .terms import (
     PERCENT,
     SLIP_RATE,
 )
+from .._jit.compiler import compiled, kernel
+from .._jit.intrinsics import clear, copy, record_at
+from .beliefs import chance_in_recall, noticed_within
+from .chance import SAMPLE, Bits, below, draw, fraction, shuffle, stream
+from .game import GAME, Game, places_between, seat_after
+from .memory import notice_cards, notice_dice
+from .rules import fewest_cards, lay, match_dice, next_seat, next_to_ask
 from .view import VIEW, View
 
 # A die's label is the animal that my recall counts it as, or this.

@@ -4,20 +4,8 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from .compiler import Array, compiled
-from .game import (
-    BY_ANIMAL,
-    BY_SEAT,
-    BY_SEAT_AND_ANIMAL,
-    BY_SEAT_AND_RATE,
-    SNAKE,
-    Game,
-    places_between,
-    seat_after,
-)
-from .intrinsics import clear, copy
-from .layout import Field, dtype_of, fields_of
-from .terms import (
+from .._base.arrays import Array
+from .._base.terms import (
     CARDS,
     COPIES,
     DICE,
@@ -33,6 +21,19 @@ from .terms import (
     MAX_TICKS,
     OVER,
     PERCENT,
+)
+from .._jit.compiler import compiled
+from .._jit.intrinsics import clear, copy
+from .._jit.layout import Field, dtype_of, fields_of
+from .game import (
+    BY_ANIMAL,
+    BY_SEAT,
+    BY_SEAT_AND_ANIMAL,
+    BY_SEAT_AND_RATE,
+    SNAKE,
+    Game,
+    places_between,
+    seat_after,
 )
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._errors import DackelError, suggest
+from .._base.errors import DackelError, suggest
 from .scene import Scene
 from .text import describe
 

@@ -7,8 +7,8 @@ from collections import Counter
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from .._engine.compiler import Array
-from .._engine.terms import SPECIAL_NAMES
+from .._base.arrays import Array
+from .._base.terms import SPECIAL_NAMES
 from .animals import BACKGROUNDS, INK, WHITE, portrait
 from .scene import SEAT_COLOURS, Card, Scene, box_of
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._engine import terms
-from .._engine.compiler import Array
+from .._base import terms
+from .._base.arrays import Array
 from .._observation import view
 
 SEAT_COLOURS = ("#0072b2", "#d55e00", "#008763", "#b04a9a", "#8a6d00")

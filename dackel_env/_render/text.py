@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .._engine.terms import ANIMAL_NAMES, DICE_LOOK, HIDE, LAYING, PASS, SPECIAL_NAMES, Action
+from .._base.terms import ANIMAL_NAMES, DICE_LOOK, HIDE, LAYING, PASS, SPECIAL_NAMES, Action
 from .scene import Card, Scene, box_of, listed
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dackel_agents._load import Spec
+from dackel_agents._specs.spec import Spec
 from dackel_agents._tournament.config import Entrant
 from dackel_agents._tournament.lineups import rotations, schedule
 from dackel_agents._tournament.part import game_row

@@ -8,7 +8,7 @@ import pytest
 
 from dackel_env import Action, Batch, features, view
 from dackel_env._engine.game import GAME
-from dackel_env._threads import together
+from dackel_env._jit.threads import together
 from playing import CAT, any_legal, eager_to_pass, roll, run
 
 PUBLIC = ("observation", "action_mask", "seat", "uniform", "rewards", "terminated", "truncated")

@@ -7,7 +7,7 @@ from dackel_env import Batch
 from playing import run
 
 CALLER = """
-from dackel_env._engine.compiler import kernel
+from dackel_env._jit.compiler import kernel
 from callee import value
 
 @kernel
@@ -17,7 +17,7 @@ def caller():
 print(caller(), bool(caller.stats.cache_hits))
 """
 CALLEE = """
-from dackel_env._engine.compiler import compiled
+from dackel_env._jit.compiler import compiled
 
 @compiled
 def value():

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dackel_agents import load
-from dackel_agents._load import Spec
 from dackel_agents._neural import checkpoint
+from dackel_agents._specs.spec import Spec
 from dackel_env import DackelError
-from dackel_train._config import TrainConfig, resolved
-from dackel_train._reader import Draft
+from dackel_train._config.reader import Draft
+from dackel_train._config.training import TrainConfig, resolved
 from playing import FIXTURES, ROOT
 
 GOOD = FIXTURES / "stored" / "run" / "checkpoint.safetensors"

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from dackel_agents._tournament.config import TournamentConfig
 from dackel_env import DackelError
-from dackel_train._config import TrainConfig, resolved
-from dackel_train._reader import Draft, shipped_configs
+from dackel_train._config.reader import Draft, shipped_configs
+from dackel_train._config.training import TrainConfig, resolved
 from dackel_train._sweep.grid import SweepConfig
 from playing import AGENTS
 

@@ -10,9 +10,9 @@ from dackel_agents import load
 from dackel_agents._neural.agent import sample
 from dackel_env import DackelError, view
 from dackel_train import train
-from dackel_train._config import TrainConfig
+from dackel_train._config.training import TrainConfig
 from dackel_train._ppo.learner import Learner
-from dackel_train._ppo.trajectories import ENDED, Trajectories
+from dackel_train._rollouts.trajectories import ENDED, Trajectories
 from playing import share_among
 
 GLIMPSE = {"env": {"num_players": 3, "glimpse": True, "goal": 15}, "network": {"gru": 4}}

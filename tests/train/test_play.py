@@ -12,7 +12,7 @@ import pytest
 
 import dackel_env
 from dackel_env import Action, DackelError, read_records, view
-from dackel_env._engine.terms import ANIMAL_NAMES
+from dackel_env._base.terms import ANIMAL_NAMES
 from dackel_train._cli.moves import offer, read_move
 from playing import DACKEL
 

@@ -13,8 +13,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from dackel_agents import load
 from dackel_env import DackelError
 from dackel_train import resume, train
-from dackel_train._ppo import run as runs
 from dackel_train._ppo.learner import Learner
+from dackel_train._runs import loop as runs
 from playing import DACKEL, run, wait_for
 
 

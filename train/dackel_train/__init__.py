@@ -5,19 +5,19 @@ import typing as _typing
 
 if _typing.TYPE_CHECKING:
     from ._exploit import exploit
+    from ._runs.start import resume, train
+    from ._sb3.vec_env import SoloVecEnv
     from ._sweep.run import sweep
-    from ._train import resume, train
-    from ._vec_env import SoloVecEnv
 
 __all__ = ["SoloVecEnv", "exploit", "resume", "sweep", "train"]
 
 # Loaded on first use, so that `dackel --help` waits for neither numba nor torch.
 _HOMES = {
-    "SoloVecEnv": "_vec_env",
+    "SoloVecEnv": "_sb3.vec_env",
     "exploit": "_exploit",
-    "resume": "_train",
+    "resume": "_runs.start",
     "sweep": "_sweep.run",
-    "train": "_train",
+    "train": "_runs.start",
 }
 
 

@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 
 from dackel_env import DackelError, Options
-from dackel_env._engine.terms import ENV_VERSION
-from dackel_env._files import write_file
-from dackel_env._formats import with_header
-from dackel_env._settings import read_as
+from dackel_env._base.files import write_file
+from dackel_env._base.formats import with_header
+from dackel_env._base.settings import read_as
+from dackel_env._base.terms import ENV_VERSION
 
 from .networks import Network, build_network
 from .spec import NetworkSpec

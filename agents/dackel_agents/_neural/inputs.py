@@ -8,10 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dackel_env import Options
-from dackel_env._engine.beliefs import ODDS, finds_die, laid_in_all
-from dackel_env._engine.compiler import Array, compiled, kernel
-from dackel_env._engine.intrinsics import record_at
-from dackel_env._engine.terms import (
+from dackel_env._base.arrays import Array
+from dackel_env._base.terms import (
     ANIMALS,
     DICE,
     DICE_LOOK,
@@ -30,7 +28,10 @@ from dackel_env._engine.terms import (
     PERCENT,
     SLIP_RATE,
 )
+from dackel_env._engine.beliefs import ODDS, finds_die, laid_in_all
 from dackel_env._engine.view import VIEW, View
+from dackel_env._jit.compiler import compiled, kernel
+from dackel_env._jit.intrinsics import record_at
 from dackel_env._observation import animal_frequency
 
 from .._scripted.reading import (

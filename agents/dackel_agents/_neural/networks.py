@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from dackel_env._engine.terms import ACTIONS, ANIMALS, PASS
+from dackel_env._base.terms import ACTIONS, ANIMALS, PASS
 
 from .inputs import OF_TABLE, PER_ANIMAL, TO_REMEMBER, Inputs
 from .spec import NetworkSpec

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from dackel_env._settings import AnyCase, SettingError, Settings, Whole
+from dackel_env._base.settings import AnyCase, SettingError, Settings, Whole
 
 
 class NetworkSpec(Settings):

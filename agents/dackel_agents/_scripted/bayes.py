@@ -4,10 +4,8 @@ import math
 
 import numpy as np
 
-from dackel_env._engine.beliefs import ODDS, finds_die
-from dackel_env._engine.compiler import Array, compiled, kernel
-from dackel_env._engine.intrinsics import clear, record_at
-from dackel_env._engine.terms import (
+from dackel_env._base.arrays import Array
+from dackel_env._base.terms import (
     ANIMALS,
     EXTRA,
     GLANCE_RATE,
@@ -23,21 +21,15 @@ from dackel_env._engine.terms import (
     PASS,
     STOP,
 )
+from dackel_env._engine.beliefs import ODDS, finds_die
 from dackel_env._engine.view import VIEW, View
+from dackel_env._jit.compiler import compiled, kernel
+from dackel_env._jit.intrinsics import clear, record_at
 from dackel_env._observation import animal_frequency
 
 from .._turns import Turns
 from .base import Tally, all_chosen
-from .reading import (
-    HELD,
-    SAFETY,
-    cards_laid,
-    chance_safe,
-    demand,
-    read_table,
-    still_owned,
-    urgency,
-)
+from .reading import HELD, SAFETY, cards_laid, chance_safe, demand, read_table, still_owned, urgency
 
 # These were found by an evolution strategy, in games against `racer` at 2 to 5 seats.
 

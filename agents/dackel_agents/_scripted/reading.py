@@ -3,19 +3,12 @@
 The shipped networks take these figures as inputs, so a change here needs new weights.
 """
 
+from dackel_env._base.arrays import Array
+from dackel_env._base.terms import ANIMALS, DICE, FACE_DOWN, HAND_SIZE, JOKERS, MAX_SEATS, MAX_SNAKE
 from dackel_env._engine.beliefs import allow_for_face_down, dice_odds, laid_in_all
-from dackel_env._engine.compiler import Array, compiled
-from dackel_env._engine.intrinsics import clear
-from dackel_env._engine.terms import (
-    ANIMALS,
-    DICE,
-    FACE_DOWN,
-    HAND_SIZE,
-    JOKERS,
-    MAX_SEATS,
-    MAX_SNAKE,
-)
 from dackel_env._engine.view import View
+from dackel_env._jit.compiler import compiled
+from dackel_env._jit.intrinsics import clear
 
 # How far past the snake the odds reach.
 AHEAD = 4

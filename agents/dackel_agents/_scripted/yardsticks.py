@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from dackel_env._base.arrays import Array
+from dackel_env._base.terms import ACTIONS, ANIMALS, JOKER, LOOK, NOBODY, PASS, STOP
 from dackel_env._engine.beliefs import laid_in_all
-from dackel_env._engine.compiler import Array, compiled, kernel
-from dackel_env._engine.intrinsics import as_bits, record_at
 from dackel_env._engine.masks import any_legal
-from dackel_env._engine.terms import ACTIONS, ANIMALS, JOKER, LOOK, NOBODY, PASS, STOP
 from dackel_env._engine.view import VIEW, View
+from dackel_env._jit.compiler import compiled, kernel
+from dackel_env._jit.intrinsics import as_bits, record_at
 
 from .._turns import Turns
 from .base import Tally, all_chosen

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator
 
 from dackel_env import Options
+from dackel_env._base.settings import KeyPath, Seed, SettingError, Settings, Whole, as_list
 from dackel_env._options import read_profile
-from dackel_env._settings import KeyPath, Seed, SettingError, Settings, Whole, as_list
 
-from .._config_specs import read_spec
-from .._load import Spec
+from .._specs.in_configs import read_spec
+from .._specs.spec import Spec
 
 MAX_AGENTS = 1000
 MAX_GAMES = 10**8

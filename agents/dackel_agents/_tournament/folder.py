@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from dackel_env import DackelError
-from dackel_env._engine.compiler import Array
-from dackel_env._engine.terms import ENV_VERSION
-from dackel_env._files import replacing, write_file
-from dackel_env._formats import read_json
+from dackel_env._base.arrays import Array
+from dackel_env._base.files import replacing, write_file
+from dackel_env._base.formats import read_json
+from dackel_env._base.terms import ENV_VERSION
 
-from .._csv import as_text, write_csv
+from .._jobs.tables import as_text, write_csv
 from .part import Played, game_row
 
 HEADER = {"format": "dackel-tournament", "version": 1, "env_version": ENV_VERSION}

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dackel_env import Batch, DackelError, GameRecord, Options, view
-from dackel_env._engine.compiler import Array, kernel
+from dackel_env._base.arrays import Array
+from dackel_env._base.terms import EXTRA, HIDE, JOKER, NOBODY, PASS
 from dackel_env._engine.game import GAME
-from dackel_env._engine.intrinsics import record_at
-from dackel_env._engine.terms import EXTRA, HIDE, JOKER, NOBODY, PASS
+from dackel_env._jit.compiler import kernel
+from dackel_env._jit.intrinsics import record_at
 from dackel_env._options import changed, profiles_by_seat
 from dackel_env._records import record_line
 
-from .._parcel import Parcel
+from .._specs.parcel import Parcel
 from .._table import AgentError, Table, win_shares
 from .._turns import Agent
 from .config import Entrant

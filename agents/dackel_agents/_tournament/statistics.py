@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from dackel_env._engine.compiler import Array
+from dackel_env._base.arrays import Array
 
 Interval = tuple[float, float]
 ELO = 400 / np.log(10)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dackel_env._engine.compiler import Array
+from dackel_env._base.arrays import Array
 
 from .config import Entrant
 from .statistics import critical_value, mean_and_error, ratings, share_with_interval

@@ -47,13 +47,13 @@ def train(
     if (config is None) == (resume is None) or (resume and (overrides or out)):
         fail("give either a config, or --resume DIR and nothing else", BAD_INPUT)
     with plain_errors():
-        from .. import _train
+        from .._runs import start
         from .results import print_run
 
         if resume:
-            print_run(_train.resume(resume, progress=True))
+            print_run(start.resume(resume, progress=True))
         elif config is not None:
-            print_run(_train.train(config, out, overrides=overrides or (), progress=True))
+            print_run(start.train(config, out, overrides=overrides or (), progress=True))
 
 
 @app.command()
@@ -93,11 +93,11 @@ def tournament(
         "records": ("--records", records or None),
     }
     with plain_errors():
-        from dackel_agents._executor import cores
+        from dackel_agents._jobs.executor import cores
         from dackel_agents._tournament.config import TournamentConfig
-        from dackel_agents._tournament.hold import hold
+        from dackel_agents._tournament.run import hold
 
-        from .._reader import Draft
+        from .._config.reader import Draft
         from .results import print_tournament, results_only_on_stdout
 
         draft = Draft() if config is None else Draft.read(config)
@@ -187,7 +187,7 @@ def play(
     """
     flags = {"env.num_players": ("--players", players), "seed": ("--seed", seed)}
     with plain_errors():
-        from .._reader import Draft
+        from .._config.reader import Draft
         from .play import PlayConfig, play
 
         draft = Draft()

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
-from dackel_env._engine.terms import ANIMAL_NAMES, SPECIAL_NAMES
+from dackel_env._base.terms import ANIMAL_NAMES, SPECIAL_NAMES
 from dackel_env._render.scene import SEAT_COLOURS, Card, Scene
 from dackel_env._render.text import name_all
 

@@ -1,8 +1,8 @@
 """Moves as a person types them, in English or German."""
 
 from dackel_env import Action, DackelError
-from dackel_env._engine.compiler import Array
-from dackel_env._engine.terms import ANIMAL_NAMES, ANIMALS, HIDE, PASS
+from dackel_env._base.arrays import Array
+from dackel_env._base.terms import ANIMAL_NAMES, ANIMALS, HIDE, PASS
 
 _GERMAN = ("hund", "ente", "hase", "katze", "kuh", "maus", "pferd", "schaf", "schwein")
 _ANIMALS = {

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from dackel_agents._tournament import wording
 
-from .._run_folder import RunFolder
+from .._runs.folder import RunFolder
 
 
 @contextmanager

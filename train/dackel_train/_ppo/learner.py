@@ -11,23 +11,23 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import FloatSchedule, LinearSchedule
 from torch import Tensor
 
-from dackel_agents._load import Spec
 from dackel_agents._neural.agent import require_legal_actions, sample
 from dackel_agents._neural.checkpoint import load_checkpoint
 from dackel_agents._neural.inputs import encode
 from dackel_agents._neural.networks import Network, Output, build_network, frozen_copy, log_chances
 from dackel_agents._neural.spec import NetworkSpec
+from dackel_agents._specs.spec import Spec
 from dackel_env import DackelError
-from dackel_env._engine.compiler import Array
-from dackel_env._engine.terms import ACTIONS, ANIMALS, MAX_SEATS
+from dackel_env._base.arrays import Array
+from dackel_env._base.terms import ACTIONS, ANIMALS, MAX_SEATS
 
-from .._config import PAST, TrainConfig
-from .._streams import DEALS, UPDATES, WEIGHTS, derive
-from .arena import Arena
-from .buffer import Buffer
-from .peek import peek, peek_between_rounds
+from .._config.streams import DEALS, UPDATES, WEIGHTS, derive
+from .._config.training import PAST, TrainConfig
+from .._rollouts.arena import Arena
+from .._rollouts.buffer import Buffer
+from .._rollouts.trajectories import OPEN, Trajectories
+from .critic_inputs import peek, peek_between_rounds
 from .policy import Policy
-from .trajectories import OPEN, Trajectories
 
 
 class Learner:

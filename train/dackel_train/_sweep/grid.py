@@ -14,10 +14,10 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from dackel_env import DackelError
-from dackel_env._settings import Seed, SettingError, Settings, as_list
+from dackel_env._base.settings import Seed, SettingError, Settings, as_list
 
-from .._config import TrainConfig, resolved
-from .._reader import Draft
+from .._config.reader import Draft
+from .._config.training import TrainConfig, resolved
 from .job import Job
 
 MAX_RUNS = 10_000

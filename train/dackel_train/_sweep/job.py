@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from dackel_agents._load import Spec
-from dackel_agents._parcel import Parcel
+from dackel_agents._specs.parcel import Parcel
+from dackel_agents._specs.spec import Spec
 from dackel_env import DackelError
-from dackel_env._files import write_file
+from dackel_env._base.files import write_file
 
-from .._config import TrainConfig, named_agents
-from .._run_folder import RunFolder
-from .._train import run
+from .._config.training import TrainConfig, named_agents
+from .._runs.folder import RunFolder
+from .._runs.start import run
 
 
 class Outcome(NamedTuple):

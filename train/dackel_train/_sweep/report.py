@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from dackel_agents._csv import as_text, write_csv
-from dackel_env._engine.compiler import Array
-from dackel_env._files import write_file
+from dackel_agents._jobs.tables import as_text, write_csv
+from dackel_env._base.arrays import Array
+from dackel_env._base.files import write_file
 
-from .._curves import draw_curves
-from .._run_folder import RunFolder
+from .._runs.curves import draw_curves
+from .._runs.folder import RunFolder
 from .job import Job
 
 HEADER = {"format": "dackel-sweep", "version": 1}

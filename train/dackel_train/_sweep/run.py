@@ -6,17 +6,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dackel_agents._executor import open_executor
-from dackel_agents._extras import require_extra
-from dackel_agents._load import load
-from dackel_agents._progress import progress_bar
+from dackel_agents._jobs.executor import open_executor
+from dackel_agents._jobs.extras import require_extra
+from dackel_agents._jobs.progress import progress_bar
+from dackel_agents._specs.spec import load
 from dackel_env import DackelError
-from dackel_env._files import write_file
-from dackel_env._formats import read_json
+from dackel_env._base.files import write_file
+from dackel_env._base.formats import read_json
 
-from .._config import named_agents, resolved
-from .._reader import Draft, Given
-from .._run_folder import RunFolder
+from .._config.reader import Draft, Given
+from .._config.training import named_agents, resolved
+from .._runs.folder import RunFolder
 from .grid import expand
 from .job import Job, train_job
 from .report import HEADER, report

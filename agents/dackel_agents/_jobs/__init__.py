@@ -1,0 +1,1 @@
+"""What long jobs share: executors, progress, extras, and tables and pages on disk."""

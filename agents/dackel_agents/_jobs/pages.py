@@ -1,0 +1,20 @@
+"""Self-contained HTML pages. A template may include the shared `page.css`."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from dackel_env._base.files import write_file
+
+
+def write_page(path: Path, template: Path, **content: Any) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([template.parent, Path(__file__).parent]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    write_file(path, templates.get_template(template.name).render(content).encode(errors="replace"))

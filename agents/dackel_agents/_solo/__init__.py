@@ -1,0 +1,1 @@
+"""One seat against agents, in Gymnasium."""

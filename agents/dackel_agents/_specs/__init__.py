@@ -1,0 +1,1 @@
+"""Parsing a spec, loading code, and telling what an agent's content is."""

@@ -1,0 +1,1 @@
+"""What all three packages stand on: words, errors, checks, files, settings and formats."""

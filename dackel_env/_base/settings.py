@@ -1,0 +1,120 @@
+"""The base of options and configs: frozen, strict about keys, lenient about spelling."""
+
+import re
+from collections.abc import Mapping
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from .errors import DackelError, brief, suggest
+
+KeyPath = tuple[str | int, ...]
+MAX_SEED = 2**64 - 1
+
+
+class SettingError(DackelError):
+    """A wrong value, with the keys that lead to it."""
+
+    def __init__(self, reason: str, path: KeyPath = ()) -> None:
+        super().__init__(f"{'.'.join(map(str, path))}: {reason}" if path else reason)
+        self.reason, self.path = reason, path
+
+
+def _decimal(value: object) -> Decimal:
+    try:
+        number = Decimal(str(value).strip())
+    except InvalidOperation:
+        hint = " (write no commas)" if isinstance(value, str) and "," in value else ""
+        raise SettingError(f"{brief(value)} is not a number{hint}") from None
+    if not number.is_finite() or number.adjusted() > 30:
+        raise SettingError(f"{brief(value)} is out of range")
+    return number
+
+
+def whole_number(value: object) -> int:
+    """Read 1000000, "1e6" and "1_000_000" alike."""
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value.strip()):
+        raise SettingError(f"{value!r} is ambiguous: write a whole number without a point")
+    number = _decimal(value)
+    if number != number.to_integral_value():
+        raise SettingError(f"{brief(value)} is not a whole number")
+    return int(number)
+
+
+def real_number(value: object) -> float:
+    return float(_decimal(value))
+
+
+def lower_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def as_list(value: object) -> object:
+    """One value stands for a list of one."""
+    return value if isinstance(value, list | tuple | range) else [value]
+
+
+def plain_list(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+Whole = Annotated[int, BeforeValidator(whole_number)]
+Real = Annotated[float, BeforeValidator(real_number)]
+Seed = Annotated[Whole, Field(ge=0, le=MAX_SEED)]
+AnyCase = BeforeValidator(lower_case)
+Listed = BeforeValidator(plain_list)
+
+
+class Settings(BaseModel):
+    """Raises `SettingError` for the first thing that is wrong."""
+
+    # Building the validators on first use keeps imports quick.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise _first_problem(error) from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: object) -> dict[str, Any]:
+        if not isinstance(values, Mapping):
+            raise SettingError(f"expected keys with values, not {brief(values)}")
+        known = {}
+        for key, value in values.items():
+            name = str(key).strip().lower()
+            if name not in cls.model_fields:
+                raise SettingError(f"unknown key; {suggest(key, cls.model_fields)}", (str(key),))
+            if name in known:
+                raise SettingError("the key is given twice", (name,))
+            known[name] = value
+        # A section or a derived value that is left blank takes its default.
+        return {
+            name: value
+            for name, value in known.items()
+            if value is not None or not cls.model_fields[name].default_factory
+        }
+
+
+Model = TypeVar("Model", bound=Settings)
+
+
+def read_as(model: type[Model], values: object) -> Model:
+    """As the model's constructor, for something that may not be a mapping of names."""
+    return values if isinstance(values, model) else model(**model._known_keys(values))  # type: ignore[operator]
+
+
+def _first_problem(error: ValidationError) -> SettingError:
+    problem = error.errors()[0]
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, SettingError):
+        return SettingError(cause.reason, problem["loc"] + cause.path)
+    if problem["type"] == "missing":
+        return SettingError("a value is required", problem["loc"])
+    reason = problem["msg"].replace("Input should", "should").replace("a valid tuple", "a list")
+    reason = reason.replace("Tuple should", "should").replace(" after validation", "")
+    return SettingError(f"{reason} (got {brief(problem['input'])})", problem["loc"])

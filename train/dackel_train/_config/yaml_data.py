@@ -1,0 +1,146 @@
+"""Turns a YAML file into plain data, and remembers the line of every key.
+
+Scalars stay text, for the config's own types to read. YAML's guesses would make `3e-4` a string,
+`010` an 8 and `no` a boolean. Nothing is evaluated.
+"""
+
+import codecs
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dackel_env import DackelError
+from dackel_env._base.settings import KeyPath
+
+MAX_BYTES = 2**20
+MAX_DEPTH = 20
+MAX_VALUES = 50_000
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_STANDARD_TAGS = ("str", "int", "float", "bool", "null", "seq", "map")
+
+
+class YamlError(DackelError):
+    def __init__(self, reason: str, line: int | None = None) -> None:
+        super().__init__(reason)
+        self.line = line
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise YamlError(f"cannot read it: {error.strerror}") from None
+    if len(content) > MAX_BYTES:
+        raise YamlError(f"a config may have at most {MAX_BYTES:,} bytes")
+    encodings = [name for mark, name in _MARKS.items() if content.startswith(mark)][:1]
+    if not encodings and 0 in content[:2]:
+        encodings = ["utf-16-be" if content[0] == 0 else "utf-16-le"]
+    for encoding in encodings or ["utf-8", "cp1252"]:
+        try:
+            text = content.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        # Text copied from a web page brings no-break spaces, and DOS editors end with Ctrl-Z.
+        return text.lstrip("\ufeff").replace("\xa0", " ").rstrip("\x1a")
+    raise YamlError("it is not text in UTF-8, UTF-16 or Windows-1252")
+
+
+def parse(text: str) -> tuple[Any, dict[KeyPath, int]]:
+    """The data, and the line of each path of keys in lower case."""
+    if len(text) > MAX_BYTES:
+        raise YamlError(f"a config may have at most {MAX_BYTES:,} bytes")
+    # YAML allows no tab between words, and refuses one after a value.
+    lines = (
+        line[: len(line) - len(line.lstrip())] + line.strip().replace("\t", " ")
+        for line in text.splitlines()
+    )
+    text = "\n".join(line.rstrip() for line in lines)
+    try:
+        _check_events(text)
+        roots = [root for root in yaml.compose_all(text, yaml.BaseLoader) if root.value != ""]
+    except YamlError:
+        raise
+    except yaml.MarkedYAMLError as error:
+        reason = str(error.problem)
+        if "'\\t'" in reason:
+            reason = "indent with spaces, not tabs"
+        elif "escape" in reason:
+            reason += "; put a path with backslashes in single quotes"
+        mark = error.problem_mark
+        raise YamlError(f"not valid YAML: {reason}", mark.line + 1 if mark else None) from None
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
+        raise YamlError(f"not valid YAML: {str(error).splitlines()[0]}") from None
+    if len(roots) > 1:
+        raise YamlError("a config is one YAML document", roots[1].start_mark.line + 1)
+    walk = _Walk()
+    return (walk.value(roots[0], ()) if roots else None), walk.lines
+
+
+def _check_events(text: str) -> None:
+    """Refuse tags and deep or long input, before the composer recurses into it."""
+    depth = 0
+    for count, event in enumerate(yaml.parse(text, yaml.BaseLoader)):
+        line = event.start_mark.line + 1 if event.start_mark else 1
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        _check_limits(depth, count // 2, line)
+        tag = getattr(event, "tag", None)
+        if tag and tag.removeprefix("tag:yaml.org,2002:") not in _STANDARD_TAGS:
+            raise YamlError(f"the tag {tag} is not supported: nothing is evaluated", line)
+
+
+def _check_limits(depth: int, values: int, line: int) -> None:
+    if depth > MAX_DEPTH:
+        raise YamlError(f"a config may be nested at most {MAX_DEPTH} deep", line)
+    if values > MAX_VALUES:
+        raise YamlError(f"a config may hold at most {MAX_VALUES:,} values, aliases expanded", line)
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.lines: dict[KeyPath, int] = {}
+        self._values = 0
+
+    def value(self, node: yaml.Node, path: KeyPath, merges: int = 0) -> Any:
+        self._values += 1
+        line = node.start_mark.line + 1
+        _check_limits(len(path) + merges, self._values, line)
+        self.lines.setdefault(path, line)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.value(item, (*path, at), merges) for at, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, path, merges)
+        assert isinstance(node, yaml.ScalarNode)
+        return None if not node.style and node.value.lower() in ("", "~", "null") else node.value
+
+    def _mapping(self, node: yaml.MappingNode, path: KeyPath, merges: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        lines: dict[str, int] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarNode):
+                raise YamlError("a key must be a plain word", line)
+            name = key.value.strip()
+            if name.lower() in lines:
+                dotted = ".".join(map(str, (*path, name)))
+                raise YamlError(f"{dotted}: given twice, first in line {lines[name.lower()]}", line)
+            lines[name.lower()] = line
+            if name != "<<":
+                self.lines[(*path, name.lower())] = line
+                own[name] = self.value(value, (*path, name.lower()), merges)
+                continue
+            for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                if not isinstance(source, yaml.MappingNode):
+                    raise YamlError("only mappings can be merged with <<", line)
+                merged = self.value(source, path, merges + 1) | merged
+        return {key: value for key, value in merged.items() if key.lower() not in lines} | own

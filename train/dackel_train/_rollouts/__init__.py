@@ -1,0 +1,1 @@
+"""Playing games to learn from."""

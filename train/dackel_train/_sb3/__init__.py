@@ -1,0 +1,1 @@
+"""Stock stable-baselines3."""
