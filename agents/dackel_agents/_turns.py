@@ -10,7 +10,7 @@ from dackel_env import DackelError, DraufEnv, Options, view
 from dackel_env._base.arrays import Array, for_kernel
 from dackel_env._base.checks import action_array
 from dackel_env._base.terms import ACTIONS
-from dackel_env._observation import as_rows
+from dackel_env._shared import as_rows
 
 
 class Turns:

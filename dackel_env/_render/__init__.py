@@ -3,8 +3,25 @@
 from typing import Any
 
 from .._base.errors import DackelError, suggest
-from .scene import Scene
-from .text import describe
+from .scene import SEAT_COLOURS, Card, Scene, box_of, listed, round_ended, scene_of, settlement_of
+from .text import describe, describe_move, name_all
+
+__all__ = [
+    "RENDER_METADATA",
+    "SEAT_COLOURS",
+    "Card",
+    "Scene",
+    "box_of",
+    "check_render_mode",
+    "describe",
+    "describe_move",
+    "listed",
+    "name_all",
+    "render",
+    "round_ended",
+    "scene_of",
+    "settlement_of",
+]
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
 RENDER_METADATA = {"render_modes": list(RENDER_MODES), "render_fps": 2}
@@ -20,7 +37,7 @@ def render(mode: str | None, scene: Scene) -> Any:
     if mode is None:
         raise DackelError(f"to render, set render_mode to one of {', '.join(RENDER_MODES)}")
     if mode == "rgb_array":
-        from .picture import paint
+        from .pictures import paint
 
         return paint(scene)
     if mode == "human":

@@ -5,7 +5,7 @@ import pytest
 
 import dackel_env
 from dackel_env import Action, DackelError, view
-from dackel_env._render.animals import portrait
+from dackel_env._render.pictures.animals import portrait
 from dackel_env._render.scene import scene_of
 from playing import CAT, DOG, dealt, moves_of, pile, play, roll
 

@@ -5,10 +5,10 @@ import torch
 
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMALS
-from dackel_env._observation import checked_rows
+from dackel_env._shared import checked_rows
 
 from .._turns import Turns, no_legal_action, with_room_for
-from .inputs import encode
+from .derived import encode
 from .networks import Network, frozen_copy, log_chances
 
 # Rows per pass, so that the layers stay in the cache.

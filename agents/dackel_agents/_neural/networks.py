@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from dackel_env._base.terms import ACTIONS, ANIMALS, PASS
 
-from .inputs import OF_TABLE, PER_ANIMAL, TO_REMEMBER, Inputs
+from .derived import OF_TABLE, PER_ANIMAL, TO_REMEMBER, Inputs
 from .spec import NetworkSpec
 
 # Finite, so that an illegal action adds 0 × ILLEGAL = 0 to the entropy.

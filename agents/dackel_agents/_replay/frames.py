@@ -9,8 +9,7 @@ import numpy as np
 from dackel_env import DraufEnv, GameRecord, beliefs, view
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import OVER
-from dackel_env._render.scene import Scene, round_ended, scene_of, settlement_of
-from dackel_env._render.text import describe_move
+from dackel_env._render import Scene, describe_move, round_ended, scene_of, settlement_of
 
 from .._turns import Turns, turn_in
 

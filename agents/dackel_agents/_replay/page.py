@@ -10,8 +10,8 @@ import numpy as np
 
 from dackel_env import Action, DackelError, GameRecord, view
 from dackel_env._base.terms import ANIMAL_NAMES, SPECIAL_NAMES
-from dackel_env._render.animals import BACKGROUNDS, portrait
-from dackel_env._render.scene import SEAT_COLOURS, box_of
+from dackel_env._render import SEAT_COLOURS, box_of
+from dackel_env._render.pictures import BACKGROUNDS, portrait
 
 from .._jobs.pages import write_page
 from .._specs.spec import Spec

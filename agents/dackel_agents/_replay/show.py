@@ -7,7 +7,7 @@ from dackel_env import DackelError, GameRecord
 from dackel_env._base.checks import integer
 from dackel_env._base.files import replacing
 from dackel_env._base.terms import JOKERS, LAYING, OVER
-from dackel_env._render.text import describe
+from dackel_env._render import describe
 
 from .frames import Frame, frames_of
 
@@ -50,7 +50,7 @@ def _print(frames: list[Frame], seat: int | None) -> None:
 def _write_gif(path: Path, frames: list[Frame], seat: int | None) -> None:
     from PIL import Image
 
-    from dackel_env._render.picture import paint
+    from dackel_env._render.pictures import paint
 
     def picture(frame: Frame) -> Image.Image:
         caption = ": ".join(filter(None, (f"Round {frame.round}", frame.news[seat])))

@@ -5,7 +5,7 @@ import numpy as np
 from dackel_env import view
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMALS, DICE_LOOK, NOBODY
-from dackel_env._observation import checked_rows
+from dackel_env._shared import checked_rows
 
 from .._turns import Turns, no_legal_action, with_room_for
 

@@ -15,9 +15,8 @@ from dackel_env._base.arrays import Array
 from dackel_env._base.checks import action_array, illegal_action, reset_options
 from dackel_env._base.errors import suggest
 from dackel_env._base.terms import ACTIONS
-from dackel_env._observation import features_space
-from dackel_env._render import RENDER_METADATA, check_render_mode, render
-from dackel_env._render.scene import scene_of
+from dackel_env._render import RENDER_METADATA, check_render_mode, render, scene_of
+from dackel_env._shared import features_space
 
 from .._specs.spec import load
 from .._table import Table

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator
 
 from dackel_env import Options
 from dackel_env._base.settings import KeyPath, Seed, SettingError, Settings, Whole, as_list
-from dackel_env._options import read_profile
+from dackel_env._shared import read_profile
 
 from .._specs.in_configs import read_spec
 from .._specs.spec import Spec

@@ -14,8 +14,7 @@ from dackel_env._base.terms import EXTRA, HIDE, JOKER, NOBODY, PASS
 from dackel_env._engine.game import GAME
 from dackel_env._jit.compiler import kernel
 from dackel_env._jit.intrinsics import record_at
-from dackel_env._options import changed, profiles_by_seat
-from dackel_env._records import record_line
+from dackel_env._shared import changed, profiles_by_seat, record_line
 
 from .._specs.parcel import Parcel
 from .._table import AgentError, Table, win_shares

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from dackel_env._records import parse_record
+from dackel_env._shared import parse_record
 
 from .._jobs.pages import write_page
 from .._replay.page import write_game_page

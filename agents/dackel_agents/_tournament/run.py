@@ -12,7 +12,7 @@ import numpy as np
 
 from dackel_env import Batch, DackelError
 from dackel_env._base.arrays import Array
-from dackel_env._batch import spread
+from dackel_env._shared import spread
 
 from .._jobs.executor import Executor, open_executor
 from .._jobs.progress import progress_bar

@@ -94,8 +94,7 @@ def tournament(
     }
     with plain_errors():
         from dackel_agents._jobs.executor import cores
-        from dackel_agents._tournament.config import TournamentConfig
-        from dackel_agents._tournament.run import hold
+        from dackel_agents._tournament import TournamentConfig, hold
 
         from .._config.reader import Draft
         from .results import print_tournament, results_only_on_stdout

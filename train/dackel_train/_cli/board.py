@@ -7,8 +7,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dackel_env._base.terms import ANIMAL_NAMES, SPECIAL_NAMES
-from dackel_env._render.scene import SEAT_COLOURS, Card, Scene
-from dackel_env._render.text import name_all
+from dackel_env._render import SEAT_COLOURS, Card, Scene, name_all
 
 _FACES = "🐶🦆🐰🐱🐮🐭🐴🐑🐷"
 _WIDTH = 79

@@ -19,7 +19,7 @@ def plain_errors() -> Iterator[None]:
 
     handler = signal.signal(signal.SIGTERM, interrupt)
     try:
-        from dackel_agents._table import AgentError
+        from dackel_agents._shared import AgentError
         from dackel_env import DackelError
 
         from .compiling import announcing_compilation

@@ -9,14 +9,13 @@ from pydantic import Field
 
 import dackel_env
 from dackel_agents import choose, load
-from dackel_agents._replay.frames import seat_names
-from dackel_agents._table import AgentError
+from dackel_agents._replay import seat_names
+from dackel_agents._shared import AgentError
 from dackel_env import Action, DackelError, Options, view
 from dackel_env._base.settings import Seed, Settings
 from dackel_env._base.terms import ANIMALS, DICE_LOOK, HAND_LOOK, JOKERS, OVER, PASS
-from dackel_env._records import append_record, require_appendable
-from dackel_env._render.scene import Scene, listed, round_ended, scene_of, settlement_of
-from dackel_env._render.text import describe_move
+from dackel_env._render import Scene, describe_move, listed, round_ended, scene_of, settlement_of
+from dackel_env._shared import append_record, require_appendable
 
 from . import board
 from .moves import offer, read_move

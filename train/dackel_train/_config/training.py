@@ -22,7 +22,7 @@ from dackel_env._base.settings import (
     real_number,
     whole_number,
 )
-from dackel_env._options import changed, read_profile
+from dackel_env._shared import changed, read_profile
 
 SELF, PAST = "self", "past"
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dackel_agents._neural.inputs import put
+from dackel_agents._neural.derived import put
 from dackel_env import view
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMALS, DICE, JOKER_CARD, JOKERS, MAX_SEATS, MAX_SNAKE
 from dackel_env._engine.game import Game, seat_after
 from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import clear, record_at
-from dackel_env._observation import STATE
+from dackel_env._shared import STATE
 
 PER_SEAT = 7
 PEEKED = PER_SEAT * MAX_SEATS

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from dackel_agents._neural.agent import require_legal_actions, sample
 from dackel_agents._neural.checkpoint import load_checkpoint
-from dackel_agents._neural.inputs import encode
+from dackel_agents._neural.derived import encode
 from dackel_agents._neural.networks import Network, Output, build_network, frozen_copy, log_chances
 from dackel_agents._neural.spec import NetworkSpec
 from dackel_agents._specs.spec import Spec

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dackel_agents._shared import Table
 from dackel_agents._specs.spec import load
-from dackel_agents._table import Table
 from dackel_env import Batch
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import MAX_SEATS
-from dackel_env._batch import spread
+from dackel_env._shared import spread
 
 from .._config.training import PAST, SELF, TrainConfig, tables_of
 

@@ -12,9 +12,9 @@ import torch
 
 from dackel_agents._neural.agent import NeuralAgent
 from dackel_agents._neural.checkpoint import Checkpoint, save_checkpoint
+from dackel_agents._shared import Table, win_shares
 from dackel_agents._specs.spec import load
-from dackel_agents._table import Table, win_shares
-from dackel_agents._tournament.statistics import share_with_interval
+from dackel_agents._tournament import share_with_interval
 from dackel_env import Batch, DackelError
 
 from .._config.streams import EVALUATION, derive

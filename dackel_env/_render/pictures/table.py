@@ -7,10 +7,10 @@ from collections import Counter
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from .._base.arrays import Array
-from .._base.terms import SPECIAL_NAMES
+from ..._base.arrays import Array
+from ..._base.terms import SPECIAL_NAMES
+from ..scene import SEAT_COLOURS, Card, Scene, box_of
 from .animals import BACKGROUNDS, INK, WHITE, portrait
-from .scene import SEAT_COLOURS, Card, Scene, box_of
 
 WIDTH, MARGIN = 864, 16
 _BOX_TOP, _SNAKE_TOP, _SEATS_TOP, _SEAT_HEIGHT = 48, 148, 288, 64

@@ -32,7 +32,7 @@ from dackel_env._engine.beliefs import ODDS, finds_die, laid_in_all
 from dackel_env._engine.view import VIEW, View
 from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import record_at
-from dackel_env._observation import animal_frequency
+from dackel_env._shared import animal_frequency
 
 from .._scripted.reading import (
     HELD,
