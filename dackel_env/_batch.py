@@ -15,7 +15,7 @@ from ._deal import Deal, load_next_roll, read_deal, stack_piles
 from ._engine import kernels
 from ._engine.game import GAME, records_of
 from ._engine.view import VIEW
-from ._jit.sharing import BELL, ENDED, new_shares
+from ._jit.sharing import ENDED, STEPS_BEGUN, new_shares
 from ._jit.threads import together
 from ._observation import state_of
 from ._options import Options, blank_game
@@ -187,7 +187,7 @@ class Batch:
 
     def _carry_out(self, orders: Array) -> Step:
         count, shares = self.num_games, self._shares.copy()
-        shown = kernels.Shown(
+        arrays = kernels.StepArrays(
             observation=np.empty((count, VIEW.itemsize), np.int8),
             action_mask=np.empty((count, ACTIONS), bool),
             seat=np.empty(count, np.int64),
@@ -199,9 +199,9 @@ class Batch:
         )
         room = kernels.Ended(np.empty(count, np.int64), np.empty_like(self._games))
         state = self._games, orders, self._legal, self._blank, self.autoreset
-        together(self._threads, kernels.step_games, shares, BELL, *state, shown, room)
+        together(self._threads, kernels.step_games, shares, STEPS_BEGUN, *state, arrays, room)
         ended = shares.item(-1, ENDED)
-        self._current = Step(*shown, room.rows[:ended].copy(), room.games[:ended].copy())
+        self._current = Step(*arrays, room.rows[:ended].copy(), room.games[:ended].copy())
         return self._current
 
 

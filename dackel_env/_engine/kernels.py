@@ -24,7 +24,7 @@ _BITS = 32  # A longer shift has no defined result.
 _CACHE_LINE, _BUSY_PART = 64, offset_of("die_noticed")
 
 
-class Shown(NamedTuple):
+class StepArrays(NamedTuple):
     """The arrays of a `Step`."""
 
     observation: Array
@@ -103,17 +103,17 @@ def carry_out(game: Game, order: int, rewards: Array) -> bool:
 
 
 @compiled
-def show(game: Game, row: int, shown: Shown) -> int:
+def show(game: Game, row: int, arrays: StepArrays) -> int:
     """Write a game's row of a step. Returns its legal actions."""
     legal = legal_actions(game)
-    write_mask(legal, shown.action_mask[row])
-    shown.uniform[row], shown.game_seed[row] = agents_number(game), game.seed
+    write_mask(legal, arrays.action_mask[row])
+    arrays.uniform[row], arrays.game_seed[row] = agents_number(game), game.seed
     if game.phase == OVER:
-        shown.seat[row] = NOBODY
-        clear(shown.observation[row])
+        arrays.seat[row] = NOBODY
+        clear(arrays.observation[row])
     else:
-        shown.seat[row] = game.turn
-        observe(game, np.int64(game.turn), record_at(shown.observation[row], VIEW))  # type: ignore[arg-type]
+        arrays.seat[row] = game.turn
+        observe(game, np.int64(game.turn), record_at(arrays.observation[row], VIEW))  # type: ignore[arg-type]
     return legal
 
 
@@ -130,27 +130,27 @@ def look_ahead(game: Array, observation: Array) -> None:
 def step_games(
     thread: int,
     shares: Array,
-    bell: Array,
+    steps_begun: Array,
     games: Array,
     orders: Array,
     legal: Array,
     blank: Array,
     autoreset: bool,
-    shown: Shown,
+    arrays: StepArrays,
     ended: Ended,
 ) -> bool:
     """One thread's part of a step. Returns whether the step is complete."""
-    rings = arrive(shares, thread, bell)
+    begun = arrive(shares, thread, steps_begun)
     start, stop = claim(shares, thread)
     while start < stop:
-        clear(shown.rewards[start:stop])
+        clear(arrays.rewards[start:stop])
         # Unsigned, to spare each array its check for a negative index.
         for row in range(np.uint64(start), np.uint64(stop)):
-            look_ahead(games[row], shown.observation[row])
+            look_ahead(games[row], arrays.observation[row])
             game, order = record_at(games[row], GAME), orders[row]
-            is_over = carry_out(game, order, shown.rewards[row]) and game.phase == OVER
-            shown.terminated[row] = is_over and not game.truncated
-            shown.truncated[row] = is_over and game.truncated
+            is_over = carry_out(game, order, arrays.rewards[row]) and game.phase == OVER
+            arrays.terminated[row] = is_over and not game.truncated
+            arrays.truncated[row] = is_over and game.truncated
             if is_over:
                 place = count(shares, ENDED, 1)
                 ended.rows[place] = row
@@ -159,10 +159,10 @@ def step_games(
                     set_up_game(games[row], blank, next_seed(game.seed))
             if order == BEGIN or (is_over and autoreset):
                 start_round(game)
-            legal[row] = show(game, row, shown)
+            legal[row] = show(game, row, arrays)
         count(shares, DONE, stop - start)
         start, stop = claim(shares, thread)
-    return leave(shares, thread, len(games), bell, rings)
+    return leave(shares, thread, len(games), steps_begun, begun)
 
 
 @kernel

@@ -23,7 +23,7 @@ _ROW = 16
 _FOR_OTHERS, _FOR_NEXT_STEP = 20_000, 100_000
 
 # Counts the steps that this process has begun with helpers.
-BELL = np.zeros(_ROW, np.int64)
+STEPS_BEGUN = np.zeros(_ROW, np.int64)
 
 
 def new_shares(games: int, threads: int) -> Array:
@@ -35,10 +35,13 @@ def new_shares(games: int, threads: int) -> Array:
 
 
 @compiled
-def arrive(shares: Array, thread: int, bell: Array) -> int:
-    """Thread 0 rings for the helpers, now that it has left them the GIL. Returns the rings."""
-    rings = thread == 0 and len(shares) > 2
-    return fetch_add(bell, 0, rings) + rings
+def arrive(shares: Array, thread: int, steps_begun: Array) -> int:
+    """Thread 0 tells the helpers of a new step, now that it has left them the GIL.
+
+    Returns the steps begun so far.
+    """
+    begins = thread == 0 and len(shares) > 2
+    return fetch_add(steps_begun, 0, begins) + begins
 
 
 @compiled
@@ -62,12 +65,12 @@ def count(shares: Array, what: int, more: int) -> int:
 
 
 @compiled
-def leave(shares: Array, thread: int, games: int, bell: Array, rings: int) -> bool:
+def leave(shares: Array, thread: int, games: int, steps_begun: Array, begun: int) -> bool:
     """Thread 0 waits briefly for the others, and they for the next step.
 
     Returns whether all games are stepped.
     """
     for _ in range(_FOR_NEXT_STEP if thread else _FOR_OTHERS):
-        if fetch_add(bell, 0, 0) != rings if thread else count(shares, DONE, 0) == games:
+        if fetch_add(steps_begun, 0, 0) != begun if thread else count(shares, DONE, 0) == games:
             break
     return count(shares, DONE, 0) == games

@@ -7,7 +7,7 @@ import pytest
 
 import dackel_env
 from dackel_agents import choose, load, tournament
-from dackel_agents._tournament import run as hold
+from dackel_agents._tournament import run as running
 from dackel_env import Action, DackelError, read_records, view
 from playing import AGENTS
 
@@ -138,7 +138,7 @@ def test_an_interrupted_tournament_plays_only_what_is_missing(tmp_path, monkeypa
     settings, played, play_part = (
         {"games": 12, "batch_size": 1, "num_players": 2},
         [],
-        hold.play_part,
+        running.play_part,
     )
 
     def counting(part):
@@ -148,7 +148,7 @@ def test_an_interrupted_tournament_plays_only_what_is_missing(tmp_path, monkeypa
         return play_part(part)
 
     expected = results(tournament(["racer", "trusting"], **settings))
-    monkeypatch.setattr(hold, "play_part", counting)
+    monkeypatch.setattr(running, "play_part", counting)
     with pytest.raises(KeyboardInterrupt):
         tournament(["racer", "trusting"], out=tmp_path, **settings)
     (tmp_path / "parts" / f"{played[0]}.npz").write_bytes(b"PK\3\4 damaged")

@@ -2,13 +2,13 @@
 
 from . import wording
 from .config import MAX_GAMES, TournamentConfig
-from .run import hold
+from .run import run_tournament
 from .statistics import share_with_interval
 
 __all__ = [
     "MAX_GAMES",
     "TournamentConfig",
-    "hold",
+    "run_tournament",
     "share_with_interval",
     "wording",
 ]

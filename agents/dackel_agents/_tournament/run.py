@@ -1,4 +1,4 @@
-"""Holds a tournament, from its config to its result."""
+"""Runs a tournament, from its config to its result."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -67,10 +67,10 @@ def tournament(
         records=records,
         batch_size=batch_size,
     )
-    return hold(config, workers, cluster, None if out is None else Path(out), progress)
+    return run_tournament(config, workers, cluster, None if out is None else Path(out), progress)
 
 
-def hold(
+def run_tournament(
     config: TournamentConfig, workers: int, cluster: str | None, out: Path | None, progress: bool
 ) -> TournamentResult:
     if config.records and out is None:

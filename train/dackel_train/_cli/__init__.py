@@ -94,7 +94,7 @@ def tournament(
     }
     with plain_errors():
         from dackel_agents._jobs.executor import cores
-        from dackel_agents._tournament import TournamentConfig, hold
+        from dackel_agents._tournament import TournamentConfig, run_tournament
 
         from .._config.reader import Draft
         from .results import print_tournament, results_only_on_stdout
@@ -102,7 +102,9 @@ def tournament(
         draft = Draft() if config is None else Draft.read(config)
         checked = draft.override(overrides or (), flags).check(TournamentConfig)
         with results_only_on_stdout():
-            result = hold(checked, cores() if workers is None else workers, cluster, out, True)
+            result = run_tournament(
+                checked, cores() if workers is None else workers, cluster, out, True
+            )
         print_tournament(result.summary, out, as_json)
     raise typer.Exit(FAILED if result.summary["failures"] else 0)
 

@@ -60,11 +60,11 @@ def _opponent(value: object) -> str:
     return name if name in (SELF, PAST) else str(read_spec(value, ("opponents", name)))
 
 
-def _examiner(value: object) -> str:
+def _evaluation_opponent(value: object) -> str:
     return str(read_spec(value, ("evaluation", "opponent")))
 
 
-def _forerunner(value: object) -> str:
+def _initial_network(value: object) -> str:
     spec = read_spec(value, ("init",))
     if not spec.checkpoint:
         raise SettingError(f"{spec} is no checkpoint, run folder or shipped network")
@@ -136,7 +136,7 @@ class Past(Settings):
 
 
 class Evaluation(Settings):
-    opponent: Annotated[str, BeforeValidator(_examiner)] = Field(
+    opponent: Annotated[str, BeforeValidator(_evaluation_opponent)] = Field(
         "trusting", description="who fills the other seats, under `env`"
     )
     games: Annotated[Whole, Field(ge=2, le=10**6)] = Field(1000, description="games each time")
@@ -158,7 +158,7 @@ class TrainConfig(Settings):
     )
     past: Past = Field(default_factory=Past)
     network: NetworkSpec = Field(default_factory=NetworkSpec)
-    init: Annotated[str, BeforeValidator(_forerunner)] | None = Field(
+    init: Annotated[str, BeforeValidator(_initial_network)] | None = Field(
         None, description="start from this neural agent's weights; `network` must match it"
     )
     ppo: Ppo = Field(default_factory=Ppo)

@@ -14,7 +14,7 @@ from dackel_env._shared import spread
 from .._config.training import PAST, SELF, TrainConfig, tables_of
 
 
-class Outcome(NamedTuple):
+class ArenaStep(NamedTuple):
     rewards: Array  # games × 5
     ended: Array
     truncated: Array
@@ -53,7 +53,7 @@ class Arena:
         learner = self._self_play | (seats == 0)
         return np.flatnonzero(learner), np.flatnonzero(self._against_past & ~learner)
 
-    def step(self, actions: Array) -> Outcome:
+    def step(self, actions: Array) -> ArenaStep:
         """`actions` must be 0 where a named opponent is to move."""
         rewards = np.zeros((self.size, MAX_SEATS))
         ended, truncated = np.empty(self.size, bool), np.empty(self.size, bool)
@@ -67,7 +67,7 @@ class Arena:
             self._moves = np.concatenate([self._moves, np.zeros_like(self._moves)], 1)
         self._moves[np.arange(self.size), self._move_count] = actions
         self._move_count = np.where(ended, 0, self._move_count + 1)
-        return Outcome(rewards, ended, truncated)
+        return ArenaStep(rewards, ended, truncated)
 
     def final_observations(self, games: Array, seats: Array) -> Array:
         """The last views of these seats, in games that the latest step ended. Games ascend."""

@@ -35,7 +35,7 @@ class Run:
         self._config, self._folder = config, folder
         with _threads(config.threads):
             self._learner = Learner(config)
-        self._examiners = [
+        self._opponents = [
             load(config.evaluation.opponent) for _ in range(config.env.num_players - 1)
         ]
 
@@ -88,7 +88,7 @@ class Run:
         """The sampled policy in seat 0. The start player is random, so no seat is favoured."""
         config = self._config
         batch = Batch(config.evaluation.games, autoreset=False, **config.env.model_dump())
-        table = Table(batch, [NeuralAgent(self._learner.policy.network), *self._examiners])
+        table = Table(batch, [NeuralAgent(self._learner.policy.network), *self._opponents])
         table.reset(derive(config.seed, EVALUATION))
         for _ in table.play_out():
             pass

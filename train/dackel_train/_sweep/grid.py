@@ -71,7 +71,9 @@ def expand(draft: Draft, path: Path) -> dict[str, list[Job]]:
             setting.put(key, value, *draft.origin(("grid", key, place)))
         config = setting.check(TrainConfig)
         content = resolved(config)
-        label = ",".join(f"{key.lower()}={_spelt(content, key)}" for key in plan.grid) or "base"
+        label = (
+            ",".join(f"{key.lower()}={_value_as_text(content, key)}" for key in plan.grid) or "base"
+        )
         name = _folder_name(label)
         if name in seen:
             raise DackelError(f"{draft.origin(('grid',))[0]}: grid: {label} is given twice")
@@ -83,7 +85,7 @@ def expand(draft: Draft, path: Path) -> dict[str, list[Job]]:
     return settings
 
 
-def _spelt(content: Any, dotted: str) -> str:
+def _value_as_text(content: Any, dotted: str) -> str:
     """A setting's value as it was understood, so that `1e-2` and `0.01` name the same folder."""
     for key in dotted.split("."):
         content = next(v for k, v in content.items() if k.lower() == key.strip().lower())

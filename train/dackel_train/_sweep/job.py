@@ -15,7 +15,7 @@ from .._runs.folder import RunFolder
 from .._runs.start import run
 
 
-class Outcome(NamedTuple):
+class JobResult(NamedTuple):
     failure: str | None
     files: dict[str, bytes]
 
@@ -48,9 +48,9 @@ class Job:
         )
 
 
-def train_job(job: Job) -> Outcome:
+def train_job(job: Job) -> JobResult:
     if job.files is None:
-        return Outcome(_train(job.config, job.path), {})
+        return JobResult(_train(job.config, job.path), {})
     with tempfile.TemporaryDirectory(prefix="dackel-") as scratch:
         path, config = Path(scratch, "run"), job.config
         here = {spec: str(parcel.unpack(Path(scratch))) for spec, parcel in job.parcels.items()}
@@ -66,7 +66,7 @@ def train_job(job: Job) -> Outcome:
                 "init": config.init and here[config.init],
             }
         )
-        return Outcome(_train(config, path), _read_all(path))
+        return JobResult(_train(config, path), _read_all(path))
 
 
 def _train(config: TrainConfig, path: Path) -> str | None:

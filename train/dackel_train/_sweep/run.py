@@ -52,10 +52,10 @@ def sweep(
             write_file(path / "sweep.json", json.dumps(HEADER))
         show(done := len(jobs) - len(open_jobs), "")
         prepared = (job.prepared(travels=not executor.shares_files) for job in open_jobs)
-        for job, outcome in executor.run(train_job, prepared):
-            job.receive(outcome.files)
-            if outcome.failure:
-                failures.append({"run": str(job.path), "cause": outcome.failure})
+        for job, result in executor.run(train_job, prepared):
+            job.receive(result.files)
+            if result.failure:
+                failures.append({"run": str(job.path), "cause": result.failure})
             show(done := done + 1, "")
     return report(path, settings, sorted(failures, key=lambda failure: failure["run"]))
 
