@@ -1,0 +1,84 @@
+"""`dackel tournament`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..exits import FAILED, plain_errors
+from ..flags import Cluster, Json, Out, Overrides, Players, Seed, Workers
+
+
+def tournament(
+    agents: Annotated[
+        list[str] | None, typer.Argument(help="Names, checkpoints, run folders, file.py:Class.")
+    ] = None,
+    config: Annotated[str | None, typer.Option(metavar="FILE", help="A YAML config.")] = None,
+    players: Players = None,
+    games: Annotated[str | None, typer.Option(metavar="N", help="Each agent's games.")] = None,
+    seed: Seed = None,
+    field: Annotated[
+        str | None,
+        typer.Option(metavar="AGENT", help="Seat each agent alone among copies of this."),
+    ] = None,
+    overrides: Overrides = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    out: Out = None,
+    records: Annotated[bool, typer.Option("--records", help="Keep every game in --out.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Compare agents over rotated seats and shared deals.
+
+    An agent given as file.py:Class or module:Class is code that runs with your rights.
+
+    \b
+    Example:
+      dackel tournament bayes trusting --field racer --players 2 --games 10000
+    """
+    flags = {
+        "agents": ("AGENTS", agents or None),
+        "env.num_players": ("--players", players),
+        "games": ("--games", games),
+        "seed": ("--seed", seed),
+        "field": ("--field", field),
+        "records": ("--records", records or None),
+    }
+    with plain_errors():
+        from dackel_agents._jobs.executor import cores
+        from dackel_agents._tournament import TournamentConfig, run_tournament
+
+        from ..._config.reader import Draft
+        from ..output import results_only_on_stdout
+
+        draft = Draft() if config is None else Draft.read(config)
+        checked = draft.override(overrides or (), flags).check(TournamentConfig)
+        with results_only_on_stdout():
+            result = run_tournament(
+                checked, cores() if workers is None else workers, cluster, out, True
+            )
+        _report(result.summary, out, as_json)
+    raise typer.Exit(FAILED if result.summary["failures"] else 0)
+
+
+def _report(summary: dict[str, Any], out: Path | None, as_json: bool) -> None:
+    from dackel_agents._tournament import wording
+
+    from ..output import print_table, say
+
+    for failure in summary["failures"]:
+        say(wording.failure(failure), stderr=True)
+    if as_json:
+        print(json.dumps(summary, indent=2))
+        return
+    if summary["agents"]:
+        say(wording.headline(summary))
+        print_table(*wording.standings(summary))
+        if 1 < len(summary["agents"]) <= wording.MAX_TO_COMPARE:
+            say("Head to head: how often the row ends with fewer cards than the column")
+            print_table(*wording.head_to_head(summary))
+            say("Differences in win share, paired by deal")
+            print_table(*wording.differences(summary))
+    if out:
+        say(f"Report: {out / 'report.html'}")

@@ -1,0 +1,19 @@
+"""Flags that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Replace a config value: env.memory=hazy."),
+]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to write to.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Players = Annotated[str | None, typer.Option(metavar="N", help="Seats at the table, 2 to 5.")]
+Seed = Annotated[str | None, typer.Option(metavar="S", help="Fixes deals and choices.")]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use.")]
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", help="Local processes. By default one per core.")
+]
