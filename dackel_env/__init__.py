@@ -4,7 +4,8 @@ import pettingzoo as _pettingzoo
 
 from ._aec import DraufEnv, FeaturesWrapper, env
 from ._base.errors import DackelError, IllegalActionError
-from ._base.terms import Action
+from ._base.terms import ENV_ID as _ENV_ID
+from ._base.terms import Action, Phase
 from ._batch import Batch, Step
 from ._observation import beliefs, features, view
 from ._options import Options
@@ -19,6 +20,7 @@ __all__ = [
     "GameRecord",
     "IllegalActionError",
     "Options",
+    "Phase",
     "Step",
     "beliefs",
     "env",
@@ -28,4 +30,4 @@ __all__ = [
     "write_records",
 ]
 
-_pettingzoo.register("aec", "dackel/drauf-v0", entry_point="dackel_env:env")
+_pettingzoo.register("aec", _ENV_ID, entry_point="dackel_env:env")

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from gymnasium import spaces
@@ -28,11 +28,10 @@ from ._engine.kernels import (
 from ._engine.view import VIEW
 from ._observation import STATE_HIGH, VIEW_HIGH, features, features_space, int8_space, state_of
 from ._options import Options, blank_game
+from ._records import GameRecord
 from ._render import RENDER_METADATA, check_render_mode, render
-from ._render.scene import Card, scene_of, settlement_of
-
-if TYPE_CHECKING:
-    from ._records import GameRecord
+from ._render.scene import Scene, scene_of, settled_snake
+from ._settlement import Settlement, settlement_in
 
 Observation = dict[str, Array]
 _INT8, _VIEW_SIZE = np.dtype(np.int8), VIEW.itemsize
@@ -82,7 +81,6 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         self._totals = np.zeros_like(self._paid)
         self._have_moved: set[str] = set()
         self._rewards_stand = False
-        self._last_settlement: list[Card] = []
         self._skip_agent_selection = None  # type: ignore[assignment]
 
         self.agents = self.possible_agents.copy()
@@ -110,7 +108,6 @@ class DraufEnv(AECEnv[str, Observation, Any]):
             number = ILLEGAL
         if self._deal:
             load_next_roll(self._game[None], self._deal)
-        before = self.state() if self.render_mode else None
         seat = step_game(self._game, number, self._paid) if 0 <= number < ACTIONS else ILLEGAL
         if seat == ILLEGAL:
             raise _checks.illegal_action(action, self.observe(agent)["action_mask"], agent)
@@ -123,8 +120,6 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         if seat >= ROUND_ENDED:
             seat -= ROUND_ENDED
             self._settle_up()
-            if before is not None:
-                self._last_settlement = settlement_of(before, number, self.state(), None).snake
         self.agent_selection = self.possible_agents[seat]
         if self.render_mode == "human":
             self.render()
@@ -175,16 +170,16 @@ class DraufEnv(AECEnv[str, Observation, Any]):
 
     def render(self, agent: str | None = None) -> Any:
         """The whole table, or what one agent can see of it."""
-        seen = self.state() if agent is None else self.observe(agent)["observation"]
-        scene = scene_of(seen, None if agent is None else self._seats[agent])
-        if self._last_settlement and scene.phase in (HAND_LOOK, OVER):
-            scene = replace(scene, snake=self._last_settlement, snake_title="The last settlement")
+        if agent is not None:
+            self.observe(agent)  # It names an unknown agent.
+        scene = scene_in(self, None if agent is None else self._seats[agent])
+        snake = settled_snake(latest_settlement(self))
+        if snake and scene.phase in (HAND_LOOK, OVER):
+            scene = replace(scene, snake=snake, snake_title="The last settlement")
         return render(self.render_mode, scene)
 
-    def record(self, agents: Sequence[str] | None = None) -> "GameRecord":
+    def record(self, agents: Sequence[str] | None = None) -> GameRecord:
         """The game so far, with the names of those who play it."""
-        from ._records import GameRecord  # Records replay through this class.
-
         return GameRecord(
             options=self.options,
             seed=int(_checks.after_reset(self._seeds)[0]),
@@ -196,11 +191,6 @@ class DraufEnv(AECEnv[str, Observation, Any]):
 
     def close(self) -> None:
         """There is nothing to release, but PettingZoo wants this beside `render`."""
-
-    def _decision(self) -> tuple[int, float, bool]:
-        """The seat to move, its number as in `Step.uniform`, and whether it has yet to move."""
-        agent = self.agent_selection
-        return self._seats[agent], uniform_of_game(self._game), agent not in self._have_moved
 
     def _refuse_empty_table(self) -> NoReturn:
         _checks.after_reset(self._seeds)
@@ -228,6 +218,25 @@ class FeaturesWrapper(BaseWrapper[str, Observation, Any]):
 def env(render_mode: str | None = None, **options: Any) -> DraufEnv:
     """Version 0 of the AEC environment. The keywords are those of `Options`."""
     return DraufEnv(render_mode, **options)
+
+
+# For the other packages. As methods, these would be public for ever.
+
+
+def decision_due(env: DraufEnv) -> tuple[int, float, bool]:
+    """The seat to move, its number as in `Step.uniform`, and whether it has yet to move."""
+    agent = env.agent_selection
+    return env._seats[agent], uniform_of_game(env._game), agent not in env._have_moved
+
+
+def latest_settlement(env: DraufEnv) -> Settlement:
+    return settlement_in(env._game)
+
+
+def scene_in(env: DraufEnv, seat: int | None) -> Scene:
+    """What one seat sees, or with None the whole table."""
+    seen = env.state() if seat is None else env.observe(env.possible_agents[seat])["observation"]
+    return scene_of(seen, seat, latest_settlement(env))
 
 
 def _action_id(action: Any) -> int:

@@ -205,6 +205,11 @@ class Batch:
         return self._current
 
 
+def games_in(batch: Batch) -> Array:
+    """The engine's own rows of bytes, without a copy. The other packages only read them."""
+    return batch._games
+
+
 def spread(seed: int | Array, count: int) -> Array:
     """`count` seeds in a row from one seed, or from each of an array."""
     seeds = np.array(seed, np.uint64, ndmin=1)

@@ -6,16 +6,16 @@ import os
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
+import pettingzoo
 from pydantic import Field, model_validator
 
-from ._aec import DraufEnv
 from ._base.errors import DackelError
 from ._base.files import replacing
 from ._base.formats import with_header
 from ._base.settings import Listed, Real, Seed, SettingError, Settings, read_as
-from ._base.terms import ACTIONS, ENV_VERSION
+from ._base.terms import ACTIONS, ENV_ID
 from ._deal import Deal, read_deal
 from ._options import Options
 
@@ -43,9 +43,10 @@ class GameRecord(Settings):
             read_deal(self.deal, self.options)
         return self
 
-    def replay(self, render_mode: str | None = None) -> Iterator[DraufEnv]:
-        """Yield one environment: at the start, then after each action. Checks the rewards."""
-        env = DraufEnv(render_mode, **self.options.model_dump())
+    def replay(self, render_mode: str | None = None) -> Iterator[Any]:
+        """Yield one `DraufEnv`: at the start, then after each action. Checks the rewards."""
+        options = self.options.model_dump()
+        env: Any = pettingzoo.make("aec", ENV_ID, render_mode=render_mode, **options)
         env.reset(self.seed, {"deal": self.deal})
         yield env
         for number, action in enumerate(self.actions, 1):

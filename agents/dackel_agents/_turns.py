@@ -10,7 +10,7 @@ from dackel_env import DackelError, DraufEnv, Options, view
 from dackel_env._base.arrays import Array, for_kernel
 from dackel_env._base.checks import action_array
 from dackel_env._base.terms import ACTIONS
-from dackel_env._shared import as_rows
+from dackel_env._shared import as_rows, decision_due
 
 
 class Turns:
@@ -83,7 +83,7 @@ def turn_in(game: DraufEnv) -> Turns | None:
     seen, _, terminated, truncated, _ = game.last()
     if terminated or truncated:
         return None
-    seat, uniform, first = game._decision()
+    seat, uniform, first = decision_due(game)
     return Turns(seen["observation"], seen["action_mask"], uniform, seat, first, game.options)
 
 

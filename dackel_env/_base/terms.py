@@ -22,12 +22,22 @@ PERCENT = 100
 
 HIDE_CARD, EXTRA_CARD, JOKER_CARD = range(KINDS)
 HAND_RATE, FOCUS_RATE, GLANCE_RATE, SLIP_RATE = range(len(RATE_NAMES))
-HAND_LOOK, DICE_LOOK, LAYING, JOKERS, OVER = range(5)
 FACE_DOWN = ANIMALS + 1
 NOBODY = -1
 
 # A change to the rules, the chance streams or the observation makes a new version.
 ENV_VERSION = 0
+ENV_ID = f"dackel/drauf-v{ENV_VERSION}"
+
+
+class Phase(IntEnum):
+    """The values of an observation's field `phase`."""
+
+    HAND_LOOK = 0
+    DICE_LOOK = 1
+    LAYING = 2
+    JOKERS = 3
+    OVER = 4
 
 
 class Action(IntEnum):
@@ -59,6 +69,7 @@ class Action(IntEnum):
 
 
 # Compiled code indexes and shifts with plain integers.
+HAND_LOOK, DICE_LOOK, LAYING, JOKERS, OVER = map(int, Phase)
 ACTIONS = len(Action)
 HIDE = int(Action.HIDE_DOG)
 PASS = int(Action.PASS)

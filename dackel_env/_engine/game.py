@@ -88,6 +88,10 @@ class Game(Protocol):
     max_rounds: Annotated[int, Field(dtype=np.int32)]
     dealt_round: Annotated[int, Field(dtype=np.int32)]  # the round that `dealt_roll` is for
     dealt_roll: Annotated[Array, Field((DICE,))]
+    # The latest settlement's snake, a byte a card. It outlasts the round.
+    settled_length: Annotated[int, Field()]
+    settled_snake: Annotated[Array, Field(SNAKE)]
+    failures: Annotated[Array, Field(BY_SEAT, dtype=np.int32)]  # rounds failed in this game
 
 
 GAME_FIELDS = fields_of(Game)
@@ -101,6 +105,16 @@ def offset_of(field: str) -> int:
 def records_of(games: Array) -> Array:
     """Rows of bytes as records, without a copy."""
     return games.view(GAME)[:, 0]
+
+
+# What a byte of `settled_snake` tells apart: the seat, the animal, and whether it found a die.
+SETTLED_CARD = (MAX_SEATS, ANIMALS, 2)
+
+
+@compiled
+def settled_card(seat: int, animal: int, has_die: bool) -> int:
+    """An index into SETTLED_CARD."""
+    return (seat * ANIMALS + animal) * 2 + has_die
 
 
 @compiled

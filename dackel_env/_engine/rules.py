@@ -27,7 +27,7 @@ from .._base.terms import (
 from .._jit.compiler import compiled
 from .._jit.intrinsics import as_bits, clear, copy
 from .chance import PILE, ROLL, SPECIAL_PILE, START, Bits, below, draw, shuffle, stream
-from .game import Game, left_of, places_between, seat_after
+from .game import Game, left_of, places_between, seat_after, settled_card
 from .memory import notice_cards, notice_dice
 
 
@@ -173,10 +173,13 @@ def match_dice(game: Game) -> None:
     for place in range(game.snake_length):
         seat, animal = game.snake_seat[place] - 1, game.snake_animal[place] - 1
         game.laid[seat, animal] += 1
-        game.settled_bare[seat] += game.settled_dice[animal] <= 0
+        has_die = game.settled_dice[animal] > 0
+        game.settled_bare[seat] += not has_die
+        game.settled_snake[place] = settled_card(seat, animal, has_die)
         game.settled_dice[animal] -= 1
     for place in range(game.snake_length):  # The dice stay on show.
         game.settled_dice[game.snake_animal[place] - 1] += 1
+    game.settled_length = game.snake_length
     game.phase = JOKERS
 
 
@@ -258,6 +261,7 @@ def end_round(game: Game) -> None:
     for places in range(game.num_players):
         seat = seat_after(game, game.start_seat, places)
         if game.settled_bare[seat]:
+            game.failures[seat] += 1
             take_back(game, seat)
             draw_special(game, seat)
         else:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._base.errors import DackelError, suggest
-from .scene import SEAT_COLOURS, Card, Scene, box_of, listed, round_ended, scene_of, settlement_of
+from .scene import SEAT_COLOURS, Card, Scene, box_of, listed, scene_of, settlement_scene
 from .text import describe, describe_move, name_all
 
 __all__ = [
@@ -18,9 +18,8 @@ __all__ = [
     "listed",
     "name_all",
     "render",
-    "round_ended",
     "scene_of",
-    "settlement_of",
+    "settlement_scene",
 ]
 
 RENDER_MODES = ("ansi", "human", "rgb_array")

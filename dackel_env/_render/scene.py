@@ -1,6 +1,6 @@
 """What is to be shown, for text, pictures and pages alike.
 
-A seat's scene is built from its observation alone, so it cannot show more.
+A seat's scene is built from its observation and the public settlement, so it cannot show more.
 """
 
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ import numpy as np
 from .._base import terms
 from .._base.arrays import Array
 from .._observation import view
+from .._settlement import Settlement
 
 SEAT_COLOURS = ("#0072b2", "#d55e00", "#008763", "#b04a9a", "#8a6d00")
 
@@ -53,7 +54,7 @@ class Scene:
         return replace(self, seats=seats)
 
 
-def scene_of(seen: Array, observer: int | None = None) -> Scene:
+def scene_of(seen: Array, observer: int | None, settlement: Settlement) -> Scene:
     """`seen` is a state, or the observation of the seat `observer`."""
     fields: Any = view(seen)
     count, phase, offset = int(fields["num_players"]), int(fields["phase"]), observer or 0
@@ -73,8 +74,8 @@ def scene_of(seen: Array, observer: int | None = None) -> Scene:
             snake.append(
                 Card(seat, code - 1, observer is None and bool(fields["snake_hidden"][place]))
             )
-    if phase == terms.JOKERS and dice:
-        dice, snake = _hand_out(dice, snake)
+    if phase == terms.JOKERS:
+        dice, snake = settlement.spare_dice, settled_snake(settlement)
     return Scene(
         title=_title(fields),
         phase=phase,
@@ -88,26 +89,19 @@ def scene_of(seen: Array, observer: int | None = None) -> Scene:
     )
 
 
-def round_ended(before: Array, after: Array) -> bool:
-    """Whether a move led from one of these states to the other through a settlement."""
-    old, new = view(before), view(after)
-    return bool(
-        old["phase"] >= terms.LAYING
-        and (new["phase"] == terms.OVER or new["start_seat"] != old["start_seat"])
-    )
+def settled_snake(settlement: Settlement) -> list[Card]:
+    return [Card(seat, animal, False, has_die) for seat, animal, has_die in settlement.snake]
 
 
-def settlement_of(before: Array, action: int, after: Array, observer: int | None) -> Scene:
-    """The settlement that an action brought about, from the states around it.
+def settlement_scene(
+    before: Array, after: Array, observer: int | None, settlement: Settlement
+) -> Scene:
+    """A settlement, with the states before and after the move that ended its round.
 
     The engine goes straight on to the next round, so no state shows this.
     """
-    old, new = scene_of(before), scene_of(after)
-    snake = old.snake
-    if action < terms.PASS:
-        assert old.turn is not None
-        snake = [*snake, Card(old.turn, action % terms.ANIMALS)]
-    dice, snake = _hand_out(view(after)["settled_dice"].tolist(), snake)
+    old, new = scene_of(before, None, settlement), scene_of(after, None, settlement)
+    dice, snake = settlement.spare_dice, settled_snake(settlement)
     seats = []
     for at, (was, now) in enumerate(zip(old.seats, new.seats, strict=True)):
         laid = [card for card in snake if card.seat == at]
@@ -123,16 +117,6 @@ def settlement_of(before: Array, action: int, after: Array, observer: int | None
     return Scene(
         "The lid is off", terms.JOKERS, observer, None, old.start_seat, old.goal, dice, snake, seats
     )
-
-
-def _hand_out(dice: list[int], snake: list[Card]) -> tuple[list[int], list[Card]]:
-    """Move the dice from the box to their cards."""
-    box, cards = list(dice), []
-    for card in snake:
-        assert card.animal is not None
-        cards.append(Card(card.seat, card.animal, False, box[card.animal] > 0))
-        box[card.animal] = max(box[card.animal] - 1, 0)
-    return box, cards
 
 
 def _title(fields: Any) -> str:

@@ -6,7 +6,7 @@ import pytest
 import dackel_env
 from dackel_env import Action, DackelError, view
 from dackel_env._render.pictures.animals import portrait
-from dackel_env._render.scene import scene_of
+from dackel_env._shared import scene_in
 from playing import CAT, DOG, dealt, moves_of, pile, play, roll
 
 
@@ -30,7 +30,7 @@ def test_the_cards_shown_as_bare_are_the_engines():
     for _ in moves_of(env, np.random.default_rng(0)):
         state = view(env.state())
         if state["phase"] == 3:
-            snake = scene_of(env.state()).snake
+            snake = scene_in(env, None).snake
             bare = sum(not card.has_die for card in snake if card.seat == state["turn"])
             assert bare == state["settled_bare"][state["turn"]]
             settlements += 1

@@ -9,7 +9,8 @@ import numpy as np
 from dackel_env import DraufEnv, GameRecord, beliefs, view
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import OVER
-from dackel_env._render import Scene, describe_move, round_ended, scene_of, settlement_of
+from dackel_env._render import Scene, describe_move, settlement_scene
+from dackel_env._shared import latest_settlement, scene_in
 
 from .._turns import Turns, turn_in
 
@@ -34,7 +35,7 @@ def frames_of(record: GameRecord) -> list[Frame]:
     frames: list[Frame] = []
     news, number = dict.fromkeys(observers, ""), 1
     for moves, env in enumerate(record.replay()):
-        state = env.state()
+        state, settlement = env.state(), latest_settlement(env)
         if moves:
             last, action = frames[-1], record.actions[moves - 1]
             table = last.scenes[None]
@@ -42,9 +43,9 @@ def frames_of(record: GameRecord) -> list[Frame]:
             for who in observers:
                 secret = who not in (None, table.turn)
                 news[who] = f"{names[table.turn]} {describe_move(action, table.phase, secret)}"
-            if round_ended(last.state, state):
+            if settlement.rounds_ended == number:
                 scenes = {
-                    who: settlement_of(last.state, action, state, who).named(names)
+                    who: settlement_scene(last.state, state, who, settlement).named(names)
                     for who in observers
                 }
                 frames.append(
@@ -60,10 +61,7 @@ def frames_of(record: GameRecord) -> list[Frame]:
                 news = dict.fromkeys(observers, "")
                 number += view(state)["phase"] != OVER
         views = np.stack([env.observe(agent)["observation"] for agent in env.possible_agents])
-        scenes = {
-            who: scene_of(state if who is None else views[who], who).named(names)
-            for who in observers
-        }
+        scenes = {who: scene_in(env, who).named(names) for who in observers}
         next_action = record.actions[moves] if moves < len(record.actions) else None
         believed = _beliefs(env, views, state)
         frames.append(

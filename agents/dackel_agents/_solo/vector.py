@@ -16,7 +16,7 @@ from dackel_env._base.checks import action_array, illegal_action, reset_options
 from dackel_env._base.errors import suggest
 from dackel_env._base.terms import ACTIONS
 from dackel_env._render import RENDER_METADATA, check_render_mode, render, scene_of
-from dackel_env._shared import features_space
+from dackel_env._shared import features_space, games_in, settlement_in
 
 from .._specs.spec import load
 from .._table import Table
@@ -110,8 +110,11 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
 
     def render(self) -> tuple[Any, ...]:
         """The learner's view of each game."""
-        views = self._table.batch.observe(0)
-        return tuple(render(self.render_mode, scene_of(seen, 0)) for seen in views)
+        batch = self._table.batch
+        return tuple(
+            render(self.render_mode, scene_of(seen, 0, settlement_in(game)))
+            for seen, game in zip(batch.observe(0), games_in(batch), strict=True)
+        )
 
     def _let_others_move(self) -> None:
         """No round can end before the learner's first decision, so nothing is paid here."""

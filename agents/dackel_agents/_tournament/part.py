@@ -14,7 +14,7 @@ from dackel_env._base.terms import EXTRA, HIDE, JOKER, NOBODY, PASS
 from dackel_env._engine.game import GAME
 from dackel_env._jit.compiler import kernel
 from dackel_env._jit.intrinsics import record_at
-from dackel_env._shared import changed, profiles_by_seat, record_line
+from dackel_env._shared import changed, games_in, profiles_by_seat, record_line, records_of
 
 from .._specs.parcel import Parcel
 from .._table import AgentError, Table, win_shares
@@ -22,8 +22,8 @@ from .._turns import Agent
 from .config import Entrant
 from .lineups import LineUp, rotations
 
-COUNTS = ("decisions", "cards_laid", "failures", "specials_used")
-_DECISIONS, _CARDS_LAID, _FAILURES, _SPECIALS_USED = range(len(COUNTS))
+_MOVE_COUNTS = ("decisions", "cards_laid", "specials_used")
+_DECISIONS, _CARDS_LAID, _SPECIALS_USED = range(len(_MOVE_COUNTS))
 
 
 def game_row(seats: int) -> np.dtype[Any]:
@@ -34,7 +34,8 @@ def game_row(seats: int) -> np.dtype[Any]:
         "rounds": "i4",
         "truncated": "?",
     }
-    per_seat = {"agent": "i2", "win_share": "f8", "cards_left": "i1"} | dict.fromkeys(COUNTS, "i4")
+    per_seat = {"agent": "i2", "win_share": "f8", "cards_left": "i1"}
+    per_seat |= dict.fromkeys(("decisions", "cards_laid", "failures", "specials_used"), "i4")
     return np.dtype(
         [*per_game.items(), *((name, kind, (seats,)) for name, kind in per_seat.items())]
     )
@@ -106,22 +107,22 @@ def _play(part: Part, seating: LineUp, agents: Sequence[Agent]) -> Played:
     games = np.zeros(len(batch), game_row(len(seating)))
     games["deal"], games["game_seed"], games["agent"] = part.deals, part.seeds, seating
     games["start_seat"] = view(batch.observe(0))["start_seat"]
-    counts = np.zeros((len(batch), len(seating), len(COUNTS)), np.int32)
-    rounds, moves = np.zeros(len(batch), np.int32), []
+    counts = np.zeros((len(batch), len(seating), len(_MOVE_COUNTS)), np.int32)
+    moves = []
     rewards = np.zeros((part.recorded, len(seating)))
-    while True:
+    while step.seat.max() != NOBODY:
         actions = table.decide()
-        _count(batch._games, step.seat, actions, rounds, counts)
-        if step.seat.max() == NOBODY:
-            break
+        _count(games_in(batch), step.seat, actions, counts)
         moves.append(actions[: part.recorded].astype(np.int8))
         step = table.step(actions)
         rewards += step.rewards[: part.recorded]
 
-    games["rounds"], games["win_share"] = rounds, win_shares(batch)
+    ended = records_of(games_in(batch))
+    games["rounds"], games["failures"] = ended["round"], ended["failures"][:, : len(seating)]
+    games["win_share"] = win_shares(batch)
     games["cards_left"] = view(batch.observe(0))["cards_left"][:, : len(seating)]
     games["truncated"] = games["cards_left"].min(-1) > options.goal
-    for place, name in enumerate(COUNTS):
+    for place, name in enumerate(_MOVE_COUNTS):
         games[name] = counts[..., place]
     records = (
         GameRecord(
@@ -137,14 +138,10 @@ def _play(part: Part, seating: LineUp, agents: Sequence[Agent]) -> Played:
 
 
 @kernel
-def _count(games: Array, seats: Array, actions: Array, rounds: Array, counts: Array) -> None:
-    """Count the settlement that has just been, if any, and the action that is about to be."""
+def _count(games: Array, seats: Array, actions: Array, counts: Array) -> None:
+    """Count the actions that are about to be taken."""
     for row in range(len(games)):
         game, seat, action = record_at(games[row], GAME), seats[row], actions[row]
-        if game.round > rounds[row]:
-            rounds[row] = game.round
-            for each in range(game.num_players):
-                counts[row, each, _FAILURES] += game.settled_bare[each] > 0
         if seat != NOBODY:
             counts[row, seat, _DECISIONS] += 1
             counts[row, seat, _CARDS_LAID] += action < PASS

@@ -14,8 +14,8 @@ from dackel_agents._shared import AgentError
 from dackel_env import Action, DackelError, Options, view
 from dackel_env._base.settings import Seed, Settings
 from dackel_env._base.terms import ANIMALS, DICE_LOOK, HAND_LOOK, JOKERS, OVER, PASS
-from dackel_env._render import Scene, describe_move, listed, round_ended, scene_of, settlement_of
-from dackel_env._shared import append_record, require_appendable
+from dackel_env._render import Scene, describe_move, listed, settlement_scene
+from dackel_env._shared import append_record, latest_settlement, require_appendable, scene_in
 
 from . import board
 from .moves import offer, read_move
@@ -65,7 +65,7 @@ class _Game:
         self._hand: list[int] = []
 
     def scene(self) -> Scene:
-        return scene_of(self.env.observe(MY_NAME)["observation"], ME).named(self._names)
+        return scene_in(self.env, ME).named(self._names)
 
     def play(self) -> None:
         goal = self.env.options.goal
@@ -132,9 +132,9 @@ class _Game:
             else:
                 action = self._agent_moves(seat)
                 news.append(f"{self._names[seat]} {describe_move(action, phase, secret=True)}.")
-            if round_ended(before, self.env.state()):
+            if (settlement := latest_settlement(self.env)).rounds_ended == self._round:
                 break
-        scene = settlement_of(before, action, self.env.state(), ME).named(self._names)
+        scene = settlement_scene(before, self.env.state(), ME, settlement).named(self._names)
         self.screen.show(
             board.heading(self._round, scene.title),
             board.seats(scene),
