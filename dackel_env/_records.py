@@ -13,14 +13,14 @@ from pydantic import Field, model_validator
 
 from ._base.errors import DackelError
 from ._base.files import replacing
-from ._base.formats import with_header
+from ._base.formats import Format
 from ._base.settings import Listed, Real, Seed, SettingError, Settings, read_as
 from ._base.terms import ACTIONS, ENV_ID
 from ._deal import Deal, read_deal
 from ._options import Options
 
 MAX_LINE_BYTES = 2**24
-_HEADER = {"format": "dackel-game", "version": 1, "env_version": ENV_VERSION}
+_FORMAT = Format("dackel-game", "game record")
 _UTF8_MARK = b"\xef\xbb\xbf"
 
 
@@ -64,7 +64,7 @@ class GameRecord(Settings):
 
 def record_line(record: GameRecord) -> bytes:
     content = record.model_dump(mode="json", exclude={"deal"} if record.deal is None else None)
-    return json.dumps(_HEADER | content, separators=(",", ":")).encode() + b"\n"
+    return json.dumps(_FORMAT.header | content, separators=(",", ":")).encode() + b"\n"
 
 
 def write_records(path: str | PathLike[str], records: Iterable[GameRecord]) -> None:
@@ -109,5 +109,5 @@ def parse_record(line: bytes) -> GameRecord:
         content = json.loads(line.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise DackelError(f"not a whole line of JSON in UTF-8 ({error})") from None
-    content = with_header(content, _HEADER, "it", "game record")
-    return read_as(GameRecord, {key: content[key] for key in content if key not in _HEADER})
+    content = _FORMAT.read(content, "it")
+    return read_as(GameRecord, {key: content[key] for key in content if key not in _FORMAT.header})

@@ -13,9 +13,8 @@ from torch import Tensor
 
 from dackel_env import DackelError, Options
 from dackel_env._base.files import write_file
-from dackel_env._base.formats import with_header
+from dackel_env._base.formats import Format
 from dackel_env._base.settings import read_as
-from dackel_env._base.terms import ENV_VERSION
 
 from .networks import Network, build_network
 from .spec import NetworkSpec
@@ -33,7 +32,7 @@ def save_tensors(
     path: Path, kind: str, header: dict[str, Any], tensors: Mapping[str, Tensor]
 ) -> None:
     stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    header = _header(kind) | header
+    header = Format(kind, kind).header | header
     header["sha256"] = _digest(header, stored)
     write_file(path, safetensors.torch.save(stored, {_KEY: json.dumps(header)}))
 
@@ -42,7 +41,7 @@ def load_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tenso
     try:
         with safetensors.safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {}).get(_KEY, "null"))
-            header = with_header(header, _header(kind), path, kind)
+            header = Format(kind, kind).read(header, path)
             # Cloned, since the file may be replaced while they are in use.
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     except DackelError:
@@ -78,10 +77,6 @@ def load_checkpoint(path: Path) -> Checkpoint:
     if not all(weights.isfinite().all() for weights in network.parameters()):
         raise DackelError(f"{path} is damaged: it holds weights that are not finite")
     return Checkpoint(network, options, header.get("training", {}))
-
-
-def _header(kind: str) -> dict[str, Any]:
-    return {"format": kind, "version": 1, "env_version": ENV_VERSION}
 
 
 def _digest(header: dict[str, Any], tensors: Mapping[str, Tensor]) -> str:

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from dackel_env import DackelError
+from dackel_env import DackelError, Options
 from dackel_env._base.arrays import Array
 from dackel_env._base.files import replacing, write_file
-from dackel_env._base.formats import read_json
-from dackel_env._base.terms import ENV_VERSION
+from dackel_env._base.formats import Format
+from dackel_env._base.settings import read_as
 
 from .._jobs.tables import as_text, write_csv
 from .part import Played, game_row
 
-HEADER = {"format": "dackel-tournament", "version": 1, "env_version": ENV_VERSION}
+FORMAT = Format("dackel-tournament", "tournament")
 _ROWS_AT_ONCE = 10_000
 
 
@@ -39,7 +39,9 @@ class TournamentFolder:
         self._parts.mkdir(exist_ok=True)
 
     def _require_same_tournament(self) -> None:
-        stored = read_json(self._settings_file, HEADER, "tournament")
+        stored = FORMAT.read_json(self._settings_file)
+        # Options that came later get their defaults, which give the game as it was then.
+        stored["env"] = read_as(Options, stored.get("env")).model_dump(mode="json")
         if keys := [key for key, value in self._settings.items() if stored.get(key) != value]:
             raise DackelError(
                 f"{self.path} holds a tournament with other settings ({', '.join(keys)}). "

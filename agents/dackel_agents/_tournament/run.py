@@ -19,7 +19,7 @@ from .._jobs.progress import progress_bar
 from .._specs.parcel import Parcel
 from .._turns import Agent
 from .config import TournamentConfig, entrants_of
-from .folder import HEADER, TournamentFolder
+from .folder import FORMAT, TournamentFolder
 from .lineups import schedule
 from .part import Failure, Part, Played, game_row, play_part
 from .summary import summarise
@@ -97,7 +97,9 @@ class _Tournament:
             entrant.spec.build()
         self._parcels = [Parcel.pack(entrant.spec) for entrant in self._entrants]
         self._settings = config.model_dump(mode="json", exclude={"batch_size"})
-        identity = HEADER | self._settings | {"agent_files": [p.digest() for p in self._parcels]}
+        identity = (
+            FORMAT.header | self._settings | {"agent_files": [p.digest() for p in self._parcels]}
+        )
         self.folder = TournamentFolder(out, identity) if out else None
         self._played: dict[str, Played] = {}
         self._failures: dict[int, Failure] = {}
@@ -164,7 +166,7 @@ class _Tournament:
         empty = np.zeros(0, game_row(config.env.num_players))
         games = np.concatenate([empty, *(self._played.pop(part.name).games for part in parts)])
         games = games[np.lexsort((*games["agent"].T, games["deal"]))]
-        summary = HEADER | summarise(games, self._entrants, named)
+        summary = FORMAT.header | summarise(games, self._entrants, named)
         summary |= {
             "games": len(games),
             "deals": int(games["deal"].max(initial=-1)) + 1,

@@ -15,12 +15,12 @@ import yaml
 from dackel_agents._specs.spec import CHECKPOINT_NAME
 from dackel_env import DackelError
 from dackel_env._base.files import write_file
-from dackel_env._base.formats import read_json
+from dackel_env._base.formats import Format
 
 from .._config.reader import Draft
 from .._config.training import TrainConfig, resolved
 
-_HEADER = {"format": "dackel-run", "version": 1}
+_FORMAT = Format("dackel-run", "run", has_env_version=False)
 _PACKAGES = ("dackel-drauf", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 COLUMNS = (
     *("steps", "updates", "games", "seconds", "steps_per_second"),
@@ -56,7 +56,7 @@ class RunFolder:
 
     def create(self, config: TrainConfig) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
-        about = _HEADER | {
+        about = _FORMAT.header | {
             "seed": config.seed,
             "command": shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]),
             "python": platform.python_version(),
@@ -69,7 +69,7 @@ class RunFolder:
     def config(self) -> TrainConfig:
         if not self.about_file.exists():
             raise DackelError(f"{self.path} is no run folder: it has no run.json")
-        read_json(self.about_file, _HEADER, "run")
+        _FORMAT.read_json(self.about_file)
         return Draft.read(self.config_file).check(TrainConfig)
 
     def metrics(self) -> list[Row]:

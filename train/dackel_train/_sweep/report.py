@@ -10,12 +10,13 @@ from scipy import stats
 from dackel_agents._jobs.tables import as_text, write_csv
 from dackel_env._base.arrays import Array
 from dackel_env._base.files import write_file
+from dackel_env._base.formats import Format
 
 from .._runs.curves import draw_curves
 from .._runs.folder import RunFolder
 from .job import Job
 
-HEADER = {"format": "dackel-sweep", "version": 1}
+FORMAT = Format("dackel-sweep", "sweep", has_env_version=False)
 _RESAMPLES = 5000
 
 
@@ -49,7 +50,7 @@ def report(
                 "ci95": [float(low[-1]), float(high[-1])] if len(finished) > 1 else None,
             }
         )
-    summary = HEADER | {"folder": str(path), "settings": results, "failures": failures}
+    summary = FORMAT.header | {"folder": str(path), "settings": results, "failures": failures}
     write_file(path / "sweep.json", json.dumps(summary, indent=2) + "\n")
     lines = (
         [as_text(r["setting"]), len(r["seeds"]), r["iqm"], *(r["ci95"] or ("", ""))]

@@ -12,14 +12,13 @@ from dackel_agents._jobs.progress import progress_bar
 from dackel_agents._specs.spec import load
 from dackel_env import DackelError
 from dackel_env._base.files import write_file
-from dackel_env._base.formats import read_json
 
 from .._config.reader import Draft, Given
 from .._config.training import named_agents, resolved
 from .._runs.folder import RunFolder
 from .grid import expand
 from .job import Job, train_job
-from .report import HEADER, report
+from .report import FORMAT, report
 
 
 def sweep(
@@ -49,7 +48,7 @@ def sweep(
     ):
         path.mkdir(parents=True, exist_ok=True)
         if not (path / "sweep.json").exists():
-            write_file(path / "sweep.json", json.dumps(HEADER))
+            write_file(path / "sweep.json", json.dumps(FORMAT.header))
         show(done := len(jobs) - len(open_jobs), "")
         prepared = (job.prepared(travels=not executor.shares_files) for job in open_jobs)
         for job, result in executor.run(train_job, prepared):
@@ -62,7 +61,7 @@ def sweep(
 
 def _require_own_folder(path: Path, jobs: list[Job]) -> None:
     if (path / "sweep.json").is_file():
-        read_json(path / "sweep.json", HEADER, "sweep")
+        FORMAT.read_json(path / "sweep.json")
     else:
         RunFolder(path).require_free()
     for job in jobs:
