@@ -8,7 +8,6 @@ from dackel_env._base.terms import ANIMALS
 from dackel_env._shared import checked_rows
 
 from .._turns import Turns, no_legal_action, with_room_for
-from .derived import encode
 from .networks import Network, frozen_copy, log_chances
 
 # Rows per pass, so that the layers stay in the cache.
@@ -38,7 +37,7 @@ class NeuralAgent:
         chances = np.empty(turns.action_mask.shape)
         for start in range(0, len(turns), _CHUNK):
             rows = slice(start, start + _CHUNK)
-            animals, table = self._network.tensors(encode(observation[rows], turns.options))
+            animals, table = self._network.tensors(observation[rows], turns.options)
             slots = turns.slot[rows]
             memory = self._network.remember(animals, torch.from_numpy(self._memory[slots]))
             self._memory[slots] = memory.numpy()

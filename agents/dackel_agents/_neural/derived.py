@@ -1,9 +1,7 @@
-"""What a network reads: a few figures per animal, and some for the table.
+"""The derived inputs, version 1: a few figures per animal, then some for the table.
 
-Checkpoints depend on every figure here, so a change needs a new checkpoint version.
+Checkpoints depend on every figure here, so other figures go beside these.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
@@ -31,12 +29,13 @@ from dackel_env._base.terms import (
 from dackel_env._engine.beliefs import ODDS, finds_die, laid_in_all
 from dackel_env._engine.view import VIEW, View
 from dackel_env._jit.compiler import compiled, kernel
-from dackel_env._jit.intrinsics import record_at
+from dackel_env._jit.intrinsics import clear, record_at
 from dackel_env._shared import animal_frequency
 
 from .._scripted.reading import (
     HELD,
     SAFETY,
+    Tells,
     cards_laid,
     chance_safe,
     demand,
@@ -49,21 +48,16 @@ PER_ANIMAL, OF_ROUND, OF_ME, PER_OPPONENT = 16, 21, 19, 9
 OF_TABLE = OF_ROUND + OF_ME + PER_OPPONENT * (MAX_SEATS - 1)
 # A network's memory is fed the first few figures of each animal.
 TO_REMEMBER = 3
+OF_ANIMALS = ANIMALS * PER_ANIMAL
+DERIVED = OF_ANIMALS + OF_TABLE
+
+_TELLS = Tells(bluff=0.38, spare=0.12, overlook=0.65)
 
 
-class Inputs(NamedTuple):
-    animals: Array  # float32, rows × 9 × PER_ANIMAL
-    table: Array  # float32, rows × OF_TABLE
-
-
-def encode(observations: Array, options: Options | None) -> Inputs:
-    rows = len(observations)
-    inputs = Inputs(
-        np.empty((rows, ANIMALS, PER_ANIMAL), np.float32), np.zeros((rows, OF_TABLE), np.float32)
-    )
+def derive(observations: Array, options: Options | None, inputs: Array) -> None:
+    """Fill `inputs`, float32 and rows × DERIVED, from checked observations."""
     scratch = np.empty(ODDS), np.empty(HELD), np.empty(SAFETY)
-    _encode(observations, animal_frequency(options), *scratch, *inputs)
-    return inputs
+    _derive(observations, animal_frequency(options), *scratch, inputs)
 
 
 @compiled
@@ -197,22 +191,23 @@ def _of_opponent(view: View, safety: Array, seat: int) -> tuple[float, ...]:
 
 
 @kernel
-def _encode(
+def _derive(
     observations: Array,
     frequency: Array,
     odds: Array,
     held: Array,
     safety: Array,
-    animals: Array,
-    table: Array,
+    inputs: Array,
 ) -> None:
     for row in range(len(observations)):
         view = record_at(observations[row], VIEW)
-        read_table(view, frequency, held, odds, safety)
+        read_table(view, _TELLS, frequency, held, odds, safety)
         for animal in range(ANIMALS):
-            put(animals[row, animal], 0, _of_animal(view, odds, held, safety, animal))
-        put(table[row], 0, _of_round(view))
-        put(table[row], OF_ROUND, _of_me(view, odds, safety))
+            put(inputs[row], animal * PER_ANIMAL, _of_animal(view, odds, held, safety, animal))
+        table = inputs[row, OF_ANIMALS:]
+        clear(table)
+        put(table, 0, _of_round(view))
+        put(table, OF_ROUND, _of_me(view, odds, safety))
         for seat in range(1, view.num_players):
             start = OF_ROUND + OF_ME + (seat - 1) * PER_OPPONENT
-            put(table[row], start, _of_opponent(view, safety, seat))
+            put(table, start, _of_opponent(view, safety, seat))

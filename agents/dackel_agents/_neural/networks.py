@@ -3,12 +3,15 @@
 import copy
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dackel_env import Options
+from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS, ANIMALS, PASS
 
-from .derived import OF_TABLE, PER_ANIMAL, TO_REMEMBER, Inputs
+from .derived import DERIVED, OF_ANIMALS, OF_TABLE, PER_ANIMAL, TO_REMEMBER, derive
 from .spec import NetworkSpec
 
 # Finite, so that an illegal action adds 0 × ILLEGAL = 0 to the entropy.
@@ -29,9 +32,10 @@ class Network(nn.Module):
         self.spec = spec
         self.gru = nn.GRUCell(TO_REMEMBER, spec.gru) if spec.gru else None
 
-    def tensors(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        like = next(self.parameters())
-        return torch.from_numpy(inputs.animals).to(like), torch.from_numpy(inputs.table).to(like)
+    def tensors(self, observations: Array, options: Options | None) -> tuple[Tensor, Tensor]:
+        derive(observations, options, derived := np.empty((len(observations), DERIVED), np.float32))
+        inputs = torch.from_numpy(derived).to(next(self.parameters()))
+        return inputs[:, :OF_ANIMALS].unflatten(1, (ANIMALS, PER_ANIMAL)), inputs[:, OF_ANIMALS:]
 
     def remember(self, animals: Tensor, memory: Tensor) -> Tensor:
         """The memory, rows × 9 × units, after one more decision."""

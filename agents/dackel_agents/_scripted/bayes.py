@@ -29,9 +29,21 @@ from dackel_env._shared import animal_frequency
 
 from .._turns import Turns
 from .base import Tally, all_chosen
-from .reading import HELD, SAFETY, cards_laid, chance_safe, demand, read_table, still_owned, urgency
+from .reading import (
+    HELD,
+    SAFETY,
+    Tells,
+    cards_laid,
+    chance_safe,
+    demand,
+    read_table,
+    still_owned,
+    urgency,
+)
 
 # These were found by an evolution strategy, in games against `racer` at 2 to 5 seats.
+
+TELLS = Tells(bluff=0.38, spare=0.12, overlook=0.65)
 
 # Values, in cards.
 BLOCK = 0.3  # of taking a die that an opponent wanted
@@ -199,7 +211,7 @@ def _decide(
     for row in range(len(masks)):
         view, mask = record_at(observations[row], VIEW), masks[row]
         if view.phase == LAYING:
-            read_table(view, frequency, held, odds, safety)
+            read_table(view, TELLS, frequency, held, odds, safety)
             count = _plan(view, odds, held, safety, safe, planned)
             action = _lay_or_pass(view, mask, odds, held, count, planned)
         elif view.phase < LAYING:

@@ -1,7 +1,10 @@
 """Reading the table: what hands hold, what moves give away, and who is safe.
 
-The shipped networks take these figures as inputs, so a change here needs new weights.
+`bayes` and the derived inputs each bring their own `Tells`. The method is part of the checkpoint
+format, so another one goes beside it.
 """
+
+from typing import NamedTuple
 
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMALS, DICE, FACE_DOWN, HAND_SIZE, JOKERS, MAX_SEATS, MAX_SNAKE
@@ -12,16 +15,18 @@ from dackel_env._jit.intrinsics import clear
 
 # How far past the snake the odds reach.
 AHEAD = 4
-# How likely an opponent is to lay a card that has no die, against one that has.
-BLUFF = 0.38
-# How much likelier each spare die makes the card.
-SPARE = 0.12
-# How likely an opponent who holds a card is to overlook each free die for it, and pass.
-OVERLOOK = 0.65
 
 HELD = (MAX_SEATS, ANIMALS)
 # The last row counts the cards of each animal.
 SAFETY = (MAX_SEATS + 1, ANIMALS)
+
+
+class Tells(NamedTuple):
+    """How much opponents' moves are taken to give away."""
+
+    bluff: float  # how likely a card without a die is to be laid, against one that has a die
+    spare: float  # how much likelier each spare die makes the card
+    overlook: float  # how likely a card's holder is to overlook each free die for it, and pass
 
 
 @compiled
@@ -59,7 +64,9 @@ def reweigh(more_than: Array, taken: int, short: float, first: float, factor: fl
 
 
 @compiled
-def read_dice(view: View, frequency: Array, held: Array, odds: Array, counts: Array) -> None:
+def read_dice(
+    view: View, tells: Tells, frequency: Array, held: Array, odds: Array, counts: Array
+) -> None:
     """The odds of the dice from my recall, and from what opponents laid and kept."""
     dice_odds(view, frequency, AHEAD, odds)
     if view.phase == JOKERS:
@@ -71,12 +78,12 @@ def read_dice(view: View, frequency: Array, held: Array, odds: Array, counts: Ar
             break
         if animal + 1 != FACE_DOWN:
             if view.snake_seat[place] > 1:
-                reweigh(odds[animal], int(counts[animal]), BLUFF, 1.0, 1 + SPARE)
+                reweigh(odds[animal], int(counts[animal]), tells.bluff, 1.0, 1 + tells.spare)
             counts[animal] += 1
     for seat in range(1, view.num_players):
         if view.passed[seat]:
             for animal in range(ANIMALS):
-                overlooked = 1 - min(held[seat, animal], 1.0) * (1 - OVERLOOK)
+                overlooked = 1 - min(held[seat, animal], 1.0) * (1 - tells.overlook)
                 reweigh(odds[animal], laid_in_all(view, animal), 1.0, overlooked, overlooked)
     allow_for_face_down(view, odds)
 
@@ -99,10 +106,12 @@ def judge_snake(view: View, odds: Array, safety: Array) -> None:
 
 
 @compiled
-def read_table(view: View, frequency: Array, held: Array, odds: Array, safety: Array) -> None:
+def read_table(
+    view: View, tells: Tells, frequency: Array, held: Array, odds: Array, safety: Array
+) -> None:
     """Fill the arrays of the shapes HELD, ODDS and SAFETY."""
     guess_hands(view, held)
-    read_dice(view, frequency, held, odds, safety[MAX_SEATS])
+    read_dice(view, tells, frequency, held, odds, safety[MAX_SEATS])
     judge_snake(view, odds, safety)
 
 

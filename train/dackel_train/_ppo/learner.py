@@ -13,7 +13,6 @@ from torch import Tensor
 
 from dackel_agents._neural.agent import require_legal_actions, sample
 from dackel_agents._neural.checkpoint import load_checkpoint
-from dackel_agents._neural.derived import encode
 from dackel_agents._neural.networks import Network, Output, build_network, frozen_copy, log_chances
 from dackel_agents._neural.spec import NetworkSpec
 from dackel_agents._specs.spec import Spec
@@ -108,7 +107,7 @@ class Learner:
         """The actions, the network's output, and what an update needs to know of them."""
         lanes = games * MAX_SEATS + now["seat"][games]
         require_legal_actions(mask := now["action_mask"][games])
-        animals, table = network.tensors(encode(now["observation"][games], self.config.env))
+        animals, table = network.tensors(now["observation"][games], self.config.env)
         first, self.first[lanes] = self._tensor(self.first[lanes]), False
         memory = animals[..., :0]
         if network.gru is not None:
@@ -134,7 +133,7 @@ class Learner:
         if len(lanes):
             network = self.policy.network
             views = self.arena.final_observations(*np.divmod(lanes, MAX_SEATS))
-            animals, table = network.tensors(encode(views, self.config.env))
+            animals, table = network.tensors(views, self.config.env)
             output = network(animals, table, network.remember(animals, self.memory[lanes]))
             peeked = self._tensor(peek_between_rounds(views))
             values[lanes] = self.policy.value(output.context, peeked).cpu().numpy()
