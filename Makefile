@@ -15,6 +15,7 @@ test: .venv/has-dev
 lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 examples: .venv/has-train
