@@ -15,7 +15,7 @@ test: .venv/has-dev
 lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 examples: .venv/has-train
@@ -36,5 +36,5 @@ $(BIN)/python:
 
 .venv/has-dev: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into .venv. This takes a few minutes."
-	$(INSTALL) --editable ".[train,cluster,dev]"
+	$(INSTALL) --editable ".[train,cluster,openspiel,dev]"
 	@touch $@ .venv/has-train

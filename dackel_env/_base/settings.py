@@ -81,7 +81,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, values: object) -> dict[str, Any]:
+    def model_known_keys(cls, values: object) -> dict[str, Any]:
         if not isinstance(values, Mapping):
             raise SettingError(f"expected keys with values, not {brief(values)}")
         known = {}
@@ -105,7 +105,7 @@ Model = TypeVar("Model", bound=Settings)
 
 def read_as(model: type[Model], values: object) -> Model:
     """As the model's constructor, for something that may not be a mapping of names."""
-    return values if isinstance(values, model) else model(**model._known_keys(values))  # type: ignore[operator]
+    return values if isinstance(values, model) else model(**model.model_known_keys(values))  # type: ignore[operator]
 
 
 def _first_problem(error: ValidationError) -> SettingError:

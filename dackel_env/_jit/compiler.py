@@ -35,7 +35,7 @@ def kernel(function: Function) -> Function:
     with contextlib.suppress(RuntimeError):  # No folder is writable.
         dispatcher.enable_caching()
         if hasattr(FunctionCache, "_load_overload"):  # It is private, and may go.
-            dispatcher._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
+            dispatcher._cache = _QuickCache(function)  # type: ignore[no-untyped-call]  # noqa: SLF001
     return cast(Function, dispatcher)
 
 
