@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from dackel_env import Options
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMALS
 from dackel_env._shared import checked_rows
@@ -17,11 +18,21 @@ _CHUNK = 1024
 class NeuralAgent:
     """Samples a network's policy, or with `greedy` takes its likeliest action."""
 
-    def __init__(self, network: Network, greedy: bool = False) -> None:
+    def __init__(
+        self, network: Network, greedy: bool = False, trained: Options | None = None
+    ) -> None:
+        self.has_memory, self._trained = bool(network.spec.gru), trained
         # In float32, the size of a batch changes the rounding enough to flip a rare choice.
         self._network = frozen_copy(network).to("cpu", torch.float64)
         self._greedy = greedy
         self._memory = np.zeros((0, ANIMALS, network.spec.gru))
+
+    def misfits(self, options: Options) -> list[str]:
+        """A sentence for each option that asks for another game than the network learned."""
+        if self._trained is None or self._trained.glimpse == options.glimpse:
+            return []
+        trained, here = (str(each.glimpse).lower() for each in (self._trained, options))
+        return [f"it was trained with env.glimpse={trained}, and plays with {here}"]
 
     def act(self, turns: Turns) -> Array:
         chances = self.probabilities(turns)

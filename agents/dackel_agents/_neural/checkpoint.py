@@ -38,12 +38,15 @@ def save_tensors(
 
 
 def load_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    return read_tensors(path.read_bytes(), str(path), kind)
+
+
+def read_tensors(content: bytes, path: str, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
     try:
-        with safetensors.safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {}).get(_KEY, "null"))
-            header = Format(kind, kind).read(header, path)
-            # Cloned, since the file may be replaced while they are in use.
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        tensors = safetensors.torch.load(content)
+        length = int.from_bytes(content[:8], "little")
+        metadata = json.loads(content[8 : 8 + length]).get("__metadata__") or {}
+        header = Format(kind, kind).read(json.loads(metadata.get(_KEY, "null")), path)
     except DackelError:
         raise
     except (safetensors.SafetensorError, OSError, ValueError, RuntimeError) as error:
@@ -63,7 +66,11 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
-    header, tensors = load_tensors(path, _CHECKPOINT)
+    return read_checkpoint(path.read_bytes(), str(path))
+
+
+def read_checkpoint(content: bytes, path: str) -> Checkpoint:
+    header, tensors = read_tensors(content, path, _CHECKPOINT)
     try:
         spec, options = (
             read_as(NetworkSpec, header.get("network")),
