@@ -1,9 +1,9 @@
 """The base of options and configs: frozen, strict about keys, lenient about spelling."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeGuard, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -20,6 +20,19 @@ class SettingError(DackelError):
     def __init__(self, reason: str, path: KeyPath = ()) -> None:
         super().__init__(f"{'.'.join(map(str, path))}: {reason}" if path else reason)
         self.reason, self.path = reason, path
+
+
+class UnknownKeyError(SettingError):
+    """A key that the settings do not have."""
+
+
+class KeywordError(SettingError, TypeError):
+    """An unknown key in a call. Frameworks try keywords, and drop those refused in these words."""
+
+    def __str__(self) -> str:
+        if not self.path:  # Gymnasium raises it anew from its text.
+            return self.reason
+        return f"{super().__str__()} (unexpected keyword argument {self.path[0]!r})"
 
 
 def _decimal(value: object) -> Decimal:
@@ -51,9 +64,23 @@ def lower_case(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def is_list(value: object) -> TypeGuard[Sequence[Any]]:
+    """Any sequence but a text."""
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
+
+
 def as_list(value: object) -> object:
     """One value stands for a list of one."""
-    return value if isinstance(value, list | tuple | range) else [value]
+    return value if is_list(value) else [value]
+
+
+def built_in(value: Any) -> Any:
+    """Another library's sequences and mappings, such as OmegaConf's, as lists and dicts."""
+    if isinstance(value, list | tuple | range | dict):
+        return value
+    if isinstance(value, Mapping):
+        return {key: built_in(each) for key, each in value.items()}
+    return [built_in(each) for each in value] if is_list(value) else value
 
 
 def plain_list(value: object) -> object:
@@ -88,10 +115,10 @@ class Settings(BaseModel):
         for key, value in values.items():
             name = str(key).strip().lower()
             if name not in cls.model_fields:
-                raise SettingError(f"unknown key; {suggest(key, cls.model_fields)}", (str(key),))
+                raise UnknownKeyError(f"unknown key; {suggest(key, cls.model_fields)}", (str(key),))
             if name in known:
                 raise SettingError("the key is given twice", (name,))
-            known[name] = value
+            known[name] = built_in(value)
         # A section or a derived value that is left blank takes its default.
         return {
             name: value
@@ -111,6 +138,8 @@ def read_as(model: type[Model], values: object) -> Model:
 def _first_problem(error: ValidationError) -> SettingError:
     problem = error.errors()[0]
     cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, UnknownKeyError) and not problem["loc"]:
+        return KeywordError(cause.reason, cause.path)
     if isinstance(cause, SettingError):
         return SettingError(cause.reason, problem["loc"] + cause.path)
     if problem["type"] == "missing":
