@@ -13,30 +13,51 @@ from pydantic import Field, model_validator
 
 from ._base.errors import DackelError
 from ._base.files import replacing
-from ._base.formats import Format
+from ._base.formats import Content, Format
 from ._base.settings import Listed, Real, Seed, SettingError, Settings, read_as
 from ._base.terms import ACTIONS, ENV_ID
 from ._deal import Deal, read_deal
 from ._options import Options
 
 MAX_LINE_BYTES = 2**24
-_FORMAT = Format("dackel-game", "game record")
 _UTF8_MARK = b"\xef\xbb\xbf"
 
 
+def _with_unknown_agents(content: Content) -> Content:
+    """Version 1 knew an agent by its name alone."""
+    return content | {"specs": None, "digests": None}
+
+
+_FORMAT = Format("dackel-game", "game record", upgrades=(_with_unknown_agents,))
+
+
+def _none_by_seat(given: dict[str, Any]) -> tuple[None, ...]:
+    return (None,) * len(given.get("agents", ()))
+
+
 class GameRecord(Settings):
-    """All that it takes to play a game again. `rewards` holds each seat's total."""
+    """All that it takes to play a game again. `DraufEnv.record` and tournaments make them."""
 
     options: Options
+    """The game's options."""
     seed: Seed
+    """The seed that fixes all chance in the game."""
     deal: Deal | None = None
+    """The chance that was fixed by hand, if any."""
     agents: tuple[str, ...]
+    """The name of each seat's agent."""
+    specs: tuple[str | None, ...] = Field(default_factory=_none_by_seat)
+    """For each seat, the spec that loads its agent, or None if the name is all that is known."""
+    digests: tuple[str | None, ...] = Field(default_factory=_none_by_seat)
+    """For each seat, a digest of its agent's weights or code, or None if there is none."""
     actions: Annotated[tuple[Annotated[int, Field(strict=True, ge=0, lt=ACTIONS)], ...], Listed]
+    """The actions of all seats, in the order of play."""
     rewards: Annotated[tuple[Real, ...], Listed]
+    """Each seat's total reward."""
 
     @model_validator(mode="after")
     def _fits_the_table(self) -> Self:
-        for name in ("agents", "rewards"):
+        for name in ("agents", "specs", "digests", "rewards"):
             if len(getattr(self, name)) != self.options.num_players:
                 raise SettingError(f"expected {self.options.num_players}, one per seat", (name,))
         if self.deal:

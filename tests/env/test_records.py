@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dackel_env import DackelError, _records, read_records, write_records
-from playing import CAT, dealt, moves_of, roll
+from playing import CAT, FIXTURES, dealt, moves_of, roll
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +34,13 @@ def test_a_record_plays_the_same_game_again(finished, tmp_path):
     assert np.array_equal(env.state(), finished.state())
 
 
+def test_a_record_keeps_its_agents_digests_and_version_1_has_none(line):
+    known = _records.parse_record(edited(line, digests=["ab", None, "cd"]))
+    assert _records.parse_record(_records.record_line(known)).digests == ("ab", None, "cd")
+    (old,) = read_records(FIXTURES / "stored" / "games.jsonl")
+    assert old.specs == old.digests == (None,) * len(old.agents)
+
+
 def test_editors_marks_and_blank_lines_do_no_harm(line, tmp_path):
     (tmp_path / "g").write_bytes(b"\xef\xbb\xbf" + line.replace(b"\n", b"\r\n\r\n") + line.strip())
     assert [record.agents for record in read_records(tmp_path / "g")] == [("a", "b", "ü")] * 2
@@ -45,10 +52,11 @@ def test_editors_marks_and_blank_lines_do_no_harm(line, tmp_path):
         (lambda line: line[:200], "not a whole line of JSON"),
         (lambda line: b"[" * 10**5, "not a whole line of JSON"),
         (lambda line: b"{}", "it is no game record"),
-        (lambda line: edited(line, version=2), "it has version 2.*newer"),
+        (lambda line: edited(line, version=3), "it has version 3.*newer"),
         (lambda line: edited(line, env_version=1), "it has env_version 1"),
         (lambda line: edited(line, actions=[23]), "actions.0"),
         (lambda line: edited(line, agents=["a"]), "agents: expected 3"),
+        (lambda line: edited(line, digests=["a"]), "digests: expected 3"),
         (lambda line: b" " * 2**24 + line, "a line may have at most"),
     ],
 )
