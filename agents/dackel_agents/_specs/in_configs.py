@@ -8,6 +8,7 @@ from pathlib import Path
 from dackel_env import DackelError
 from dackel_env._base.settings import KeyPath, SettingError
 
+from .code import parse_hook
 from .spec import Spec
 
 _FOLDER_OF: ContextVar[Callable[[KeyPath], Path]] = ContextVar("folder", default=lambda _: Path())
@@ -29,3 +30,12 @@ def read_spec(value: object, key: KeyPath) -> Spec:
         return Spec.parse(value, _FOLDER_OF.get()(key))  # type: ignore[arg-type]
     except DackelError as error:
         raise SettingError(str(error)) from None
+
+
+def read_hook(value: object, key: KeyPath) -> str:
+    """The `file.py:Name` or `module:Name` under a config's key, with the file's whole path."""
+    try:
+        source, name = parse_hook(value, _FOLDER_OF.get()(key))
+    except DackelError as error:
+        raise SettingError(str(error)) from None
+    return f"{source}:{name}"

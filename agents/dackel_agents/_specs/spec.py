@@ -1,7 +1,5 @@
 """From a spec, such as `racer` or `my.py:Agent,depth=2`, to an agent."""
 
-import hashlib
-import importlib
 import inspect
 import json
 import sys
@@ -9,17 +7,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from types import ModuleType
 from typing import Any, Self
 
 from dackel_env import DackelError
 from dackel_env._base.errors import brief, suggest
 
-from .._jobs.extras import require_extra
+from .._neural import neural_agent
 from .._scripted.bayes import Bayes
 from .._scripted.yardsticks import Racer, Random, Trusting
 from .._search import Search
 from .._turns import Agent
+from .code import Code, Hook
+from .text import exists, keyword_value, path_from, split_member
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
 _SHIPPED = {
@@ -28,31 +27,25 @@ _SHIPPED = {
 }
 
 
-def _search(base: str = "racer", budget: int = 256) -> Agent:
-    return Search(lambda: load(base), budget)
+def _search(base: str | Callable[[], Agent] = "racer", budget: int = 256) -> Agent:
+    return Search(base if callable(base) else lambda: load(base), budget)
 
 
-def _neural(path: Path) -> Callable[..., Agent]:
-    def build(greedy: bool = False) -> Agent:
-        require_extra("train", f"the neural agent {path.stem!r}")
-        from .._neural.agent import NeuralAgent
-        from .._neural.checkpoint import load_checkpoint
-
-        if not isinstance(greedy, bool):
-            raise DackelError(f"greedy must be true or false, not {brief(greedy)}")
-        return NeuralAgent(load_checkpoint(path).network, greedy)
+def neural(content: bytes, origin: str) -> Callable[..., Agent]:
+    def build(greedy: bool = False, trust: bool = False) -> Agent:
+        return neural_agent(content, origin, greedy=greedy, trust=trust)
 
     return build
 
 
-BUILT_IN: dict[str, Callable[..., Agent]] = {
+SCRIPTED: dict[str, Callable[..., Agent]] = {
     "random": Random,
     "trusting": Trusting,
     "racer": Racer,
     "bayes": Bayes,
     "search": _search,
-    **{name: _neural(path) for name, path in _SHIPPED.items()},
 }
+BUILT_IN = (*SCRIPTED, *_SHIPPED)
 
 
 @dataclass(frozen=True)
@@ -69,18 +62,18 @@ class Spec:
         if not isinstance(text, str | PathLike):
             raise DackelError(f"an agent's spec is a name or a path, not {brief(text)}")
         head, keywords = str(text).strip(), {}
-        while "=" in head.rpartition(",")[2] and "," in head and not _exists(folder / head):
+        while "=" in head.rpartition(",")[2] and "," in head and not exists(folder / head):
             head, _, pair = head.rpartition(",")
             key, _, value = pair.partition("=")
             if (key := key.strip()) in keywords:
                 raise DackelError(f"agent {brief(text)}: {key} is given twice")
-            keywords[key] = _value(value.strip())
+            keywords[key] = keyword_value(value.strip())
         head, keywords = head.strip(), dict(reversed(keywords.items()))
         if isinstance(text, str) and head.lower() in BUILT_IN:
             if head.lower() == "search" and "base" in keywords:
                 keywords["base"] = str(cls.parse(str(keywords["base"]), folder))
             return cls(head.lower(), "", keywords)
-        if head and _exists(path := _path(folder, head)):
+        if head and exists(path := path_from(folder, head)):
             if path.suffix == ".py":
                 raise DackelError(f"name the class as well, as in {head}:MyAgent")
             if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
@@ -88,13 +81,8 @@ class Spec:
                     f"{head} is a config, not an agent; a tournament takes it after --config"
                 )
             return cls(path, "", keywords)
-        source, colon, member = head.rpartition(":")
-        if colon and member.isidentifier() and source.endswith(".py"):
-            if not _exists(path := _path(folder, source)):
-                raise DackelError(f"agent {head!r}: there is no file {path}")
-            return cls(path, member, keywords)
-        if colon and all(word.isidentifier() for word in (member, *source.split("."))):
-            return cls(source, member, keywords)
+        if found := split_member(head, folder):
+            return cls(*found, keywords)
         raise DackelError(
             f"unknown agent {brief(head)}: it is no file, folder or built-in name; "
             + suggest(head, BUILT_IN)
@@ -128,41 +116,44 @@ class Spec:
         return self.file or _SHIPPED.get(str(self.source))
 
     def build(self) -> Agent:
-        factory = self._factory()
+        """From the files as they are now. A job pins its agents instead."""
+        if self.member and isinstance(self.source, str):
+            return self.call(self.imported())
+        if self.member and self.file:
+            hook = Hook(Code.read(self.file), self.member)
+            with hook.code.entered():
+                return self.call(hook.load())
+        if self.checkpoint:
+            return self.call(neural(self.read_weights(), str(self.checkpoint)))
+        return self.call(self.source if callable(self.source) else SCRIPTED[str(self.source)])
+
+    def imported(self) -> Callable[..., Agent]:
+        """The class of `module:Class`, by an ordinary import that also tries the current folder."""
+        if (folder := str(Path.cwd())) not in sys.path:
+            sys.path.append(folder)
+        return Hook(Code(str(self.source)), self.member).load()
+
+    def read_weights(self) -> bytes:
+        if not (self.checkpoint and self.checkpoint.is_file()):
+            raise DackelError(f"{self.source} is no run folder: it has no {CHECKPOINT_NAME}")
+        return self.checkpoint.read_bytes()
+
+    def call(self, factory: Callable[..., Agent], **replaced: Any) -> Agent:
+        """`factory` with this spec's keywords. Whatever goes wrong names the spec."""
+        keywords = self.keywords | replaced
         try:
-            inspect.signature(factory).bind(**self.keywords)
+            inspect.signature(factory).bind(**keywords)
         except TypeError as error:
             raise DackelError(f"agent {self}: {error}") from None
         try:
-            agent = factory(**self.keywords)
-        except DackelError:
+            agent = factory(**keywords)
+        except (DackelError, KeyboardInterrupt):
             raise
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             raise DackelError(f"agent {self} raised {type(error).__name__}: {error}") from error
         if not callable(getattr(agent, "act", None)):
             raise DackelError(f"agent {self} has no method act(turns)")
         return agent
-
-    def _factory(self) -> Callable[..., Agent]:
-        file = self.file
-        if callable(self.source):
-            return self.source
-        if not self.member:
-            if file and not file.is_file():
-                raise DackelError(f"{self.source} is no run folder: it has no {CHECKPOINT_NAME}")
-            return _neural(file) if file else BUILT_IN[str(self.source)]
-        # An agent may import its neighbours. They come last, so they shadow no package.
-        if (folder := str(file.parent if file else Path.cwd())) not in sys.path:
-            sys.path.append(folder)
-        try:
-            module = _import_file(file) if file else importlib.import_module(str(self.source))
-        except (Exception, SystemExit) as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise DackelError(f"cannot import {self.source}: {cause}") from error
-        factory: Callable[..., Agent] | None = getattr(module, self.member, None)
-        if not callable(factory):
-            raise DackelError(f"{self.source} has no class {self.member}")
-        return factory
 
 
 def load(spec: str | PathLike[str], **keywords: Any) -> Agent:
@@ -175,39 +166,3 @@ def load(spec: str | PathLike[str], **keywords: Any) -> Agent:
     return replace(parsed, keywords=parsed.keywords | keywords).build()
 
 
-def _path(folder: Path, text: str) -> Path:
-    path = Path(text.replace("\\", "/") if not _exists(folder / text) else text)
-    return (
-        folder / (Path.home() / path.relative_to("~") if path.parts[:1] == ("~",) else path)
-    ).absolute()
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except (OSError, ValueError):
-        return False
-
-
-def _value(text: str) -> Any:
-    try:
-        value = json.loads(text.lower())
-    except (ValueError, RecursionError):
-        return text
-    return value if isinstance(value, int | float) else text
-
-
-def _import_file(path: Path) -> ModuleType:
-    source = path.read_bytes()
-    name = "_dackel_agent_" + hashlib.sha256(bytes(path) + source).hexdigest()[:16]
-    if name not in sys.modules:
-        module = ModuleType(name)
-        module.__file__ = str(path)
-        # Dataclasses look their module up while it runs.
-        sys.modules[name] = module
-        try:
-            exec(compile(source, path, "exec"), module.__dict__)
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]

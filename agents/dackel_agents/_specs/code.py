@@ -1,0 +1,193 @@
+"""A user's code as bytes: read once, known by its content, and loaded apart from all other."""
+
+import hashlib
+import importlib
+import json
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from importlib.machinery import PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Self
+
+from dackel_env import DackelError
+from dackel_env._base.errors import brief
+
+from .imports import OUR_PACKAGES, Imports, find, is_installed, places_of, sources_digest
+from .namespace import PREFIX, Namespace
+from .text import split_member
+
+_LOADED: dict[str, tuple["Code", Namespace]] = {}
+_REGISTERING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Code:
+    """A file or module with the local modules that it imports. Only `load` runs any of it."""
+
+    module: str
+    files: dict[str, bytes] = field(default_factory=dict, repr=False)
+    """By their paths within the folder. An installed module has none, and is imported as usual."""
+    local: tuple[str, ...] = ()
+    """The names whose import means one of `files`."""
+    libraries: dict[str, str] = field(default_factory=dict)
+    """Digests of the packages that count as its content, but do not travel with it."""
+    is_complete: bool = True
+    folder: Path | None = field(default=None, compare=False)
+
+    @classmethod
+    def read(cls, source: Path | str) -> Self:
+        """From a file's path or a module's name."""
+        imports = Imports(folder := _folder_of(source) or Path())
+        if isinstance(source, Path):
+            imports.add_file(source.name)
+            module = source.stem.replace(".", "_")
+            if source.name not in imports.files:
+                raise DackelError(f"there is no file {source}")
+            imports.files[f"{module}.py"] = imports.files.pop(source.name)
+        else:
+            module, top = source, source.partition(".")[0]
+            if folder.is_absolute():
+                imports.add_module(source.split("."))
+                imports.local.add(top)
+            if not imports.files:
+                found = None if top in OUR_PACKAGES else find(top)
+                return cls(module, libraries={top: sources_digest(places_of(found) if found else [])})
+        local = tuple(sorted(imports.local))
+        return cls(module, imports.files, local, imports.libraries, imports.is_complete, folder)
+
+    @property
+    def contents(self) -> dict[str, str]:
+        """A digest for each file and library."""
+        return {name: digest_of(source) for name, source in self.files.items()} | self.libraries
+
+    @property
+    def digest(self) -> str:
+        """Neither the folder counts, nor the name of the first file."""
+        contents = self.contents
+        return digest_of([contents.pop(f"{self.module}.py", self.module), contents])
+
+    def load(self, module: str | None = None) -> ModuleType:
+        """Run the code, once in each process. `module` picks another of its modules."""
+        module = module or self.module
+        with self._blamed():
+            return self._namespace().load(module) if self.files else importlib.import_module(module)
+
+    def entered(self) -> AbstractContextManager[None]:
+        """Within this, `torch.load` and its like find the local modules by their plain names."""
+        return self._namespace().entered() if self.files else nullcontext()
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain data for `json.dumps`, without the folder."""
+        return {
+            "module": self.module,
+            "files": {name: text.decode(errors="surrogateescape") for name, text in self.files.items()},
+            "local": list(self.local),
+            "libraries": self.libraries,
+            "is_complete": self.is_complete,
+        }
+
+    @classmethod
+    def from_json(cls, data: Any) -> Self:
+        try:
+            files = {name: text.encode(errors="surrogateescape") for name, text in data["files"].items()}
+            local, libraries = tuple(map(str, data["local"])), dict(data["libraries"])
+            return cls(str(data["module"]), files, local, libraries, bool(data["is_complete"]))
+        except (KeyError, TypeError, AttributeError, ValueError) as error:
+            raise DackelError(f"the stored code is damaged: {error!r}") from None
+
+    def __str__(self) -> str:
+        file = f"{self.module}.py"
+        return str((self.folder or Path()) / file) if file in self.files else self.module
+
+    def _namespace(self) -> Namespace:
+        # Equal code in two folders may read different files beside it.
+        package = PREFIX + digest_of([self.contents, str(self.folder)])[:16]
+        with _REGISTERING:
+            if package not in _LOADED:
+                _LOADED[package] = self, Namespace(package, self.files, self.local, self.folder)
+        return _LOADED[package][1]
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            cause = str(error).replace(f"{self._namespace().package}." if self.files else PREFIX, "")
+            raise DackelError(f"cannot import {self}: {type(error).__name__}: {cause}") from error
+
+
+@dataclass(frozen=True)
+class Hook:
+    """A class or function in a user's code.
+
+    `Hook.read("nets.py:Lstm", folder).load()` is the class `Lstm`.
+    """
+
+    code: Code
+    name: str
+
+    @classmethod
+    def read(cls, text: str, folder: Path = Path()) -> Self:
+        """From `file.py:Name` or `module:Name`. It runs nothing."""
+        source, name = parse_hook(text, folder)
+        return cls(Code.read(source), name)
+
+    @property
+    def digest(self) -> str:
+        return digest_of([self.code.digest, self.name])
+
+    def load(self) -> Callable[..., Any]:
+        found: Callable[..., Any] | None = getattr(self.code.load(), self.name, None)
+        if not callable(found):
+            raise DackelError(f"{self.code} has no class {self.name}, nor a function of that name")
+        return found
+
+    def to_json(self) -> dict[str, Any]:
+        return self.code.to_json() | {"name": self.name}
+
+    @classmethod
+    def from_json(cls, data: Any) -> Self:
+        return cls(Code.from_json(data), str(data.get("name")))
+
+    def __str__(self) -> str:
+        """Without the folder."""
+        return f"{replace(self.code, folder=None)}:{self.name}"
+
+
+def parse_hook(text: object, folder: Path) -> tuple[Path | str, str]:
+    if not isinstance(text, str) or not (found := split_member(text.strip(), folder)):
+        raise DackelError(f"expected file.py:Name or module:Name, not {brief(text)}")
+    return found
+
+
+def code_behind(module: str) -> tuple[Code, str] | None:
+    """For the `__name__` of a module that a `Code` loaded: that code, and the plain name."""
+    package, _, name = module.partition(".")
+    return (_LOADED[package][0], name) if package in _LOADED and name else None
+
+
+def digest_of(content: Any) -> str:
+    """Of bytes, or of anything that JSON can hold."""
+    if not isinstance(content, bytes):
+        content = json.dumps(content, sort_keys=True).encode()
+    return hashlib.sha256(content).hexdigest()
+
+
+def _folder_of(source: Path | str) -> Path | None:
+    """Where the code's imports start from, unless it is installed."""
+    if isinstance(source, Path):
+        return source.absolute().parent
+    top = source.partition(".")[0]
+    if top == "__main__":
+        raise DackelError("the code of __main__ cannot be kept: put it in a file of its own")
+    if is_installed(top):
+        return None
+    importlib.invalidate_caches()
+    if not (found := find(top) or PathFinder.find_spec(top, [str(Path.cwd())])):
+        raise DackelError(f"cannot import {source}: there is no module named {top!r}")
+    return places_of(found)[0].parent
