@@ -54,7 +54,9 @@ class Code:
                 imports.local.add(top)
             if not imports.files:
                 found = None if top in OUR_PACKAGES else find(top)
-                return cls(module, libraries={top: sources_digest(places_of(found) if found else [])})
+                return cls(
+                    module, libraries={top: sources_digest(places_of(found) if found else [])}
+                )
         local = tuple(sorted(imports.local))
         return cls(module, imports.files, local, imports.libraries, imports.is_complete, folder)
 
@@ -83,7 +85,9 @@ class Code:
         """Plain data for `json.dumps`, without the folder."""
         return {
             "module": self.module,
-            "files": {name: text.decode(errors="surrogateescape") for name, text in self.files.items()},
+            "files": {
+                name: text.decode(errors="surrogateescape") for name, text in self.files.items()
+            },
             "local": list(self.local),
             "libraries": self.libraries,
             "is_complete": self.is_complete,
@@ -92,7 +96,9 @@ class Code:
     @classmethod
     def from_json(cls, data: Any) -> Self:
         try:
-            files = {name: text.encode(errors="surrogateescape") for name, text in data["files"].items()}
+            files = {
+                name: text.encode(errors="surrogateescape") for name, text in data["files"].items()
+            }
             local, libraries = tuple(map(str, data["local"])), dict(data["libraries"])
             return cls(str(data["module"]), files, local, libraries, bool(data["is_complete"]))
         except (KeyError, TypeError, AttributeError, ValueError) as error:
@@ -117,7 +123,9 @@ class Code:
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            cause = str(error).replace(f"{self._namespace().package}." if self.files else PREFIX, "")
+            cause = str(error).replace(
+                f"{self._namespace().package}." if self.files else PREFIX, ""
+            )
             raise DackelError(f"cannot import {self}: {type(error).__name__}: {cause}") from error
 
 

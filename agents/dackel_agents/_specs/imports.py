@@ -120,7 +120,12 @@ def is_in_site(place: Path) -> bool:
 @functools.cache
 def _site_folders() -> list[str]:
     named = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
-    return [*named, *site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
+    return [
+        *named,
+        *site.getsitepackages(),
+        site.getusersitepackages(),
+        sysconfig.get_path("stdlib"),
+    ]
 
 
 def sources_digest(places: Iterable[Path]) -> str:

@@ -48,5 +48,7 @@ def with_memories(options: Options, memories: Sequence[Memory | None]) -> Option
     rates = rates_by_seat(changed(options, memory=profiles))
     for seat, memory in enumerate(memories):
         if memory and memory.rates:
-            profiles[seat] = read_profile(dict(zip(RATES, rates[seat], strict=True)) | dict(memory.rates))
+            profiles[seat] = read_profile(
+                dict(zip(RATES, rates[seat], strict=True)) | dict(memory.rates)
+            )
     return changed(options, memory=profiles)

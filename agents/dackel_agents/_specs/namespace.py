@@ -114,6 +114,8 @@ class Namespace(importlib.abc.MetaPathFinder):
             module = builtins.__import__(name, globals, locals, fromlist, level)
             return self._importlib if module is importlib else module
         module = builtins.__import__(f"{self.package}.{name}", globals, locals, fromlist)
+        if fromlist == []:  # A call from C, such as pickle's, which then looks the name up.
+            sys.modules[name] = sys.modules[f"{self.package}.{name}"]
         return module if fromlist else sys.modules[f"{self.package}.{name.partition('.')[0]}"]
 
     def _import_module(self, name: str, package: str | None = None) -> ModuleType:

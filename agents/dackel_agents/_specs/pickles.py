@@ -21,9 +21,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, ModuleType) and (behind := code_behind(value.__name__)):
             return Code.load, behind
-        if isinstance(value, type | FunctionType) and (behind := code_behind(str(value.__module__))):
-            if "<" not in value.__qualname__ and _member(*behind, value.__qualname__) is value:
-                return _member, (*behind, value.__qualname__)
+        if isinstance(value, type | FunctionType):
+            behind, name = code_behind(str(value.__module__)), value.__qualname__
+            if behind and _member(*behind, name) is value:
+                return _member, (*behind, name)
         return super().reducer_override(value)
 
 

@@ -164,5 +164,3 @@ def load(spec: str | PathLike[str], **keywords: Any) -> Agent:
     """
     parsed = Spec.parse(spec)
     return replace(parsed, keywords=parsed.keywords | keywords).build()
-
-
