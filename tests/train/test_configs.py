@@ -4,6 +4,7 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from omegaconf import OmegaConf
 
 from dackel_agents._tournament.config import TournamentConfig
 from dackel_env import DackelError
@@ -45,6 +46,15 @@ def test_however_an_editor_saved_it(read, encoding, ending):
     assert read(CLEAN.replace("\n", ending).encode(encoding)) == read(CLEAN)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["é", "ÄÖÜ", "Jürgen", "ñandú/çà", "“€”"])
+@pytest.mark.parametrize("comments", [0, 500])
+def test_a_path_keeps_its_letters(tmp_path, encoding, name, comments):
+    text = "# The second stage.\n" * comments + f"init: {name}\n"
+    (tmp_path / "c.yaml").write_bytes(text.encode(encoding))
+    assert Draft.read(tmp_path / "c.yaml").content == {"init": name}
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -74,6 +84,56 @@ def test_set_reads_values_as_a_file_does(read):
     assert resolved(
         read("Steps: 1\nEnv: {Memory: sharp}", *sets, "ppo.learning_rate=3e-4")
     ) == resolved(read(CLEAN))
+
+
+def test_an_override_of_a_whole_section_says_which_keys_went(read, recwarn):
+    text = "steps: 1\nenv: {num_players: 2, Reward: win}"
+    read(text, "env={reward: shaped, NUM_PLAYERS: 2}", "ppo={clip: 1}")
+    assert not recwarn
+    with pytest.warns(UserWarning, match=r"--set env=.* drops env.num_players\. To keep"):
+        assert read(text, "env={reward: shaped}").env.num_players == 3
+
+
+def test_any_mapping_or_sequence_is_a_config_and_stays_as_it_was(read):
+    given = OmegaConf.create(CLEAN + "  entropy: ['${ppo.learning_rate}', 0]")
+    expected = resolved(read(CLEAN, "env.goal=5", "ppo.entropy=[3e-4, 0]"))
+    for config in (given, dict(given)):
+        draft = Draft.read(config).override(OmegaConf.create(["env.goal=5"]))
+        assert resolved(draft.check(TrainConfig)) == expected
+    assert "goal" not in given.env
+
+
+HAZY = {"hand": 40, "focus": 25, "glance": 12, "slip": 10}
+
+
+@pytest.mark.parametrize(
+    ("sets", "memory"),
+    [
+        (["env.memory.slip=0"], HAZY | {"slip": 0}),
+        (["env.memory.1=sharp"], ["hazy", "sharp", "hazy"]),
+        (["env.memory.1.hand=9", "env.num_players=2"], ["hazy", HAZY | {"hand": 9}]),
+        (
+            ["env.memory.0.hand=9", "env.memory.slip=0"],
+            [HAZY | {"hand": 9, "slip": 0}, HAZY | {"slip": 0}, HAZY | {"slip": 0}],
+        ),
+    ],
+)
+def test_a_key_reaches_one_seat_and_one_rate(read, sets, memory):
+    assert resolved(read(CLEAN, *sets))["env"]["memory"] == memory
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("env.memory.3.hand=9", "env.memory has the places 0 to 2, not '3'"),
+        ("env.memory.1.hand=101", "env.memory.1.hand: "),
+        ("env.memory.hnad=9", "did you mean 'hand'"),
+        ("seed.0=1", "seed is '10', so replace the whole of it"),
+    ],
+)
+def test_a_key_that_leads_nowhere_is_refused(read, assignment, message):
+    with pytest.raises(DackelError, match=f"--set {assignment}: .*{message}"):
+        read(CLEAN, assignment)
 
 
 def test_paths_count_from_the_file_or_for_set_from_the_working_folder(read, tmp_path, monkeypatch):
@@ -122,7 +182,8 @@ BOMB = "a0: &a0 [1, 1, 1, 1, 1, 1]\n" + "".join(
         ("env: &loop {<<: *loop}", "nested at most 20 deep"),
         (BOMB, "at most 50,000 values"),
         ("#" * 2**20 + "\nsteps: 1", "at most 1,048,576 bytes"),
-        (b"\x81\x8d\xff", "not text"),
+        (b"steps: 1\n\x00\x81\x8d\xff", "not text"),
+        (CLEAN.replace("[self, racer]", "{self:2}"), "line 8: .*space after it: write {self: 2}"),
     ],
     ids=lambda value: repr(value)[-30:],
 )
@@ -180,6 +241,7 @@ values = st.recursive(
 noise = st.binary(max_size=6) | st.text("[]{}:-?&*!|>'\"%@#,\\ \n\t0a", max_size=12).map(str.encode)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @settings(max_examples=150)
 @given(st.sampled_from(KEYS), values, st.integers(0, len(CLEAN)), noise)
 def test_any_input_gives_a_config_or_our_own_error(read, key, value, place, added):

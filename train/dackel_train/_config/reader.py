@@ -1,6 +1,6 @@
 """The one reader of training, sweep and tournament configs."""
 
-import copy
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib import resources
@@ -13,6 +13,7 @@ from dackel_env import DackelError
 from dackel_env._base.errors import brief, suggest
 from dackel_env._base.settings import KeyPath, Model, SettingError, read_as
 
+from .key_paths import keys_of, lost_keys, plain, reaches_into_memory, replace_at
 from .yaml_data import YamlError, parse, read_text
 
 Given = str | PathLike[str] | Mapping[str, Any]
@@ -51,7 +52,7 @@ class Draft:
     @classmethod
     def read(cls, given: Given, folder: Path = Path()) -> Self:
         if isinstance(given, Mapping):
-            return cls(copy.deepcopy(dict(given)))
+            return cls(plain(given))
         path = find_config(given, folder)
         try:
             content, lines = parse(read_text(path))
@@ -67,23 +68,19 @@ class Draft:
         return cls(content, path.stem, origins | {(): (str(path), path.parent)})
 
     def put(self, dotted: str, value: object, origin: str, folder: Path = Path()) -> None:
-        """Replace the value at `a.b.c`."""
-        keys = tuple(key.strip() for key in dotted.split("."))
-        if not all(keys):
-            raise DackelError(f"{origin}: {dotted!r} is not a path of keys, such as env.memory")
-        if len(keys) > 1 and keys[0].lower() == "grid":  # A sweep's grid has whole paths as keys.
-            keys = (keys[0], ".".join(keys[1:]))
-        section = self.content
-        for key in keys[:-1]:
-            inner = section.pop(_spelling(section, key), None)
-            if inner is not None and not isinstance(inner, dict):
-                raise DackelError(f"{origin}: {key} is {brief(inner)}, so replace the whole of it")
-            section[key] = inner or {}
-            section = section[key]
-        section.pop(_spelling(section, keys[-1]), None)
-        section[keys[-1]] = copy.deepcopy(value)
-        path = tuple(key.lower() for key in keys)
-        self.origins = {at: old for at, old in self.origins.items() if at[: len(path)] != path}
+        """Replace the value at `a.b.c`. A number among the keys is a place in a list."""
+        value = plain(value)
+        try:
+            path, old = replace_at(self.content, keys_of(dotted), value)
+        except DackelError as error:
+            raise DackelError(f"{origin}: {error}".removeprefix(": ")) from None
+        if lost := [f"{dotted}.{key}" for key in lost_keys(old, value)]:
+            warnings.warn(
+                f"{origin or dotted} replaces all of {dotted}, and so drops {', '.join(lost)}. "
+                f"To keep the other keys, set {dotted}.KEY",
+                stacklevel=2,
+            )
+        self.origins = {at: was for at, was in self.origins.items() if at[: len(path)] != path}
         for length in range(1, len(path) + 1):
             self.origins.setdefault(path[:length], (origin, folder))
 
@@ -104,7 +101,7 @@ class Draft:
             except YamlError as error:
                 raise DackelError(f"{origin}: {error}") from None
         given: dict[str, str] = {}
-        for dotted, value, origin in changes:
+        for dotted, value, origin in sorted(changes, key=lambda each: reaches_into_memory(each[0])):
             if dotted.lower() in given:
                 raise DackelError(
                     f"{origin}: the key is given twice, also by {given[dotted.lower()]}"
@@ -127,7 +124,3 @@ class Draft:
         except SettingError as error:
             where = self.origin(error.path)[0]
             raise DackelError(f"{where}: {error}" if where else str(error)) from None
-
-
-def _spelling(section: dict[str, Any], key: str) -> str:
-    return next((known for known in section if str(known).lower() == key.lower()), key)

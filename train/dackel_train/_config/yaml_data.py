@@ -4,11 +4,12 @@ Scalars stay text, for the config's own types to read. YAML's guesses would make
 `010` an 8 and `no` a boolean. Nothing is evaluated.
 """
 
-import codecs
+import json
 from pathlib import Path
 from typing import Any
 
 import yaml
+from bs4 import UnicodeDammit
 
 from dackel_env import DackelError
 from dackel_env._base.settings import KeyPath
@@ -17,12 +18,6 @@ MAX_BYTES = 2**20
 MAX_DEPTH = 20
 MAX_VALUES = 50_000
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _STANDARD_TAGS = ("str", "int", "float", "bool", "null", "seq", "map")
 
 
@@ -41,23 +36,17 @@ def read_text(path: Path) -> str:
         raise YamlError(f"cannot read it: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise YamlError(f"a config may have at most {MAX_BYTES:,} bytes")
-    encodings = [name for mark, name in _MARKS.items() if content.startswith(mark)][:1]
-    if not encodings and 0 in content[:2]:
-        encodings = ["utf-16-be" if content[0] == 0 else "utf-16-le"]
-    for encoding in encodings or ["utf-8", "cp1252"]:
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        # Text copied from a web page brings no-break spaces, and DOS editors end with Ctrl-Z.
-        return text.lstrip("\ufeff").replace("\xa0", " ").rstrip("\x1a")
-    raise YamlError("it is not text in UTF-8, UTF-16 or Windows-1252")
+    # YAML marks its encodings as JSON does. Guessing by letter counts would misread valid UTF-8.
+    text = UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"])
+    return text.unicode_markup or ""
 
 
 def parse(text: str) -> tuple[Any, dict[KeyPath, int]]:
     """The data, and the line of each path of keys in lower case."""
     if len(text) > MAX_BYTES:
         raise YamlError(f"a config may have at most {MAX_BYTES:,} bytes")
+    # Text copied from a web page brings no-break spaces, and DOS editors end with Ctrl-Z.
+    text = text.lstrip("\ufeff").replace("\xa0", " ").rstrip("\x1a")
     # YAML allows no tab between words, and refuses one after a value.
     lines = (
         line[: len(line) - len(line.lstrip())] + line.strip().replace("\t", " ")
@@ -77,6 +66,9 @@ def parse(text: str) -> tuple[Any, dict[KeyPath, int]]:
             reason += "; put a path with backslashes in single quotes"
         mark = error.problem_mark
         raise YamlError(f"not valid YAML: {reason}", mark.line + 1 if mark else None) from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise YamlError(f"{chr(error.character)!r} is not text; save it as UTF-8", line) from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise YamlError(f"not valid YAML: {str(error).splitlines()[0]}") from None
     if len(roots) > 1:
@@ -131,6 +123,9 @@ class _Walk:
             if not isinstance(key, yaml.ScalarNode):
                 raise YamlError("a key must be a plain word", line)
             name = key.value.strip()
+            if ":" in name and node.flow_style and value.value == "":
+                spaced = ": ".join(name.rsplit(":", 1))
+                raise YamlError(f"a colon needs a space after it: write {{{spaced}}}", line)
             if name.lower() in lines:
                 dotted = ".".join(map(str, (*path, name)))
                 raise YamlError(f"{dotted}: given twice, first in line {lines[name.lower()]}", line)

@@ -1,0 +1,108 @@
+"""Paths of keys, such as `env.memory.1.hand`, into a config's content."""
+
+import copy
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from dackel_env import DackelError, Options
+from dackel_env._base.errors import brief
+from dackel_env._base.settings import KeyPath, is_list, read_as
+from dackel_env._options import profiles_by_seat, rates_by_seat
+
+from .yaml_data import MAX_DEPTH
+
+_RATES = ("hand", "focus", "glance", "slip")
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """A copy in which every mapping is a dict and every sequence a list, whoever made them."""
+    if depth > MAX_DEPTH:
+        raise DackelError(f"a config may be nested at most {MAX_DEPTH} deep")
+    if isinstance(value, Mapping):
+        return {key: plain(each, depth + 1) for key, each in value.items()}
+    if is_list(value) and not isinstance(value, range):
+        return [plain(each, depth + 1) for each in value]
+    return copy.deepcopy(value)
+
+
+def keys_of(dotted: str) -> list[str]:
+    keys = [key.strip() for key in dotted.split(".")]
+    if not all(keys):
+        raise DackelError(f"{dotted!r} is not a path of keys, such as env.memory")
+    # A sweep's grid has whole paths as keys.
+    return [keys[0], ".".join(keys[1:])] if keys[0].lower() == "grid" and keys[1:] else keys
+
+
+def reaches_into_memory(dotted: str) -> bool:
+    """Such a key is set after the others, since they decide the seats and their profiles."""
+    return bool(re.match(r"(base\.)?env\.memory\.", dotted.replace(" ", "").lower()))
+
+
+def replace_at(
+    section: Any, keys: Sequence[str], value: object, path: KeyPath = ()
+) -> tuple[KeyPath, Any]:
+    """Returns the path, in lower case and with numbers for places, and what stood there."""
+    key, *rest = keys
+    if isinstance(section, list):
+        if key.lower() in _RATES and path[-1] == "memory":
+            for seat in range(len(section)):
+                replace_at(section, [str(seat), *keys], value, path)
+            return path, None
+        place: Any = _place_in(section, key, path)
+        path, old = (*path, place), section[place]
+    else:
+        place, path = key, (*path, key.lower())
+        old = section.pop(spelling(section, key), None)
+    if not rest:
+        section[place] = copy.deepcopy(value)
+        return path, old
+    if path[-2:] == ("env", "memory") and not isinstance(old, list):
+        old = _by_seat(section, old) if rest[0].isdecimal() else _as_rates(section, old)
+    elif path[-3:-1] == ("env", "memory") and isinstance(place, int):
+        old = _as_rates({}, old)
+    if old is not None and not isinstance(old, dict | list):
+        raise DackelError(f"{key} is {brief(old)}, so replace the whole of it")
+    section[place] = old or {}
+    return replace_at(section[place], rest, value, path)
+
+
+def spelling(section: Mapping[Any, Any], key: str) -> Any:
+    """The section's own way to write `key`."""
+    return next((known for known in section if str(known).strip().lower() == key.lower()), key)
+
+
+def lost_keys(old: object, new: object) -> Iterator[str]:
+    """The keys that go when one section takes another's place."""
+    new = {} if new is None else new
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key, value in old.items():
+            if (same := spelling(new, str(key))) in new:
+                yield from (f"{key}.{inner}" for inner in lost_keys(value, new[same]))
+            else:
+                yield str(key)
+
+
+def _place_in(section: list[Any], key: str, path: KeyPath) -> int:
+    if key not in map(str, range(len(section))):
+        dotted = ".".join(map(str, path))
+        raise DackelError(
+            f"{dotted} has the places 0 to {len(section) - 1}, not {key!r}; "
+            "give one of those, or replace the whole of it"
+        )
+    return int(key)
+
+
+def _options(env: dict[str, Any], memory: object) -> Options:
+    return read_as(Options, env if memory is None else env | {"memory": memory})
+
+
+def _by_seat(env: dict[str, Any], memory: object) -> list[Any]:
+    profiles = profiles_by_seat(_options(env, memory))
+    return [each if isinstance(each, str) else each.model_dump() for each in profiles]
+
+
+def _as_rates(env: dict[str, Any], memory: object) -> object:
+    if isinstance(memory, dict):
+        return memory
+    return dict(zip(_RATES, rates_by_seat(_options(env, memory))[0], strict=True))
