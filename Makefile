@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint examples bench
+.PHONY: demo test lint docs examples bench
 
 demo: .venv/has-train
 	run=runs/demo-$$(date +%Y%m%d-%H%M%S) && \
@@ -18,6 +18,9 @@ lint: .venv/has-dev
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
+docs: .venv/has-dev
+	$(BIN)/mkdocs build --strict
+
 examples: .venv/has-train
 	$(INSTALL) --requirement examples/requirements.txt
 	for example in examples/*.py; do echo $$example; $(BIN)/python $$example || exit 1; done
@@ -29,12 +32,12 @@ bench: .venv/has-train
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/has-train: pyproject.toml constraints.txt | $(BIN)/python
+.venv/has-train: pyproject.toml setup.py constraints.txt | $(BIN)/python
 	@echo "Installing into .venv. This takes a few minutes."
 	$(INSTALL) --editable ".[train]"
 	@touch $@
 
-.venv/has-dev: pyproject.toml constraints.txt | $(BIN)/python
+.venv/has-dev: pyproject.toml setup.py constraints.txt | $(BIN)/python
 	@echo "Installing into .venv. This takes a few minutes."
 	$(INSTALL) --editable ".[train,cluster,openspiel,dev]"
 	@touch $@ .venv/has-train
