@@ -3,7 +3,7 @@
 import gymnasium as _gymnasium
 
 from ._replay.show import replay
-from ._solo.vector import SoloEnv, SoloVectorEnv
+from ._solo import SoloEnv, SoloVectorEnv
 from ._specs.spec import load
 from ._tournament.run import TournamentResult, tournament
 from ._turns import Agent, Turns, choose
