@@ -38,3 +38,9 @@ def test_every_dependency_has_a_lower_bound_and_a_tested_version():
     assert [each for each in NEEDED if ">=" not in each] == []
     pins = [line for line in (ROOT / "constraints.txt").read_text().split("\n") if "==" in line]
     assert names([*NEEDED, *EXTRAS["dev"]]) - names(pins) == set()
+
+
+def test_a_missing_argument_is_named(dackel):
+    """Older releases of typer pass None instead, beside a newer click."""
+    status, _, err = dackel("sweep")
+    assert (status, "Missing argument" in err) == (2, True)
