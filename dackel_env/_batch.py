@@ -2,6 +2,7 @@
 
 import copy
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -80,14 +81,16 @@ class Batch:
         self._shares = new_shares(self.num_games, self._threads)
         self._deal: Deal | None = None
         self._current: Step | None = None
+        # Set while the games are ahead of `_current`. After an interrupt, it is called again.
+        self._unfinished: Callable[[], Step] | None = None
 
     def __len__(self) -> int:
         return self.num_games
 
     @property
     def current(self) -> Step:
-        """The latest step."""
-        return _checks.after_reset(self._current)
+        """The latest step. One that an interrupt cut short is either whole or not taken."""
+        return _checks.after_reset(self._latest())
 
     def reset(
         self, seed: int | None = None, *, seeds: Any = None, deal: Any = None, where: Any = None
@@ -99,25 +102,20 @@ class Batch:
         """
         if seed is not None and seeds is not None:
             raise DackelError("give seed or seeds, not both")
-        if where is not None and (deal is not None or self._current is None):
+        has_begun = self._latest() is not None
+        if where is not None and (deal is not None or not has_begun):
             raise DackelError("the first reset, and one with a deal, must restart every game")
         deal = None if deal is None else read_deal(deal, self.options)
-        rows = np.flatnonzero(self._marked(where))
-        go_on = seed is None and seeds is None and self._current is not None
+        marked = self._marked(where).copy()
+        go_on = seed is None and seeds is None and has_begun
         if seeds is not None:
             seeds = _checks.seed_array(seeds, self.num_games)
         elif go_on:
             seeds = records_of(self._games)["seed"].copy()
         else:
             seeds = spread(_checks.seed_or_fresh(seed), self.num_games)
-        kernels.set_up(self._games, rows, self._blank, seeds, go_on)
-        if where is None:
-            self._deal = deal
-        if deal:
-            stack_piles(self._games, deal)
-        return self._carry_out(
-            np.where(self._marked(where), kernels.BEGIN, kernels.WAIT).astype(np.int8)
-        )
+        self._unfinished = functools.partial(self._restart, marked, seeds, go_on, deal)
+        return self._unfinished()
 
     def step(self, actions: Any, *, where: Any = None) -> Step:
         """Take one action in every game, or in those that `where` marks.
@@ -142,16 +140,17 @@ class Batch:
     def observe(self, seat: int) -> Array:
         """One seat's view of every game, whoever is to move."""
         seat = _checks.integer("seat", seat, 0, self.options.num_players - 1)
-        _checks.after_reset(self._current)
+        _checks.after_reset(self._latest())
         return _observe(self._games, seat)
 
     def state(self) -> Array:
         """The whole table of every game, for central critics. `view` names its fields."""
-        _checks.after_reset(self._current)
+        _checks.after_reset(self._latest())
         return state_of(self._games)
 
     def copy(self) -> Self:
         """A batch that goes on exactly as this one would, independently."""
+        self._latest()
         return copy.deepcopy(self)
 
     @classmethod
@@ -185,8 +184,19 @@ class Batch:
     def _marked(self, where: Any) -> Array:
         return self._everywhere if where is None else _checks.row_mask(where, self.num_games)
 
+    def _latest(self) -> Step | None:
+        return self._unfinished() if self._unfinished else self._current
+
+    def _restart(self, marked: Array, seeds: Array, go_on: bool, deal: Deal | None) -> Step:
+        kernels.set_up(self._games, np.flatnonzero(marked), self._blank, seeds.copy(), go_on)
+        if marked.all():
+            self._deal = deal
+        if deal:
+            stack_piles(self._games, deal)
+        return self._carry_out(np.where(marked, kernels.BEGIN, kernels.WAIT).astype(np.int8))
+
     def _carry_out(self, orders: Array) -> Step:
-        count, shares = self.num_games, self._shares.copy()
+        count = self.num_games
         arrays = kernels.StepArrays(
             observation=np.empty((count, VIEW.itemsize), np.int8),
             action_mask=np.empty((count, ACTIONS), bool),
@@ -198,16 +208,30 @@ class Batch:
             game_seed=np.empty(count, np.uint64),
         )
         room = kernels.Ended(np.empty(count, np.int64), np.empty_like(self._games))
+        self._unfinished = functools.partial(self._step, orders, self._shares.copy(), arrays, room)
+        return self._unfinished()
+
+    def _step(
+        self, orders: Array, shares: Array, arrays: kernels.StepArrays, room: kernels.Ended
+    ) -> Step:
+        """`shares` says which games are left to step, so a second call repeats nothing."""
         state = self._games, orders, self._legal, self._blank, self.autoreset
         together(self._threads, kernels.step_games, shares, STEPS_BEGUN, *state, arrays, room)
         ended = shares.item(-1, ENDED)
         self._current = Step(*arrays, room.rows[:ended].copy(), room.games[:ended].copy())
+        self._unfinished = None
         return self._current
 
 
 def games_in(batch: Batch) -> Array:
     """The engine's own rows of bytes, without a copy. The other packages only read them."""
+    batch._latest()
     return batch._games
+
+
+def final_states(step: Step) -> tuple[Array, Array]:
+    """The rows of the games that a step ended, in any order, and their states at that end."""
+    return step._ended_rows, state_of(step._ended_games)
 
 
 def spread(seed: int | Array, count: int) -> Array:

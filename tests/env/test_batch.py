@@ -1,4 +1,6 @@
 import dataclasses
+import functools
+import itertools
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -135,6 +137,51 @@ def test_a_step_never_changes_and_writing_into_it_changes_no_game():
     assert contents(batch.step(actions)) == contents(twin.step(actions))
     with pytest.raises(dataclasses.FrozenInstanceError):
         batch.current.seat = None
+
+
+def interrupted(call, at):
+    """Raise KeyboardInterrupt before that many of the package's lines have run."""
+    lines = itertools.count()
+
+    def trace(frame, event, _):
+        if event == "line" and next(lines) == at:
+            raise KeyboardInterrupt
+        return trace if frame.f_globals["__name__"].startswith("dackel_env") else None
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        call()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.settrace(before)
+    return False
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("move", ["step", "reset", "deal"])
+def test_an_interrupted_call_is_whole_or_not_made(move, threads):
+    start = started(200, threads=threads)
+    steps_of(start, 30)
+    actions = any_legal(start.current.action_mask, np.random.default_rng(0))
+    call = {
+        "step": lambda batch: batch.step(actions),
+        "reset": lambda batch: batch.reset(),
+        "deal": lambda batch: batch.reset(3, deal={"start": 1}),
+    }[move]
+
+    def all_of(batch):
+        return batch.state().tobytes(), *contents(batch.current)
+
+    whole, outcomes = start.copy(), set()
+    call(whole)
+    for line in itertools.count():
+        batch = start.copy()
+        if not interrupted(functools.partial(call, batch), line):
+            break
+        outcomes.add(all_of(batch))
+    assert outcomes == {all_of(start), all_of(whole)}
 
 
 def test_a_copy_is_exact_and_independent():
