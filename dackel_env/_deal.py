@@ -3,24 +3,23 @@
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from ._base.arrays import Array
 from ._base.settings import Listed, SettingError, Settings, Whole, read_as
-from ._base.terms import ANIMALS, COPIES, DICE, KINDS, NOBODY
+from ._base.terms import COPIES, KINDS, NOBODY
 from ._engine.game import records_of
-from ._options import AnimalId, Options, SpecialId
+from ._options import AnimalId, Options, SpecialId, require_in_play
 
-Roll = Annotated[tuple[AnimalId, ...], Field(min_length=DICE, max_length=DICE), Listed]
+Animals = Annotated[tuple[AnimalId, ...], Listed]
 
 
 class Deal(Settings):
     """Whatever is left out stays random. Piles are given top first."""
 
     start: Whole | None = None
-    piles: Annotated[tuple[Annotated[tuple[AnimalId, ...], Listed], ...] | None, Listed] = None
+    piles: Annotated[tuple[Animals, ...] | None, Listed] = None
     specials: Annotated[tuple[SpecialId, ...] | None, Listed] = None
-    rolls: Annotated[tuple[Roll, ...], Listed] = ()
+    rolls: Annotated[tuple[Animals, ...], Listed] = ()
 
 
 def read_deal(given: object, options: Options) -> Deal:
@@ -33,14 +32,19 @@ def read_deal(given: object, options: Options) -> Deal:
 
 
 def _check(deal: Deal, options: Options) -> None:
-    seats = options.num_players
+    seats, cards = options.num_players, sorted([*range(options.animals)] * COPIES)
     if deal.start is not None and not 0 <= deal.start < seats:
         raise SettingError(f"{deal.start} is not one of {seats} seats", ("start",))
     if deal.piles is not None and len(deal.piles) != seats:
         raise SettingError(f"{len(deal.piles)} piles for {seats} seats", ("piles",))
     for seat, pile in enumerate(deal.piles or ()):
-        if any(pile.count(animal) != COPIES for animal in range(ANIMALS)):
-            raise SettingError("a pile holds 18 cards, two of each animal", ("piles", seat))
+        if sorted(pile) != cards:
+            reason = f"a pile holds {len(cards)} cards, two of each animal in play"
+            raise SettingError(reason, ("piles", seat))
+    for number, roll in enumerate(deal.rolls):
+        if len(roll) != options.dice:
+            raise SettingError(f"{len(roll)} animals for {options.dice} dice", ("rolls", number))
+        require_in_play(roll, options, ("rolls", number))
     if deal.specials is not None:
         counts = tuple(deal.specials.count(kind) for kind in range(KINDS))
         if counts != options.specials:
@@ -54,11 +58,12 @@ def stack_piles(games: Array, deal: Deal) -> None:
     if deal.start is not None:
         records["start_seat"] = deal.start
     if deal.piles is not None:
-        records["pile"][:, : len(deal.piles)] = deal.piles
+        records["pile"][:, : len(deal.piles), : len(deal.piles[0])] = deal.piles
     if deal.specials is not None:
         records["special_pile"][:, : len(deal.specials)] = deal.specials
     if deal.rolls:
-        records["dealt_round"], records["dealt_roll"] = 0, deal.rolls[0]
+        records["dealt_round"] = 0
+        records["dealt_roll"][:, : len(deal.rolls[0])] = deal.rolls[0]
 
 
 def load_next_roll(games: Array, deal: Deal) -> None:
@@ -68,4 +73,4 @@ def load_next_roll(games: Array, deal: Deal) -> None:
     due = (records["dealt_round"] != NOBODY) & (following < len(deal.rolls))
     if due.any():
         records["dealt_round"][due] = following[due]
-        records["dealt_roll"][due] = np.array(deal.rolls)[following[due]]
+        records["dealt_roll"][due, : len(deal.rolls[0])] = np.array(deal.rolls)[following[due]]

@@ -1,6 +1,7 @@
 """Reading observations and states."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,13 @@ from gymnasium import spaces
 
 from ._base.arrays import Array, for_kernel
 from ._base.errors import DackelError
-from ._base.terms import ANIMALS
-from ._engine.beliefs import ODDS, believe
+from ._base.terms import ANIMALS, HAND_SIZE, NOBODY
+from ._engine.beliefs import ODDS, Material, believe, other_material
 from ._engine.game import GAME, GAME_FIELDS, offset_of
 from ._engine.kernels import is_within
 from ._engine.view import VIEW, VIEW_FIELDS
 from ._jit.layout import dtype_of, highs_of
-from ._options import DEFAULT_FACES, Options
+from ._options import PRINTED_FACES, Options
 
 # Sorted, so that the engine may reorder its record without a change to the state.
 STATE_FIELDS = {name: field for name, field in sorted(GAME_FIELDS.items()) if field.meaning}
@@ -53,11 +54,15 @@ def features(observation: Array) -> Array:
 def beliefs(observation: Array, options: Options | None = None) -> Array:
     """For each animal, the chance that one more card would find a die.
 
-    `options` matters only if the dice have other faces than the default ones.
+    `observation` has any shape that ends in 330, and the result ends in 9 instead. Give `options`
+    if the material or the dice's faces are not the printed ones, since a view does not hold them.
+
+        beliefs(step.observation, batch.options)  # games × 9
     """
     rows = checked_rows(observation)
+    require_material(rows, options)
     chances = np.empty((len(rows), ANIMALS))
-    believe(rows, animal_frequency(options), np.empty(ODDS), chances)
+    believe(rows, material_of(options), np.empty(ODDS), chances)
     return chances.reshape(*observation.shape[:-1], ANIMALS)
 
 
@@ -78,14 +83,30 @@ def checked_rows(observation: Array) -> Array:
     return rows
 
 
-def animal_frequency(options: Options | None) -> Array:
-    """The share of all faces that each animal has."""
-    return _frequency(options.dice_faces if options else DEFAULT_FACES)
+def material_of(options: Options | None) -> Material:
+    """For compiled code. Without options it is the printed material."""
+    if options is None:
+        return _material(ANIMALS, HAND_SIZE, PRINTED_FACES)
+    return _material(options.animals, options.hand_size, options.dice_faces)
 
 
 @functools.lru_cache(maxsize=16)
-def _frequency(faces: tuple[tuple[int, ...], ...]) -> Array:
-    return np.bincount(np.ravel(faces), minlength=ANIMALS) / np.size(faces)
+def _material(animals: int, hand_size: int, dice: tuple[tuple[int, ...], ...]) -> Material:
+    # In whole numbers, so that the order of the dice does not change the rounding.
+    sides = math.lcm(*map(len, dice))
+    faces = np.concatenate([np.repeat(die, sides // len(die)) for die in dice])
+    return Material(animals, hand_size, len(dice), np.bincount(faces, None, ANIMALS) / len(faces))
+
+
+def require_material(rows: Array, options: Options | None) -> None:
+    """Refuse checked observations that show other material. Not every one gives it away."""
+    material = material_of(options)
+    if (misfit := other_material(rows, material)) != NOBODY:
+        name = Material._fields[misfit]
+        raise DackelError(
+            f"the observation is not of a game with {name}={material[misfit]}: "
+            "give the options of its game"
+        )
 
 
 def state_of(games: Array) -> Array:

@@ -11,6 +11,7 @@ from ._base.arrays import Array
 from ._base.errors import brief, suggest
 from ._base.settings import (
     AnyCase,
+    KeyPath,
     Listed,
     SettingError,
     Settings,
@@ -19,7 +20,7 @@ from ._base.settings import (
     read_as,
     whole_number,
 )
-from ._engine.game import GAME
+from ._engine.game import FACE_BITS, FACE_PAIRS, GAME
 
 
 def _percent(value: object) -> int:
@@ -53,7 +54,7 @@ SpecialId = Annotated[int, Field(ge=0, lt=terms.KINDS), _id_or_name(terms.SPECIA
 SeatCount = Annotated[Whole, Field(ge=terms.MIN_SEATS, le=terms.MAX_SEATS)]
 Ticks = Annotated[Whole, Field(ge=1, le=terms.MAX_TICKS)]
 KindCount = Annotated[Whole, Field(ge=0, le=terms.MAX_OF_A_KIND)]
-Die = Annotated[tuple[AnimalId, ...], Field(min_length=terms.FACES, max_length=terms.FACES), Listed]
+Die = Annotated[tuple[AnimalId, ...], Field(min_length=1, max_length=terms.MAX_FACES), Listed]
 
 
 class Rates(Settings):
@@ -71,10 +72,39 @@ PROFILES = {
     "average": (50, 40, 20, 5),
     "hazy": (40, 25, 12, 10),
 }
-DEFAULT_FACES = tuple(
+PRINTED_FACES = tuple(
     tuple(animal for animal in range(terms.ANIMALS) if str(animal) not in missing)
     for missing in "012 345 678 036 147 258 048 156 237 057 138 246 013 257 468".split()  # noqa: SIM905
 )
+
+_ONE_ROUND = {
+    "num_players": 2,
+    "memory": {"hand": 100, "focus": 60, "glance": 30, "slip": 10},
+    "looks": (1, 1),
+    "goal": terms.CARDS - 1,
+    "specials": (0, 0, 0),
+}
+PRESETS: dict[str, dict[str, Any]] = {
+    "tiny": _ONE_ROUND | {"animals": 2, "hand_size": 2, "dice": 2},
+    "small": _ONE_ROUND | {"animals": 3, "hand_size": 3, "dice": 4},
+    "large": _ONE_ROUND | {"animals": 4, "hand_size": 4, "dice": 5},
+}
+
+
+def _read_preset(value: object) -> str | None:
+    name = lower_case(value)
+    if name is not None and not (isinstance(name, str) and name in PRESETS):
+        raise SettingError(f"unknown preset {brief(value)}; {suggest(name, PRESETS)}", ("preset",))
+    return name
+
+
+def _is_printed(animals: int, dice: int) -> bool:
+    return (animals, dice) == (terms.ANIMALS, terms.DICE)
+
+
+def _default_faces(given: dict[str, Any]) -> tuple[tuple[int, ...], ...]:
+    animals, dice = given["animals"], given["dice"]
+    return PRINTED_FACES if _is_printed(animals, dice) else (tuple(range(animals)),) * dice
 
 
 def read_profile(value: object) -> str | Rates:
@@ -112,7 +142,12 @@ Memory = Annotated[
 
 
 class Options(Settings):
-    """The keywords of `env`, `Batch`, `gymnasium.make` and a config's `env:` section."""
+    """The keywords of `env`, `Batch`, `gymnasium.make` and a config's `env:` section.
+
+    The defaults are the printed game. A `preset` sets other keys, and those given beside it win:
+
+        Options(preset="small", memory="perfect").dice  # 4
+    """
 
     num_players: SeatCount = Field(3, description="seats at the table, 2 to 5")
     memory: Memory = Field(
@@ -133,15 +168,39 @@ class Options(Settings):
     specials: Annotated[tuple[KindCount, KindCount, KindCount], Listed] = Field(
         (3, 3, 3), description="how many hides, extras and jokers, 0 to 9 each"
     )
-    dice_faces: Annotated[
-        tuple[Die, ...], Field(min_length=terms.DICE, max_length=terms.DICE), Listed
-    ] = Field(DEFAULT_FACES, description="15 lists of six different animals, by id or name")
+    animals: Annotated[Whole, Field(ge=terms.MIN_ANIMALS, le=terms.ANIMALS)] = Field(
+        terms.ANIMALS, description="how many animals are in play, 2 to 9: the first that many ids"
+    )
+    hand_size: Annotated[Whole, Field(ge=1, le=terms.HAND_SIZE)] = Field(
+        terms.HAND_SIZE, description="the cards that a seat draws for a round, 1 to 10"
+    )
+    dice: Annotated[Whole, Field(ge=1, le=terms.DICE)] = Field(
+        terms.DICE, description="dice in the box, 1 to 15"
+    )
+    dice_faces: Annotated[tuple[Die, ...], Listed] = Field(
+        default_factory=_default_faces,
+        description="a list of animals for each die, by id or name. With 9 animals and 15 dice "
+        "these are six different ones. Otherwise they are 1 to 9 faces, and by default each "
+        "animal in play once",
+    )
     max_rounds: Annotated[Whole, Field(ge=1, le=10**9)] = Field(
         100, description="truncate a game that has no winner after this many rounds"
     )
     reward: Annotated[Literal["win", "shaped"], AnyCase] = Field(
         "win", description="`win` or `shaped`"
     )
+    preset: Annotated[str | None, AnyCase] = Field(
+        None,
+        description=f"{', '.join(f'`{name}`' for name in PRESETS)}: sets other keys, and those "
+        "given beside it win",
+    )
+
+    def __init__(self, /, **values: Any) -> None:
+        given = self.model_known_keys(values)  # type: ignore[operator]
+        preset = _read_preset(given.get("preset"))
+        super().__init__(**(PRESETS[preset] if preset else {}) | given)
+        # What the preset sets counts as left out, so that it follows a change of preset.
+        self.model_fields_set.intersection_update(given)
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -150,14 +209,26 @@ class Options(Settings):
             raise SettingError(reason, ("memory",))
         if self.looks and max(self.looks) > self.max_look:
             raise SettingError(f"{self.looks} exceeds max_look, {self.max_look}", ("looks",))
+        if len(self.dice_faces) != self.dice:
+            reason = f"{len(self.dice_faces)} lists of faces, but dice is {self.dice}"
+            raise SettingError(reason, ("dice_faces",))
+        is_printed = _is_printed(self.animals, self.dice)
         for die, faces in enumerate(self.dice_faces):
-            if len(set(faces)) != terms.FACES:
+            require_in_play(faces, self, ("dice_faces", die))
+            if is_printed and not len(faces) == len(set(faces)) == terms.FACES:
                 raise SettingError("a die shows six different animals", ("dice_faces", die))
         return self
 
 
+def require_in_play(animals: Sequence[int], options: Options, path: KeyPath) -> None:
+    for place, animal in enumerate(animals):
+        if animal >= options.animals:
+            reason = f"the {terms.ANIMAL_NAMES[animal]} ({animal}) is not in play"
+            raise SettingError(f"{reason}, since animals is {options.animals}", (*path, place))
+
+
 def changed(options: Options, **changes: Any) -> Options:
-    """Other options. A goal that was left out goes on following the number of seats."""
+    """Other options. The goal, the faces and what a preset sets go on following their sources."""
     return Options(**options.model_dump(exclude_unset=True) | changes)
 
 
@@ -176,8 +247,13 @@ def rates_by_seat(options: Options) -> list[tuple[int, ...]]:
 def blank_game(options: Options) -> Array:
     """The bytes of a game that holds its options and nothing else."""
     game = np.zeros(1, GAME)
-    for name in ("num_players", "goal", "max_look", "glimpse", "dice_faces", "max_rounds"):
+    for name in ("num_players", "goal", "max_look", "glimpse", "animals", "max_rounds"):
         game[name] = getattr(options, name)
+    game["full_hand"], game["dice_count"] = options.hand_size, options.dice
+    faces = np.zeros((terms.DICE, 2 * FACE_PAIRS), np.uint8)
+    for die, animals in enumerate(options.dice_faces):
+        game["face_count"][0, die], faces[die, : len(animals)] = len(animals), animals
+    game["face_pairs"] = faces[:, ::2] | faces[:, 1::2] << FACE_BITS
     game["memory"][0, : options.num_players] = rates_by_seat(options)
     game["fixed_hand_ticks"], game["fixed_dice_ticks"] = options.looks or (0, 0)
     game["special_mix"] = options.specials

@@ -11,7 +11,7 @@ from ._engine import sampling
 from ._engine.game import GAME
 from ._engine.kernels import observe_games
 from ._engine.view import VIEW_FIELDS
-from ._observation import checked_rows, view
+from ._observation import checked_rows, require_material, view
 from ._options import Options, blank_game, changed, rates_by_seat
 
 _OBSERVED_OPTIONS = ("num_players", "goal", "max_look", "glimpse")
@@ -23,6 +23,7 @@ def sample_games(observation: Array, seeds: Array, given: dict[str, Any]) -> tup
     if observation.ndim > 2:
         raise DackelError(f"expected one observation or a matrix, not shape {observation.shape}")
     options = _options_of(view(rows), given)
+    require_material(rows, options)
     _check_counts(view(rows), options)
     games = np.empty((len(seeds), GAME.itemsize), np.int8)
     scratch = (
@@ -88,18 +89,21 @@ def _check_counts(views: Array, options: Options) -> None:
     on_table = (phase == terms.LAYING) | (phase == terms.JOKERS)
     touched = views["snake_seat"].any(-1) | views["passed"].any(-1)
     in_snake = (views["snake_seat"][..., None] == np.arange(1, seats + 1)).sum(1)
-    empty_handed = in_snake >= np.minimum(views["cards_left"][:, :seats], terms.HAND_SIZE)
+    empty_handed = in_snake >= np.minimum(views["cards_left"][:, :seats], options.hand_size)
     passed = views["passed"][:, :seats] == 1
     settled = views["settled_dice"].sum(-1)
+    # A goal of all cards or more still lets the first round be played.
+    goal = min(options.goal, options.animals * terms.COPIES - 1)
     checks = {
+        "owned": ~views["owned"][..., options.animals :].any((1, 2)),
         "start_seat": views["start_seat"] < seats,
         "owed": (views["owed"] == 0) | (phase == terms.LAYING),
         "hand_ticks or dice_ticks": ticks_fit,
-        "dice_recalled": views["dice_recalled"].sum(-1) <= terms.DICE,
-        "settled_dice": (settled == terms.DICE) | ((settled == 0) & (phase != terms.JOKERS)),
+        "dice_recalled": views["dice_recalled"].sum(-1) <= options.dice,
+        "settled_dice": (settled == options.dice) | ((settled == 0) & (phase != terms.JOKERS)),
         "snake_seat": (views["snake_seat"] <= seats).all(-1) & (on_table | ~touched),
         "cards_left": (views["cards_left"] == views["owned"].sum(-1)).all(-1)
-        & ((views["cards_left"][:, :seats] > options.goal).all(-1) | (phase == terms.OVER)),
+        & ((views["cards_left"][:, :seats] > goal).all(-1) | (phase == terms.OVER)),
         "passed": ~on_table
         | ((passed | ~empty_handed).all(-1) & (passed.all(-1) == (phase == terms.JOKERS))),
         "specials": (views["specials"] <= options.specials).all(-1)

@@ -56,7 +56,7 @@ class Search:
         self, turns: Turns, observation: Array, rows: Array, moves: Array, samples: int
     ) -> Array:
         """My chance to win after the round: rows × moves × samples."""
-        kept = {"looks", "specials", "dice_faces"}
+        kept = {"looks", "specials", "animals", "hand_size", "dice", "dice_faces"}
         options = turns.options.model_dump(include=kept) if turns.options else {}
         seeds = (turns.uniform[rows] * 2**53).astype(np.uint64)
         # A sampled game counts its rounds from 0, so a limit of 1 ends it with this round.

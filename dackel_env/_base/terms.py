@@ -6,12 +6,16 @@ ANIMAL_NAMES = ("dog", "duck", "rabbit", "cat", "cow", "mouse", "horse", "sheep"
 SPECIAL_NAMES = ("hide", "extra", "joker")
 RATE_NAMES = ("hand", "focus", "glance", "slip")
 
+# The printed material. The options may choose less of it, and arrays keep room for all.
 ANIMALS = len(ANIMAL_NAMES)
 COPIES = 2
 CARDS = ANIMALS * COPIES
 HAND_SIZE = 10
 DICE = 15
 FACES = 6
+
+MIN_ANIMALS = 2
+MAX_FACES = ANIMALS
 MIN_SEATS, MAX_SEATS = 2, 5
 MAX_SNAKE = MAX_SEATS * HAND_SIZE
 MAX_TICKS = 8

@@ -1,5 +1,7 @@
 """What a view says about the dice, under the memory model."""
 
+from typing import NamedTuple
+
 from .._base.arrays import Array
 from .._base.terms import (
     ANIMALS,
@@ -8,6 +10,8 @@ from .._base.terms import (
     FOCUS_RATE,
     GLANCE_RATE,
     JOKERS,
+    LAYING,
+    NOBODY,
     PERCENT,
     SLIP_RATE,
 )
@@ -17,6 +21,15 @@ from .view import VIEW, View
 
 # `odds[animal, k]` is the chance that more than k dice show the animal. Its last column is zero.
 ODDS = (ANIMALS, DICE + 1)
+
+
+class Material(NamedTuple):
+    """What is in play. A view does not hold it."""
+
+    animals: int
+    hand_size: int
+    dice: int
+    frequency: Array  # for each animal, the mean chance that a die shows it
 
 
 @compiled
@@ -57,7 +70,7 @@ def laid_in_all(view: View, animal: int) -> int:
 
 
 @compiled
-def dice_odds(view: View, frequency: Array, ahead: int, odds: Array) -> None:
+def dice_odds(view: View, material: Material, ahead: int, odds: Array) -> None:
     """Fill `odds` as far as `ahead` cards past the snake. All dice are taken to be alike."""
     clear(odds)
     if view.phase == JOKERS:
@@ -65,15 +78,15 @@ def dice_odds(view: View, frequency: Array, ahead: int, odds: Array) -> None:
             for count in range(min(view.settled_dice[animal], DICE)):
                 odds[animal, count] = 1.0
         return
-    slip = view.memory[0, SLIP_RATE] / PERCENT
-    stored, unnoticed, face_down = 0.0, DICE, 0
+    slip, animals = view.memory[0, SLIP_RATE] / PERCENT, material.animals
+    stored, unnoticed, face_down = 0.0, material.dice, 0
     for animal in range(ANIMALS):
-        odds[animal, DICE] = frequency[animal] * chance_in_recall(view, animal)
+        odds[animal, DICE] = material.frequency[animal] * chance_in_recall(view, animal)
         stored += odds[animal, DICE]
         unnoticed -= view.dice_recalled[animal]
     for seat in range(1, view.num_players):
         face_down += view.hidden[seat]
-    slipped, tiny = stored * slip / ANIMALS, 1e-12
+    slipped, tiny = stored * slip / animals, 1e-12
     # Slips are rare, so the dice stored as other animals share one mean chance.
     weight_of_slips = 0.0
     for animal in range(ANIMALS):
@@ -85,15 +98,15 @@ def dice_odds(view: View, frequency: Array, ahead: int, odds: Array) -> None:
         row[DICE] = 0.0
         depth = min(laid_in_all(view, animal) + face_down + ahead, DICE)
         stored_as = seen * (1 - slip) + slipped + tiny
-        rightly = (seen * (1 - slip + slip / ANIMALS) + tiny) / stored_as
+        rightly = (seen * (1 - slip + slip / animals) + tiny) / stored_as
         for _ in range(recalled):
             add_die(row, depth, rightly)
-        missed = (frequency[animal] - seen) / max(1 - stored, tiny)
+        missed = (material.frequency[animal] - seen) / max(1 - stored, tiny)
         for _ in range(unnoticed):
             add_die(row, depth, min(max(missed, 0.0), 1.0))
-        others = DICE - unnoticed - recalled
+        others = material.dice - unnoticed - recalled
         if others > 0 and slip > 0:
-            mistaken = seen * slip / ANIMALS * (weight_of_slips - recalled / stored_as) / others
+            mistaken = seen * slip / animals * (weight_of_slips - recalled / stored_as) / others
             # Two of them being this animal matters little, so they count as two larger dice.
             add_die(row, depth, min(mistaken * others / 2, 1.0))
             add_die(row, depth, min(mistaken * others / 2, 1.0))
@@ -122,10 +135,34 @@ def finds_die(view: View, odds: Array, animal: int, earlier: int) -> float:
 
 
 @kernel
-def believe(observations: Array, frequency: Array, odds: Array, chances: Array) -> None:
+def other_material(observations: Array, material: Material) -> int:
+    """The place in `Material` of a figure that some view contradicts, or NOBODY."""
+    of_animals, of_hand_size, of_dice = 0, 1, 2
     for row in range(len(observations)):
         view = record_at(observations[row], VIEW)
-        dice_odds(view, frequency, 1, odds)
+        hand, recalled, settled, animals = 0, 0, 0, 0
+        for animal in range(ANIMALS):
+            hand += view.hand[animal] + view.laid[0, animal]
+            recalled += view.dice_recalled[animal]
+            settled += view.settled_dice[animal]
+            if view.owned[0, animal] or view.dice_recalled[animal] or view.settled_dice[animal]:
+                animals = animal + 1
+        owns_all = view.num_players > 0 and not settled
+        if animals > material.animals or (owns_all and animals < material.animals):
+            return of_animals
+        sees_hand = view.phase == LAYING and not view.passed[0]
+        if sees_hand and hand != min(view.cards_left[0], material.hand_size):
+            return of_hand_size
+        if recalled > material.dice or (settled and settled != material.dice):
+            return of_dice
+    return NOBODY
+
+
+@kernel
+def believe(observations: Array, material: Material, odds: Array, chances: Array) -> None:
+    for row in range(len(observations)):
+        view = record_at(observations[row], VIEW)
+        dice_odds(view, material, 1, odds)
         allow_for_face_down(view, odds)
         for animal in range(ANIMALS):
             chances[row, animal] = finds_die(view, odds, animal, 0)

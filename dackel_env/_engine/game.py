@@ -10,9 +10,9 @@ from .._base.terms import (
     CARDS,
     COPIES,
     DICE,
-    FACES,
     HAND_SIZE,
     KINDS,
+    MAX_FACES,
     MAX_OF_A_KIND,
     MAX_SEATS,
     MAX_SNAKE,
@@ -30,6 +30,19 @@ BY_ANIMAL = (ANIMALS,)
 BY_SEAT_AND_ANIMAL = (MAX_SEATS, ANIMALS)
 BY_SEAT_AND_RATE = (MAX_SEATS, len(RATE_NAMES))
 SNAKE = (MAX_SNAKE,)
+# A die's faces lie two to a byte, which keeps a game within a kilobyte.
+FACE_BITS = 4
+FACE_PAIRS = (MAX_FACES + 1) // 2
+
+# Fields that a game and a view share.
+PHASE = Field((), OVER, "0 hand look, 1 dice look, 2 lay, 3 jokers, 4 over")
+NUM_PLAYERS = Field((), MAX_SEATS, "seats at the table")
+GOAL = Field((), CARDS - 1, "the game ends once a seat is down to this many cards")
+MAX_LOOK = Field((), MAX_TICKS, "the most ticks that a look may last")
+GLIMPSE = Field((), 1, "1 if each tick's dice are shown once, and no recall is kept")
+SHOWN = Field(BY_SEAT_AND_ANIMAL, COPIES, "cards of this round's hand that failures showed")
+SETTLED_DICE = Field(BY_ANIMAL, DICE, "true dice at the latest settlement")
+SETTLED_BARE = Field(BY_SEAT, HAND_SIZE, "bare cards at the latest settlement; 0 after jokers")
 
 
 class Game(Protocol):
@@ -37,14 +50,14 @@ class Game(Protocol):
 
     seed: Annotated[np.uint64, Field(dtype=np.uint64)]
     round: Annotated[int, Field(dtype=np.int32)]
-    phase: Annotated[int, Field((), OVER, "as in an observation")]
+    phase: Annotated[int, PHASE]
     turn: Annotated[int, Field((), MAX_SEATS - 1, "the seat to move")]
     start_seat: Annotated[int, Field((), MAX_SEATS - 1, "this round's start player")]
     owed: Annotated[int, Field((), HAND_SIZE, "cards that the turn still owes after an extra")]
-    num_players: Annotated[int, Field((), MAX_SEATS, "the option")]
-    goal: Annotated[int, Field((), CARDS - 1, "the option")]
-    max_look: Annotated[int, Field((), MAX_TICKS, "the option")]
-    glimpse: Annotated[int, Field((), 1, "the option")]
+    num_players: Annotated[int, NUM_PLAYERS]
+    goal: Annotated[int, GOAL]
+    max_look: Annotated[int, MAX_LOOK]
+    glimpse: Annotated[int, GLIMPSE]
     hand_ticks: Annotated[int, Field((), MAX_TICKS, "length of the hand look so far")]
     dice_ticks: Annotated[int, Field((), MAX_TICKS, "length of the dice look so far")]
     specials_left: Annotated[int, Field((), MAX_SPECIALS, "size of the special pile")]
@@ -59,16 +72,16 @@ class Game(Protocol):
     special_count: Annotated[Array, Field(BY_SEAT, MAX_SPECIALS, "special cards held")]
     hidden: Annotated[Array, Field(BY_SEAT, HAND_SIZE, "face-down cards in the snake")]
     hand_size: Annotated[Array, Field(BY_SEAT)]
-    settled_bare: Annotated[Array, Field(BY_SEAT, HAND_SIZE, "as in an observation")]
-    settled_dice: Annotated[Array, Field(BY_ANIMAL, DICE, "as in an observation")]
-    memory: Annotated[Array, Field(BY_SEAT_AND_RATE, PERCENT, "each seat's rates")]
+    settled_bare: Annotated[Array, SETTLED_BARE]
+    settled_dice: Annotated[Array, SETTLED_DICE]
+    memory: Annotated[Array, Field(BY_SEAT_AND_RATE, PERCENT, "hand, focus, glance and slip rate")]
     specials: Annotated[Array, Field((MAX_SEATS, KINDS), MAX_OF_A_KIND, "special cards by kind")]
     hand: Annotated[
         Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "this round's cards that are not in the snake")
     ]
     owned: Annotated[Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "cards not yet discarded")]
     laid: Annotated[Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "face-up cards in the snake")]
-    shown: Annotated[Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "as in an observation")]
+    shown: Annotated[Array, SHOWN]
     hand_recalled: Annotated[Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "hand cards noticed")]
     dice_recalled: Annotated[Array, Field(BY_SEAT_AND_ANIMAL, DICE, "recall, in glimpse mode too")]
     snake_animal: Annotated[Array, Field(SNAKE, ANIMALS, "0 for no card, else id + 1")]
@@ -84,7 +97,11 @@ class Game(Protocol):
         Array, Field((MAX_SPECIALS,), KINDS - 1, "top first, then this round's used cards")
     ]
     special_mix: Annotated[Array, Field((KINDS,))]
-    dice_faces: Annotated[Array, Field((DICE, FACES))]
+    animals: Annotated[int, Field()]  # in play
+    full_hand: Annotated[int, Field()]  # the cards that a seat draws, if it has that many
+    dice_count: Annotated[int, Field()]  # the entries of `dice` past these stay 0
+    face_count: Annotated[Array, Field((DICE,))]
+    face_pairs: Annotated[Array, Field((DICE, FACE_PAIRS), dtype=np.uint8)]
     max_rounds: Annotated[int, Field(dtype=np.int32)]
     dealt_round: Annotated[int, Field(dtype=np.int32)]  # the round that `dealt_roll` is for
     dealt_roll: Annotated[Array, Field((DICE,))]
@@ -115,6 +132,17 @@ SETTLED_CARD = (MAX_SEATS, ANIMALS, 2)
 def settled_card(seat: int, animal: int, has_die: bool) -> int:
     """An index into SETTLED_CARD."""
     return (seat * ANIMALS + animal) * 2 + has_die
+
+
+@compiled
+def animal_on(game: Game, die: int, face: int) -> int:
+    return game.face_pairs[die, face >> 1] >> (face & 1) * FACE_BITS & (1 << FACE_BITS) - 1
+
+
+@compiled
+def cards_in_play(game: Game) -> int:
+    """The cards that each seat begins with."""
+    return game.animals * COPIES
 
 
 @compiled

@@ -1,6 +1,6 @@
 """The memory model: what a seat notices in one tick of a look."""
 
-from .._base.terms import ANIMALS, DICE, FOCUS_RATE, GLANCE_RATE, HAND_RATE, PERCENT, SLIP_RATE
+from .._base.terms import ANIMALS, FOCUS_RATE, GLANCE_RATE, HAND_RATE, PERCENT, SLIP_RATE
 from .._jit.compiler import compiled
 from .._jit.intrinsics import clear
 from .chance import NOTICE_CARD, NOTICE_DIE, below, draw, lower_half, stream
@@ -26,14 +26,17 @@ def notice_dice(game: Game, seat: int, tick: int) -> None:
     key = stream(game.seed, game.round, NOTICE_DIE, seat, tick)
     focus, glance = game.memory[seat, FOCUS_RATE], game.memory[seat, GLANCE_RATE]
     slip = game.memory[seat, SLIP_RATE]
+    animals, dice = game.animals, game.dice_count
     clear(game.glimpsed[seat])
-    for die in range(DICE):
+    for die in range(dice):
         bits = draw(key, die)
         animal = game.dice[die]
         rate = focus if game.hand_recalled[seat, animal] else glance
         noticed = (game.die_noticed[seat, die] == 0) & (below(bits, PERCENT) < rate)
-        mix_up = below(lower_half(bits), PERCENT * ANIMALS)
-        stored = mix_up % ANIMALS if mix_up < slip * ANIMALS else animal
+        # The quotient and remainder of one number by `animals`, without a division.
+        percent = below(lower_half(bits), PERCENT)
+        any_animal = below(lower_half(bits), PERCENT * animals) - percent * animals
+        stored = any_animal if percent < slip else animal
         game.die_noticed[seat, die] += noticed
         game.glimpsed[seat, stored] += noticed
     for animal in range(ANIMALS):

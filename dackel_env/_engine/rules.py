@@ -8,9 +8,7 @@ from .._base.terms import (
     DICE_LOOK,
     EXTRA,
     EXTRA_CARD,
-    FACES,
     HAND_LOOK,
-    HAND_SIZE,
     HIDE,
     HIDE_CARD,
     JOKER,
@@ -27,7 +25,7 @@ from .._base.terms import (
 from .._jit.compiler import compiled
 from .._jit.intrinsics import as_bits, clear, copy
 from .chance import PILE, ROLL, SPECIAL_PILE, START, Bits, below, draw, shuffle, stream
-from .game import Game, left_of, places_between, seat_after, settled_card
+from .game import Game, animal_on, cards_in_play, left_of, places_between, seat_after, settled_card
 from .memory import notice_cards, notice_dice
 
 
@@ -36,12 +34,13 @@ def shuffle_piles(game: Game, seed: Bits) -> None:
     """Set up a blank game, which holds nothing but its options."""
     game.seed = seed
     game.start_seat = below(draw(stream(seed, 0, START, 0, 0), 0), game.num_players)
+    cards = cards_in_play(game)
     for seat in range(game.num_players):
-        game.cards_left[seat] = CARDS
-        for card in range(CARDS):
+        game.cards_left[seat] = cards
+        for card in range(cards):
             game.pile[seat, card] = card // COPIES
             game.owned[seat, card // COPIES] = COPIES
-        shuffle(game.pile[seat], CARDS, stream(seed, 0, PILE, seat, 0))
+        shuffle(game.pile[seat], cards, stream(seed, 0, PILE, seat, 0))
     count = 0
     for kind in range(KINDS):
         for _ in range(game.special_mix[kind]):
@@ -55,13 +54,13 @@ def shuffle_piles(game: Game, seed: Bits) -> None:
 def start_round(game: Game) -> None:
     for seat in range(game.num_players):
         # Cards that went back on top of the pile are drawn again, so they never leave `hand`.
-        while game.hand_size[seat] < HAND_SIZE and game.drawn[seat] < CARDS:
+        while game.hand_size[seat] < game.full_hand and game.drawn[seat] < cards_in_play(game):
             game.hand[seat, game.pile[seat, game.drawn[seat]]] += 1
             game.hand_size[seat] += 1
             game.drawn[seat] += 1
     key = stream(game.seed, game.round, ROLL, 0, 0)
-    for die in range(DICE):
-        game.dice[die] = game.dice_faces[die, below(draw(key, die), FACES)]
+    for die in range(DICE):  # A die that is not in play has blank faces.
+        game.dice[die] = animal_on(game, die, below(draw(key, die), game.face_count[die]))
     if game.round == game.dealt_round:
         copy(game.dice, game.dealt_roll)
     game.phase = HAND_LOOK
@@ -168,7 +167,7 @@ def match_dice(game: Game) -> None:
     clear(game.laid)
     clear(game.hidden)
     clear(game.snake_hidden)
-    for die in range(DICE):
+    for die in range(game.dice_count):
         game.settled_dice[game.dice[die]] += 1
     for place in range(game.snake_length):
         seat, animal = game.snake_seat[place] - 1, game.snake_animal[place] - 1
@@ -220,7 +219,7 @@ def take_back(game: Game, seat: int) -> None:
         laid = game.laid[seat, animal]
         game.hand[seat, animal] += laid
         game.shown[seat, animal] = max(game.shown[seat, animal], laid)
-    game.hand_size[seat] = min(game.cards_left[seat], HAND_SIZE)
+    game.hand_size[seat] = min(game.cards_left[seat], game.full_hand)
     game.discarded[seat] = 0
 
 
@@ -230,7 +229,7 @@ def discard(game: Game, seat: int) -> None:
         laid = game.laid[seat, animal]
         game.owned[seat, animal] -= laid
         game.shown[seat, animal] = max(game.shown[seat, animal] - laid, 0)
-    game.discarded[seat] = min(game.cards_left[seat], HAND_SIZE) - game.hand_size[seat]
+    game.discarded[seat] = min(game.cards_left[seat], game.full_hand) - game.hand_size[seat]
     game.cards_left[seat] -= game.discarded[seat]
 
 

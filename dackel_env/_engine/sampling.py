@@ -3,13 +3,9 @@
 from .._base.arrays import Array
 from .._base.terms import (
     ANIMALS,
-    CARDS,
-    DICE,
     DICE_LOOK,
     EXTRA_CARD,
     FACE_DOWN,
-    FACES,
-    HAND_SIZE,
     HIDE_CARD,
     JOKER_CARD,
     JOKERS,
@@ -24,7 +20,7 @@ from .._jit.compiler import compiled, kernel
 from .._jit.intrinsics import clear, copy, record_at
 from .beliefs import chance_in_recall, noticed_within
 from .chance import SAMPLE, Bits, below, draw, fraction, shuffle, stream
-from .game import GAME, Game, places_between, seat_after
+from .game import GAME, Game, animal_on, cards_in_play, places_between, seat_after
 from .memory import notice_cards, notice_dice
 from .rules import fewest_cards, lay, match_dice, next_seat, next_to_ask
 from .view import VIEW, View
@@ -79,7 +75,7 @@ def copy_public(game: Game, view: View) -> None:
 @compiled
 def sample_hand(game: Game, view: View, seat: int) -> bool:
     """The cards known to be in this round's hand, filled up from a shuffle of the rest."""
-    pile, unknown = game.pile[seat], 0
+    pile, unknown, cards = game.pile[seat], 0, cards_in_play(game)
     for animal in range(ANIMALS):
         known = max(view.shown[seat, animal], view.laid[seat, animal])
         if seat == 0:
@@ -92,14 +88,14 @@ def sample_hand(game: Game, view: View, seat: int) -> bool:
             pile[unknown] = animal
             unknown += 1
     shuffle(pile, unknown, key_for(game, HANDS, seat))
-    while game.hand_size[seat] < HAND_SIZE and unknown:
+    while game.hand_size[seat] < game.full_hand and unknown:
         unknown -= 1
         game.hand[seat, pile[unknown]] += 1
         game.hand_size[seat] += 1
-    game.drawn[seat] = CARDS - unknown
+    game.drawn[seat] = cards - unknown
     for place in range(unknown):
-        pile[CARDS - 1 - place] = pile[unknown - 1 - place]
-    return game.hand_size[seat] <= HAND_SIZE
+        pile[cards - 1 - place] = pile[unknown - 1 - place]
+    return game.hand_size[seat] <= game.full_hand
 
 
 @compiled
@@ -112,18 +108,18 @@ def weigh_dice(game: Game, view: View, joint: Array, strides: Array, ways: Array
     """
     slip = view.memory[0, SLIP_RATE] / PERCENT
     clear(joint)
-    for animal in range(ANIMALS):
+    for animal in range(game.animals):
         counted = chance_in_recall(view, animal)
-        for die in range(DICE):
+        for die in range(game.dice_count):
             prior = OFF_FACE
-            for face in range(FACES):
-                prior += (game.dice_faces[die, face] == animal) / FACES
+            for face in range(game.face_count[die]):
+                prior += (animal_on(game, die, face) == animal) / game.face_count[die]
             for label in range(LABELS):
-                as_label = slip / ANIMALS + (1 - slip) * (label == animal)
+                as_label = slip / game.animals + (1 - slip) * (label == animal)
                 chance = prior * (1 - counted if label == UNCOUNTED else counted * as_label)
                 joint[die, label, animal] = chance
                 joint[die, label, ANIMALS] += chance
-    strides[0], uncounted = 1, DICE
+    strides[0], uncounted = 1, game.dice_count
     for label in range(LABELS):
         count = uncounted if label == UNCOUNTED else view.dice_recalled[label]
         strides[label + 1] = strides[label] * (count + 1)
@@ -148,7 +144,7 @@ def sample_dice(
     game: Game, view: View, joint: Array, strides: Array, ways: Array, weights: Array
 ) -> bool:
     subset = strides[LABELS] - 1
-    for die in range(DICE - 1, -1, -1):
+    for die in range(game.dice_count - 1, -1, -1):
         for label in range(LABELS):
             weights[label] = 0.0
             if count_in(subset, label, strides):

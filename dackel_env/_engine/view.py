@@ -30,6 +30,14 @@ from .game import (
     BY_SEAT,
     BY_SEAT_AND_ANIMAL,
     BY_SEAT_AND_RATE,
+    GLIMPSE,
+    GOAL,
+    MAX_LOOK,
+    NUM_PLAYERS,
+    PHASE,
+    SETTLED_BARE,
+    SETTLED_DICE,
+    SHOWN,
     SNAKE,
     Game,
     places_between,
@@ -38,14 +46,14 @@ from .game import (
 
 
 class View(Protocol):
-    phase: Annotated[int, Field((), OVER, "0 hand look, 1 dice look, 2 lay, 3 jokers, 4 over")]
+    phase: Annotated[int, PHASE]
     my_turn: Annotated[int, Field((), 1, "whether I am to move")]
     start_seat: Annotated[int, Field((), MAX_SEATS - 1, "this round's start player")]
     owed: Annotated[int, Field((), HAND_SIZE, "cards that the turn still owes after an extra")]
-    num_players: Annotated[int, Field((), MAX_SEATS, "the option")]
-    goal: Annotated[int, Field((), CARDS - 1, "the option")]
-    max_look: Annotated[int, Field((), MAX_TICKS, "the option")]
-    glimpse: Annotated[int, Field((), 1, "the option")]
+    num_players: Annotated[int, NUM_PLAYERS]
+    goal: Annotated[int, GOAL]
+    max_look: Annotated[int, MAX_LOOK]
+    glimpse: Annotated[int, GLIMPSE]
     hand_ticks: Annotated[int, Field((), MAX_TICKS, "length of this round's hand look so far")]
     dice_ticks: Annotated[int, Field((), MAX_TICKS, "length of this round's dice look so far")]
     specials_left: Annotated[int, Field((), MAX_SPECIALS, "size of the special pile")]
@@ -68,17 +76,13 @@ class View(Protocol):
     laid: Annotated[
         Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "cards in the snake whose animal I know")
     ]
-    shown: Annotated[
-        Array, Field(BY_SEAT_AND_ANIMAL, COPIES, "cards of this round's hand that failures showed")
-    ]
+    shown: Annotated[Array, SHOWN]
     snake_animal: Annotated[
         Array, Field(SNAKE, FACE_DOWN, "0 for no card, id + 1, or 10 for another's face-down card")
     ]
     snake_seat: Annotated[Array, Field(SNAKE, MAX_SEATS, "0 for no card, else seat + 1")]
-    settled_dice: Annotated[Array, Field(BY_ANIMAL, DICE, "true dice at the latest settlement")]
-    settled_bare: Annotated[
-        Array, Field(BY_SEAT, HAND_SIZE, "bare cards at the latest settlement; 0 after jokers")
-    ]
+    settled_dice: Annotated[Array, SETTLED_DICE]
+    settled_bare: Annotated[Array, SETTLED_BARE]
 
 
 VIEW_FIELDS = fields_of(View)

@@ -12,8 +12,22 @@ percent = st.integers(0, 100)
 profiles = st.sampled_from(["perfect", "sharp", "average", "hazy"]) | st.fixed_dictionaries(
     dict.fromkeys(("hand", "focus", "glance", "slip"), percent)
 )
-dice = st.permutations(range(9)).map(lambda animals: animals[:6])
+printed_dice = st.permutations(range(9)).map(lambda animals: animals[:6])
 seeds = st.integers(0, 2**64 - 1)
+
+
+@st.composite
+def material(draw):
+    if draw(st.booleans()):
+        return {"dice_faces": draw(st.lists(printed_dice, min_size=3, max_size=3)) * 5}
+    animals, dice = draw(st.integers(2, 9)), draw(st.integers(1, 14))
+    die = st.lists(st.integers(0, animals - 1), min_size=1, max_size=9)
+    return {
+        "animals": animals,
+        "hand_size": draw(st.integers(1, 10)),
+        "dice": dice,
+        "dice_faces": draw(st.none() | st.lists(die, min_size=dice, max_size=dice)),
+    }
 
 
 @st.composite
@@ -28,7 +42,7 @@ def options(draw):
         "glimpse": draw(st.booleans()),
         "goal": draw(st.integers(0, 17)),
         "specials": draw(st.tuples(*[st.integers(0, 9)] * 3)),
-        "dice_faces": draw(st.lists(dice, min_size=3, max_size=3)) * 5,
+        **draw(material()),
         "max_rounds": draw(st.integers(1, 12)),
         "reward": draw(st.sampled_from(["win", "shaped"])),
     }
@@ -46,6 +60,7 @@ def test_material_is_conserved_and_everything_stays_in_bounds(options, seed):
         assert np.abs(step.rewards.sum(1)).max() < 1e-9
         state, animals = view(batch.state()), np.arange(9)
         in_pile = np.arange(18) >= state["drawn"][..., None]
+        in_pile &= np.arange(18) < 2 * batch.options.animals
         piles = (in_pile[..., None] & (state["pile"][..., None] == animals)).sum(2)
         mine = state["snake_seat"][:, None] == np.arange(1, 6)[:, None]
         snake = (mine[..., None] & (state["snake_animal"][:, None, :, None] == animals + 1)).sum(2)

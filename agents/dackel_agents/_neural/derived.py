@@ -9,7 +9,6 @@ from dackel_env import Options
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import (
     ANIMALS,
-    DICE,
     DICE_LOOK,
     EXTRA_CARD,
     FOCUS_RATE,
@@ -26,12 +25,12 @@ from dackel_env._base.terms import (
     PERCENT,
     SLIP_RATE,
 )
-from dackel_env._engine.beliefs import ODDS, finds_die, laid_in_all
+from dackel_env._engine.beliefs import ODDS, Material, finds_die, laid_in_all
 from dackel_env._engine.view import VIEW, View
 from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import clear, record_at
-from dackel_env._shared import animal_frequency
 
+from .._scripted.base import material_for
 from .._scripted.reading import (
     HELD,
     SAFETY,
@@ -57,7 +56,7 @@ _TELLS = Tells(bluff=0.38, spare=0.12, overlook=0.65)
 def derive(observations: Array, options: Options | None, inputs: Array) -> None:
     """Fill `inputs`, float32 and rows × DERIVED, from checked observations."""
     scratch = np.empty(ODDS), np.empty(HELD), np.empty(SAFETY)
-    _derive(observations, animal_frequency(options), *scratch, inputs)
+    _derive(observations, material_for(observations, options), *scratch, inputs)
 
 
 @compiled
@@ -103,7 +102,7 @@ def _of_animal(
 
 
 @compiled
-def _of_round(view: View) -> tuple[float, ...]:
+def _of_round(view: View, material: Material) -> tuple[float, ...]:
     cards, dice, still_in = 0, 0, 0
     for animal in range(ANIMALS):
         cards += view.hand_recalled[animal]
@@ -127,8 +126,8 @@ def _of_round(view: View) -> tuple[float, ...]:
         view.dice_ticks / 4,
         view.max_look / 4,
         min(view.specials_left, 3) / 3,
-        cards / max(min(view.cards_left[0], HAND_SIZE), 1),
-        dice / DICE,
+        cards / max(min(view.cards_left[0], material.hand_size), 1),
+        dice / material.dice,
         view.memory[0, HAND_RATE] / PERCENT,
         view.memory[0, FOCUS_RATE] / PERCENT,
         view.memory[0, GLANCE_RATE] / PERCENT,
@@ -193,7 +192,7 @@ def _of_opponent(view: View, safety: Array, seat: int) -> tuple[float, ...]:
 @kernel
 def _derive(
     observations: Array,
-    frequency: Array,
+    material: Material,
     odds: Array,
     held: Array,
     safety: Array,
@@ -201,12 +200,12 @@ def _derive(
 ) -> None:
     for row in range(len(observations)):
         view = record_at(observations[row], VIEW)
-        read_table(view, _TELLS, frequency, held, odds, safety)
+        read_table(view, _TELLS, material, held, odds, safety)
         for animal in range(ANIMALS):
             put(inputs[row], animal * PER_ANIMAL, _of_animal(view, odds, held, safety, animal))
         table = inputs[row, OF_ANIMALS:]
         clear(table)
-        put(table, 0, _of_round(view))
+        put(table, 0, _of_round(view, material))
         put(table, OF_ROUND, _of_me(view, odds, safety))
         for seat in range(1, view.num_players):
             start = OF_ROUND + OF_ME + (seat - 1) * PER_OPPONENT

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from dackel_env import view
+from dackel_env import Options, view
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMALS, DICE_LOOK, NOBODY
-from dackel_env._shared import checked_rows
+from dackel_env._engine.beliefs import Material
+from dackel_env._shared import checked_rows, material_of, require_material
 
 from .._turns import Turns, no_legal_action, with_room_for
 
@@ -28,6 +29,13 @@ class Tally:
         self._recall[slot] += seen["dice_recalled"]
         seen["dice_recalled"], seen["glimpse"] = self._recall[slot], 0
         return observation
+
+
+def material_for(observations: Array, options: Options | None) -> Material:
+    """Without options it is the printed material, unless the observations show otherwise."""
+    if options is None:
+        require_material(observations, options)
+    return material_of(options)
 
 
 def all_chosen(actions: Array) -> Array:

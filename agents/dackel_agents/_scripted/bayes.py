@@ -21,14 +21,13 @@ from dackel_env._base.terms import (
     PASS,
     STOP,
 )
-from dackel_env._engine.beliefs import ODDS, finds_die
+from dackel_env._engine.beliefs import ODDS, Material, finds_die
 from dackel_env._engine.view import VIEW, View
 from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import clear, record_at
-from dackel_env._shared import animal_frequency
 
 from .._turns import Turns
-from .base import Tally, all_chosen
+from .base import Tally, all_chosen, material_for
 from .reading import (
     HELD,
     SAFETY,
@@ -71,10 +70,11 @@ class Bayes:
 
     def act(self, turns: Turns) -> Array:
         actions = np.empty(len(turns), np.int64)
+        observation = self._tally.observation(turns)
         _decide(
-            self._tally.observation(turns),
+            observation,
             turns.action_mask,
-            animal_frequency(turns.options),
+            material_for(observation, turns.options),
             np.empty(ODDS),
             np.empty(HELD),
             np.empty(SAFETY),
@@ -200,7 +200,7 @@ def _wants_to_look(view: View) -> bool:
 def _decide(
     observations: Array,
     masks: Array,
-    frequency: Array,
+    material: Material,
     odds: Array,
     held: Array,
     safety: Array,
@@ -211,7 +211,7 @@ def _decide(
     for row in range(len(masks)):
         view, mask = record_at(observations[row], VIEW), masks[row]
         if view.phase == LAYING:
-            read_table(view, TELLS, frequency, held, odds, safety)
+            read_table(view, TELLS, material, held, odds, safety)
             count = _plan(view, odds, held, safety, safe, planned)
             action = _lay_or_pass(view, mask, odds, held, count, planned)
         elif view.phase < LAYING:

@@ -7,8 +7,8 @@ format, so another one goes beside it.
 from typing import NamedTuple
 
 from dackel_env._base.arrays import Array
-from dackel_env._base.terms import ANIMALS, DICE, FACE_DOWN, HAND_SIZE, JOKERS, MAX_SEATS, MAX_SNAKE
-from dackel_env._engine.beliefs import allow_for_face_down, dice_odds, laid_in_all
+from dackel_env._base.terms import ANIMALS, DICE, FACE_DOWN, JOKERS, MAX_SEATS, MAX_SNAKE
+from dackel_env._engine.beliefs import Material, allow_for_face_down, dice_odds, laid_in_all
 from dackel_env._engine.view import View
 from dackel_env._jit.compiler import compiled
 from dackel_env._jit.intrinsics import clear
@@ -30,13 +30,13 @@ class Tells(NamedTuple):
 
 
 @compiled
-def guess_hands(view: View, held: Array) -> None:
+def guess_hands(view: View, hand_size: int, held: Array) -> None:
     """The expected cards of each animal that each seat has in hand, or has put back."""
     for seat in range(view.num_players):
         known = 0
         for animal in range(ANIMALS):
             known += max(view.shown[seat, animal], view.laid[seat, animal])
-        unknown_in_hand = min(view.cards_left[seat], HAND_SIZE) - known
+        unknown_in_hand = min(view.cards_left[seat], hand_size) - known
         drawn = unknown_in_hand / max(view.cards_left[seat] - known, 1)
         for animal in range(ANIMALS):
             sure = max(view.shown[seat, animal], view.laid[seat, animal])
@@ -65,10 +65,10 @@ def reweigh(more_than: Array, taken: int, short: float, first: float, factor: fl
 
 @compiled
 def read_dice(
-    view: View, tells: Tells, frequency: Array, held: Array, odds: Array, counts: Array
+    view: View, tells: Tells, material: Material, held: Array, odds: Array, counts: Array
 ) -> None:
     """The odds of the dice from my recall, and from what opponents laid and kept."""
-    dice_odds(view, frequency, AHEAD, odds)
+    dice_odds(view, material, AHEAD, odds)
     if view.phase == JOKERS:
         return
     clear(counts)
@@ -107,11 +107,11 @@ def judge_snake(view: View, odds: Array, safety: Array) -> None:
 
 @compiled
 def read_table(
-    view: View, tells: Tells, frequency: Array, held: Array, odds: Array, safety: Array
+    view: View, tells: Tells, material: Material, held: Array, odds: Array, safety: Array
 ) -> None:
     """Fill the arrays of the shapes HELD, ODDS and SAFETY."""
-    guess_hands(view, held)
-    read_dice(view, tells, frequency, held, odds, safety[MAX_SEATS])
+    guess_hands(view, material.hand_size, held)
+    read_dice(view, tells, material, held, odds, safety[MAX_SEATS])
     judge_snake(view, odds, safety)
 
 

@@ -10,7 +10,7 @@ from dackel_env._engine.view import VIEW, View
 from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import as_bits, record_at
 
-from .._turns import Turns
+from .._turns import Turns, no_legal_action
 from .base import Tally, all_chosen
 
 
@@ -22,6 +22,10 @@ class Random:
         _choose_randomly(turns.action_mask, turns.uniform, actions)
         return all_chosen(actions)
 
+    def probabilities(self, turns: Turns) -> Array:
+        """The policy, rows × 23."""
+        return _evenly(turns.action_mask)
+
 
 class Trusting:
     """Lays any animal for which it recalls a free die."""
@@ -32,8 +36,19 @@ class Trusting:
         self._tally = Tally()
 
     def act(self, turns: Turns) -> Array:
-        actions = np.empty(len(turns), np.int64)
+        return self._choose(self._tally.observation(turns), turns)
+
+    def probabilities(self, turns: Turns) -> Array:
+        """The policy, rows × 23. It adds up glimpses, so call this or `act` once per turn."""
         observation = self._tally.observation(turns)
+        chosen = np.zeros_like(turns.action_mask)
+        if not self._races:
+            _mark_free_animals(observation, turns.action_mask, chosen)
+        chosen[np.arange(len(turns)), self._choose(observation, turns)] = True
+        return _evenly(chosen)
+
+    def _choose(self, observation: Array, turns: Turns) -> Array:
+        actions = np.empty(len(turns), np.int64)
         _trust_recall(observation, turns.action_mask, turns.uniform, self._races, actions)
         return all_chosen(actions)
 
@@ -42,6 +57,13 @@ class Racer(Trusting):
     """As `Trusting`, but takes the most contested dice first."""
 
     _races = True
+
+
+def _evenly(chosen: Array) -> Array:
+    counts = chosen.sum(-1, keepdims=True)
+    if not counts.all():
+        raise no_legal_action(int(counts.argmin()))
+    return chosen / counts
 
 
 @kernel
@@ -56,6 +78,14 @@ def _choose_randomly(masks: Array, uniform: Array, actions: Array) -> None:
 @compiled
 def _free_dice(view: View, animal: int) -> int:
     return view.dice_recalled[animal] - laid_in_all(view, animal)
+
+
+@kernel
+def _mark_free_animals(observations: Array, masks: Array, marks: Array) -> None:
+    for row in range(len(masks)):
+        view = record_at(observations[row], VIEW)
+        for animal in range(ANIMALS):
+            marks[row, animal] = masks[row, animal] and _free_dice(view, animal) > 0
 
 
 @compiled
