@@ -1,11 +1,9 @@
-import numpy as np
 import pytest
 from PIL import Image
 
 from dackel_env import DackelError
 from dackel_train import resume, sweep
 from dackel_train._ppo.learner import Learner
-from dackel_train._sweep.report import interquartile_mean
 
 
 def test_a_sweep_skips_finished_runs_and_resumes_broken_ones(tiny, tmp_path, monkeypatch):
@@ -47,27 +45,3 @@ def test_a_diverging_run_does_not_stop_the_others(tiny, tmp_path):
     )
     assert [each["setting"] for each in result["settings"]] == ["ppo.learning_rate=0.001"]
     assert "not finite" in result["failures"][0]["cause"]
-
-
-def test_the_interquartile_mean_ignores_outliers_and_its_interval_covers():
-    assert interquartile_mean(np.array([[-99, 1, 2, 3, 4, 5, 6, 999.0]]).T)[0] == 3.5
-    _, low, high = interquartile_mean(np.random.default_rng(0).normal(size=(20, 300)))
-    assert np.mean((low < 0) & (high > 0)) == pytest.approx(0.94, abs=0.04)
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("base: quick\nseeds: [0]\ngrid:\n  ppo.entropy:\n  - 0\n  - -1", "line 6: ppo.entropy"),
-        ("base: quick\nseeds: [0]\ngrid:\n  ppo.entropi: [0]", "line 4: ppo.entropi: .*'entropy'"),
-        ("seeds: [0]\nbase:\n  steps: 1\n  env: {goal: 99}", "line 4: env.goal"),
-        ("base: quick\nseeds: [0, 0]", "line 2: seeds: a seed is given twice"),
-        ("base: quick\nseeds: 0\ngrid: {steps: [1e3, 1000]}", "steps=1000 is given twice"),
-        (f"base: quick\nseeds: {[*range(101)]}\ngrid:\n  steps: {[*range(100)]}", "at most 10,000"),
-    ],
-)
-def test_a_wrong_sweep_is_refused_before_any_work(tmp_path, text, message):
-    (tmp_path / "sweep.yaml").write_text(text)
-    with pytest.raises(DackelError, match=message):
-        sweep(tmp_path / "sweep.yaml", tmp_path / "out")
-    assert not (tmp_path / "out").exists()

@@ -1,24 +1,21 @@
-"""A sweep's config, and the runs that it stands for."""
+"""A sweep's config, and the settings that it stands for."""
 
 import copy
 import itertools
-import json
 import math
-import re
-import zlib
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from dackel_env import DackelError
 from dackel_env._base.settings import Seed, SettingError, Settings, as_list
 
+from .._config.key_paths import plain, reaches_into_memory
 from .._config.reader import Draft
-from .._config.training import TrainConfig, resolved
-from .job import Job
+from .._config.training import TrainConfig
+from .names import label_of, understood
 
 MAX_RUNS = 10_000
 
@@ -51,51 +48,45 @@ class SweepConfig(Settings):
         return self
 
 
-def expand(draft: Draft, path: Path) -> dict[str, list[Job]]:
-    """Every run's checked config, by its setting's label."""
+class Setting(NamedTuple):
+    """One combination of the grid's values."""
+
+    values: dict[str, Any]
+    config: TrainConfig
+    seeds: tuple[int, ...]
+
+    @property
+    def label(self) -> str:
+        return label_of(self.values)
+
+
+def expand(draft: Draft) -> list[Setting]:
+    """Every setting, with its config checked."""
     plan = draft.check(SweepConfig)
+    base = _base_of(plan, draft)
+    settings: dict[str, Setting] = {}
+    for places in itertools.product(*(range(len(values)) for values in plan.grid.values())):
+        chosen, changed = dict(zip(plan.grid, places, strict=True)), copy.deepcopy(base)
+        for key in sorted(chosen, key=reaches_into_memory):
+            changed.put(key, plan.grid[key][chosen[key]], *draft.origin(("grid", key, chosen[key])))
+        config = changed.check(TrainConfig)
+        values = {
+            key.lower(): understood(config, key, plan.grid[key][place])
+            for key, place in chosen.items()
+        }
+        setting = Setting(values, config, plan.seeds)
+        if settings.setdefault(setting.label, setting) is not setting:
+            where = draft.origin(("grid",))[0]
+            raise DackelError(f"{where}: grid: {setting.label} is given twice".removeprefix(": "))
+    return list(settings.values())
+
+
+def _base_of(plan: SweepConfig, draft: Draft) -> Draft:
     if isinstance(plan.base, Mapping):
         origins = {keys[1:]: at for keys, at in draft.origins.items() if keys[:1] == ("base",)}
-        base = Draft(dict(plan.base), origins=origins)
-    else:
-        where, folder = draft.origin(("base",))
-        try:
-            base = Draft.read(plan.base, folder)
-        except DackelError as error:
-            raise DackelError(f"{where}: base: {error}".lstrip(": ")) from None
-    settings: dict[str, list[Job]] = {}
-    seen = set()
-    for choices in itertools.product(*(enumerate(values) for values in plan.grid.values())):
-        setting = copy.deepcopy(base)
-        for key, (place, value) in zip(plan.grid, choices, strict=True):
-            setting.put(key, value, *draft.origin(("grid", key, place)))
-        config = setting.check(TrainConfig)
-        content = resolved(config)
-        label = (
-            ",".join(f"{key.lower()}={_value_as_text(content, key)}" for key in plan.grid) or "base"
-        )
-        name = _folder_name(label)
-        if name in seen:
-            raise DackelError(f"{draft.origin(('grid',))[0]}: grid: {label} is given twice")
-        seen.add(name)
-        settings[label] = [
-            Job(config.model_copy(update={"seed": seed}), path / name / f"seed-{seed}")
-            for seed in plan.seeds
-        ]
-    return settings
-
-
-def _value_as_text(content: Any, dotted: str) -> str:
-    """A setting's value as it was understood, so that `1e-2` and `0.01` name the same folder."""
-    for key in dotted.split("."):
-        content = next(v for k, v in content.items() if k.lower() == key.strip().lower())
-    if dotted.lower().endswith(("entropy", "learning_rate")) and content[0] == content[1]:
-        content = content[0]
-    return content if isinstance(content, str) else json.dumps(content, separators=(",", ":"))
-
-
-def _folder_name(label: str) -> str:
-    name = re.sub(r"[^\w.=+-]", "_", label, flags=re.ASCII)
-    if len(name) <= 100 and not re.search(r"[^\w.=+,\[\]-]", label, flags=re.ASCII):
-        return name
-    return f"{name[:90]}-{zlib.crc32(label.encode()):08x}"
+        return Draft(plain(plan.base), origins=origins)
+    where, folder = draft.origin(("base",))
+    try:
+        return Draft.read(plan.base, folder)
+    except DackelError as error:
+        raise DackelError(f"{where}: base: {error}".lstrip(": ")) from None

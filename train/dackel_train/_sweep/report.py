@@ -1,71 +1,93 @@
-"""Sums a sweep's runs up over their seeds."""
+"""A sweep's summary, its two tables and its figure. All are made again from the runs each time."""
 
 import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from dackel_agents._jobs.tables import as_text, write_csv
-from dackel_env._base.arrays import Array
 from dackel_env._base.files import write_file
-from dackel_env._base.formats import Format
 
-from .._runs.curves import draw_curves
-from .._runs.folder import RunFolder
-from .job import Job
-
-FORMAT = Format("dackel-sweep", "sweep", has_env_version=False)
-_RESAMPLES = 5000
-
-
-def interquartile_mean(scores: Array) -> tuple[Array, Array, Array]:
-    """Over the first axis, with the ends of a 95% percentile bootstrap interval."""
-    draws = np.random.default_rng(0).integers(len(scores), size=(_RESAMPLES, len(scores)))
-    resampled = np.stack([stats.trim_mean(column[draws], 0.25, axis=1) for column in scores.T], 1)
-    low, high = np.quantile(resampled, [0.025, 0.975], axis=0)
-    return np.asarray(stats.trim_mean(scores, 0.25)), low, high
+from .._runs.folder import Row
+from .figure import draw_sweep
+from .folder import FORMAT, SUMMARY_NAME, Run
+from .measures import WIN_SHARE, Outcome, measures_in, measures_of, opponent_in, sum_up
+from .names import as_cell
 
 
 def report(
-    path: Path, settings: dict[str, list[Job]], failures: list[dict[str, str]]
+    path: Path, settings: Sequence[Sequence[Run]], failures: Mapping[Path, str]
 ) -> dict[str, Any]:
-    results, curves = [], {}
-    for label, jobs in settings.items():
-        finished = [job for job in jobs if RunFolder(job.path).is_finished()]
-        if not finished:
-            continue
-        config = finished[0].config
-        steps = np.linspace(0, config.steps, config.evaluation.times + 1)
-        scores = np.array([_scores_at(steps, RunFolder(job.path)) for job in finished])
-        middle, low, high = interquartile_mean(scores)
-        curves[label] = list(zip(steps, middle, low, high, strict=True))
-        results.append(
-            {
-                "setting": label,
-                "seeds": [job.config.seed for job in finished],
-                "win_shares": scores[:, -1].tolist(),
-                "iqm": float(middle[-1]),
-                "ci95": [float(low[-1]), float(high[-1])] if len(finished) > 1 else None,
-            }
-        )
-    summary = FORMAT.header | {"folder": str(path), "settings": results, "failures": failures}
-    write_file(path / "sweep.json", json.dumps(summary, indent=2) + "\n")
-    lines = (
-        [as_text(r["setting"]), len(r["seeds"]), r["iqm"], *(r["ci95"] or ("", ""))]
-        for r in results
-    )
-    write_csv(path / "sweep.csv", [["setting", "runs", "iqm", "iqm_low", "iqm_high"], *lines])
-    if curves:
-        title = "Interquartile mean over seeds, with 95% bootstrap intervals"
-        draw_curves(path / "learning_curves.png", curves, title, None)
+    """`settings` has the runs of each setting. All that have not failed are finished."""
+    outcomes, table = [], []
+    for runs in settings:
+        metrics = {run.seed: run.folder.metrics() for run in runs if run.path not in failures}
+        table += [_row(run, metrics.get(run.seed)) for run in runs]
+        if metrics:
+            outcomes.append(sum_up(runs[0].setting, metrics))
+    columns = list(dict.fromkeys(column for row in table for column in row))
+    summary = FORMAT.header | {
+        "folder": str(path),
+        "settings": [_entry(outcome) for outcome in outcomes],
+        "runs": [{column: row.get(column) for column in columns} for row in table],
+        "failures": [{"run": str(run), "cause": failures[run]} for run in sorted(failures)],
+    }
+    lines = (map(_safe, row.values()) for row in summary["runs"])
+    write_csv(path / "runs.csv", [columns, *lines])
+    write_csv(path / "sweep.csv", _by_setting(summary["settings"], measures_of(outcomes)))
+    if outcomes:
+        draw_sweep(path / "learning_curves.png", outcomes)
+    else:
+        (path / "learning_curves.png").unlink(missing_ok=True)
+    write_file(path / SUMMARY_NAME, json.dumps(summary, indent=2) + "\n")
     return summary
 
 
-def _scores_at(steps: Array, folder: RunFolder) -> Array:
-    """Runs evaluate at slightly different steps, each at the end of an update."""
-    rows = [row for row in folder.metrics() if "win_share" in row]
-    scores = np.interp(steps, [row["steps"] for row in rows], [row["win_share"] for row in rows])
-    scores[-1] = rows[-1]["win_share"]
-    return scores
+def _row(run: Run, metrics: list[Row] | None) -> dict[str, Any]:
+    row = {key: as_cell(value) for key, value in run.setting.values.items()}
+    row |= {"seed": run.seed, "finished": metrics is not None}
+    row["run"] = f"{run.path.parent.name}/{run.path.name}"
+    if metrics:
+        last = metrics[-1]
+        names = (name + end for name in measures_in(last) for end in ("", "_low", "_high"))
+        row |= {name: last[name] for name in names if name in last}
+    return row
+
+
+def _entry(outcome: Outcome) -> dict[str, Any]:
+    measures = {}
+    for name, (middle, low, high) in outcome.curves.items():
+        measures[name] = {
+            "opponent": opponent_in(outcome.setting.config, name),
+            "scores": outcome.scores[name][:, -1].tolist(),
+            "iqm": float(middle[-1]),
+            "ci95": None if np.isnan(low[-1]) else [float(low[-1]), float(high[-1])],
+        }
+    first = measures[WIN_SHARE]
+    return {
+        "setting": outcome.setting.label,
+        "seeds": outcome.seeds,
+        "win_shares": first["scores"],
+        "iqm": first["iqm"],
+        "ci95": first["ci95"],
+        "measures": measures,
+    }
+
+
+def _by_setting(entries: list[dict[str, Any]], measures: list[str]) -> list[list[Any]]:
+    measures = measures or [WIN_SHARE]
+    names = ["iqm" if name == WIN_SHARE else f"{name}_iqm" for name in measures]
+    lines = [["setting", "runs", *(name + end for name in names for end in ("", "_low", "_high"))]]
+    for entry in entries:
+        line = [as_text(entry["setting"]), len(entry["seeds"])]
+        for each in (entry["measures"].get(name, {}) for name in measures):
+            line += [each.get("iqm"), *(each.get("ci95") or (None, None))]
+        lines.append(line)
+    return lines
+
+
+def _safe(cell: object) -> object:
+    """A spreadsheet leaves JSON's brackets alone."""
+    return as_text(cell) if isinstance(cell, str) and not cell.startswith(("[", "{")) else cell

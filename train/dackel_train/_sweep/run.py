@@ -1,6 +1,5 @@
 """Trains what is open of a sweep."""
 
-import json
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
@@ -10,15 +9,14 @@ from dackel_agents._jobs.executor import open_executor
 from dackel_agents._jobs.extras import require_extra
 from dackel_agents._jobs.progress import progress_bar
 from dackel_agents._specs.spec import load
-from dackel_env import DackelError
-from dackel_env._base.files import write_file
+from dackel_env._base.files import locked
 
 from .._config.reader import Draft, Given
-from .._config.training import named_agents, resolved
-from .._runs.folder import RunFolder
+from .._config.training import named_agents
+from .folder import mark_as_sweep, place_runs, require_same_config, require_sweep_or_free
 from .grid import expand
 from .job import Job, train_job
-from .report import FORMAT, report
+from .report import report
 
 
 def sweep(
@@ -30,41 +28,68 @@ def sweep(
     cluster: str | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
-    """Train every run that is not finished, and sum all up. `out` defaults to `runs/NAME`."""
+    """Train every combination of a grid's values with every seed, and sum the runs up.
+
+    Called again, it keeps the finished runs and resumes the others.
+
+    Args:
+        config: A path, a shipped config's name, or a mapping with `base`, `grid` and `seeds`.
+        out: The sweep's folder. By default it is `runs/NAME`.
+        overrides: Texts of the form `key.path=value`, which change `config`.
+        workers: How many runs are trained at a time, each in a process of its own.
+        cluster: The address of a Dask scheduler, whose workers then do the training.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        The content of `sweep.json`. `settings` has an entry per setting, with the interquartile
+        mean over its seeds. `runs` has a row per run, ready for `pandas.DataFrame`. `failures`
+        has the `run` and the `cause` for each one that failed.
+
+    Example:
+        ```python
+        config = {"base": "quick", "grid": {"ppo.entropy": [0.01, 0.05]}, "seeds": [0, 1, 2]}
+        for each in sweep(config, "runs/entropy")["settings"]:
+            print(each["setting"], each["iqm"], each["ci95"])
+        ```
+    """
+    return run_sweep(config, out, overrides, workers, cluster, progress, guarded=False)
+
+
+def run_sweep(
+    config: Given,
+    out: str | PathLike[str] | None,
+    overrides: Iterable[str],
+    workers: int,
+    cluster: str | None,
+    progress: bool,
+    guarded: bool,
+) -> dict[str, Any]:
+    """If `guarded`, users' code never runs in this process, which must outlive its crashes."""
     draft = Draft.read(config).override(overrides)
     path = Path("runs", draft.name) if out is None else Path(out)
-    settings = expand(draft, path)
+    settings = expand(draft)
     require_extra("train", "a sweep")
-    jobs = [job for runs in settings.values() for job in runs]
-    _require_own_folder(path, jobs)
-    for spec in sorted({spec for job in jobs for spec in named_agents(job.config)}):
+    require_sweep_or_free(path)
+    placed = place_runs(path, settings)
+    runs = [run for each in placed for run in each]
+    for run in runs:
+        require_same_config(run)
+    for spec in sorted({spec for each in settings for spec in named_agents(each.config)}):
         load(spec)
-    open_jobs = [job for job in jobs if not RunFolder(job.path).is_finished()]
+    jobs = [Job(run.config, run.path) for run in runs if not run.folder.is_finished()]
 
-    failures = []
+    failures = {}
     with (
-        open_executor(workers, cluster, len(open_jobs)) as executor,
-        progress_bar("Sweeping", len(jobs), "runs", progress) as show,
+        open_executor(workers, cluster, len(jobs)) as executor,
+        locked(path),
+        progress_bar("Sweeping", len(runs), "runs", progress) as show,
     ):
-        path.mkdir(parents=True, exist_ok=True)
-        if not (path / "sweep.json").exists():
-            write_file(path / "sweep.json", json.dumps(FORMAT.header))
-        show(done := len(jobs) - len(open_jobs), "")
-        prepared = (job.prepared(travels=not executor.shares_files) for job in open_jobs)
+        mark_as_sweep(path)
+        show(done := len(runs) - len(jobs), "")
+        prepared = (job.prepared(travels=not executor.shares_files) for job in jobs)
         for job, result in executor.run(train_job, prepared):
             job.receive(result.files)
             if result.failure:
-                failures.append({"run": str(job.path), "cause": result.failure})
+                failures[job.path] = result.failure
             show(done := done + 1, "")
-    return report(path, settings, sorted(failures, key=lambda failure: failure["run"]))
-
-
-def _require_own_folder(path: Path, jobs: list[Job]) -> None:
-    if (path / "sweep.json").is_file():
-        FORMAT.read_json(path / "sweep.json")
-    else:
-        RunFolder(path).require_free()
-    for job in jobs:
-        folder = RunFolder(job.path)
-        if folder.about_file.exists() and resolved(folder.config()) != resolved(job.config):
-            raise DackelError(f"{job.path} holds a run with another config. Choose another folder")
+        return report(path, placed, failures)

@@ -24,41 +24,41 @@ def sweep(
       dackel sweep entropy --workers 2
     """
     with plain_errors():
-        from ..._sweep.run import sweep
+        from ..._sweep.run import run_sweep
         from ..output import results_only_on_stdout
 
         with results_only_on_stdout():
-            result = sweep(
-                config,
-                out,
-                overrides=overrides or (),
-                workers=workers,
-                cluster=cluster,
-                progress=True,
+            result = run_sweep(
+                config, out, overrides or (), workers, cluster, progress=True, guarded=True
             )
         _report(result, as_json)
     raise typer.Exit(FAILED if result["failures"] else 0)
 
 
 def _report(result: dict[str, Any], as_json: bool) -> None:
-    from dackel_agents._tournament import wording
-
-    from ..output import print_table, say
+    from ..output import say
 
     for failure in result["failures"]:
         say(f"{failure['run']} failed: {failure['cause']}", stderr=True)
     if as_json:
         print(json.dumps(result, indent=2))
         return
-    say("Final win share: the interquartile mean over seeds, with a bootstrap interval")
-    rows = (
-        [
-            each["setting"],
-            str(len(each["seeds"])),
-            f"{each['iqm']:.1%}",
-            wording.interval(each["ci95"]),
-        ]
-        for each in result["settings"]
-    )
-    print_table(["Setting", "Runs", "Win share", "95% interval"], rows)
-    say(f"Runs and curves: {result['folder']}")
+    settings = result["settings"]
+    for measure in dict.fromkeys(name for each in settings for name in each["measures"]):
+        _print_measure(measure, [each for each in settings if measure in each["measures"]])
+    say(f"Runs, tables and curves: {result['folder']}")
+
+
+def _print_measure(measure: str, settings: list[dict[str, Any]]) -> None:
+    from ..._sweep.measures import title_of
+    from ..output import print_table, say
+
+    opponents = {each["measures"][measure]["opponent"] for each in settings}
+    head, form = ("Exploitability", ".4f") if opponents == {None} else ("Win share", ".1%")
+    rows = []
+    for each in settings:
+        middle, ends = (each["measures"][measure][key] for key in ("iqm", "ci95"))
+        interval = " to ".join(format(end, form) for end in ends) if ends else "n/a"
+        rows.append([each["setting"], str(len(each["seeds"])), format(middle, form), interval])
+    say(f"{title_of(opponents)} at the end: the interquartile mean over seeds")
+    print_table(["Setting", "Runs", head, "95% interval"], rows)

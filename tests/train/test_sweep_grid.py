@@ -1,0 +1,110 @@
+"""What a sweep works out without training."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from dackel_env import DackelError
+from dackel_train import sweep
+from dackel_train._config.reader import Draft
+from dackel_train._sweep.grid import expand
+from dackel_train._sweep.names import folder_name
+from dackel_train._sweep.statistics import interquartile_mean
+
+
+def settings_of(grid, **base):
+    return expand(Draft.read({"base": {"steps": 1} | base, "grid": grid, "seeds": 0}))
+
+
+@pytest.mark.parametrize(
+    ("grid", "label", "folder"),
+    [
+        ({}, "base", "base"),
+        (
+            {"ppo.entropy": "1e-2", "Env.Memory": "Hazy"},
+            "ppo.entropy=0.01,env.memory=hazy",
+            "ppo.entropy=0.01_env.memory=hazy",
+        ),
+        ({"env.looks": [["1", 2]]}, "env.looks=[1,2]", "env.looks=1+2"),
+        ({"env.memory.1.hand": "9e1"}, "env.memory.1.hand=90", "env.memory.1.hand=90"),
+        ({"env": {"goal": "5"}}, 'env={"goal":5}', "env=goal-5"),
+        (
+            {"evaluation.opponent": "racer"},
+            "evaluation.opponent=racer",
+            "evaluation.opponent=racer",
+        ),
+        (
+            {"opponents": [["self", "racer"]]},
+            'opponents={"self":1.0,"racer":1.0}',
+            "opponents=self+racer",
+        ),
+    ],
+)
+def test_a_setting_has_an_exact_label_and_a_readable_folder(grid, label, folder):
+    (setting,) = settings_of(grid)
+    assert (setting.label, folder_name(setting.values)) == (label, folder)
+
+
+def test_names_that_leave_something_out_stay_apart():
+    specs = [f"/{top}/{'deep/' * 30}runs/mine.py:{name}" for top in "ab" for name in "Aa"]
+    names = [folder_name({"init": spec}) for spec in specs]
+    assert len({name.lower() for name in names}) == 4
+    assert names[0][:-8] == "init=runs_mine.py_A-"
+
+
+def test_a_weight_of_zero_leaves_an_opponent_out():
+    without, against = settings_of({"opponents.bayes": [0, 1]}, opponents={"self": 1})
+    assert (without.label, list(without.config.opponents)) == ("opponents.bayes=0.0", ["self"])
+    assert (against.label, len(against.config.opponents)) == ("opponents.bayes=1.0", 2)
+
+
+def test_one_seats_rate_follows_the_seats_and_profiles_of_its_setting():
+    grid = {"env.memory.1.slip": 7, "env.num_players": [2, 3], "env.memory": "perfect"}
+    changed = {"hand": 100, "focus": 100, "glance": 100, "slip": 7}
+    assert [each.config.env.model_dump()["memory"] for each in settings_of(grid)] == [
+        ["perfect", changed],
+        ["perfect", changed, "perfect"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("base: quick\nseeds: [0]\ngrid:\n  ppo.entropy:\n  - 0\n  - -1", "line 6: ppo.entropy"),
+        ("base: quick\nseeds: [0]\ngrid:\n  ppo.entropi: [0]", "line 4: ppo.entropi: .*'entropy'"),
+        ("seeds: [0]\nbase:\n  steps: 1\n  env: {goal: 99}", "line 4: env.goal"),
+        ("base: quick\nseeds: [0, 0]", "line 2: seeds: a seed is given twice"),
+        ("base: quick\nseeds: 0\ngrid: {steps: [1e3, 1000]}", "steps=1000 is given twice"),
+        ("base: quick\nseeds: 0\ngrid: {env.memory.5: hazy}", "line 3: env.memory has the places"),
+        (f"base: quick\nseeds: {[*range(101)]}\ngrid:\n  steps: {[*range(100)]}", "at most 10,000"),
+    ],
+)
+def test_a_wrong_sweep_is_refused_before_any_work(tmp_path, text, message):
+    (tmp_path / "sweep.yaml").write_text(text)
+    with pytest.raises(DackelError, match=message):
+        sweep(tmp_path / "sweep.yaml", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_interquartile_mean_ignores_outliers_and_has_yuens_error():
+    scores = np.array([-99, 1, 2, 3, 4, 5, 6, 999.0])
+    middle, _, high = interquartile_mean(scores)
+    assert middle == 3.5
+    # Between a sample and itself, the error of the difference is √2 times that of each.
+    error = 1 / stats.ttest_ind(scores + 1, scores, equal_var=False, trim=0.25).statistic / 2**0.5
+    assert high - middle == pytest.approx(stats.t.ppf(0.975, 3) * error)
+
+
+@pytest.mark.parametrize("seeds", [2, 3, 4, 5, 10, 20])
+def test_the_interval_covers_with_few_seeds_too(seeds):
+    _, low, high = interquartile_mean(np.random.default_rng(0).normal(0.5, 0.01, (seeds, 20_000)))
+    assert np.mean((low < 0.5) & (high > 0.5)) == pytest.approx(0.945, abs=0.015)
+
+
+@pytest.mark.parametrize("wins", [0, 3, 200])
+def test_seeds_that_agree_claim_no_certainty(wins):
+    scores = np.full(2, wins / 200)
+    _, low, high = interquartile_mean(scores, games=200)
+    wilson = stats.binomtest(2 * wins, 400).proportion_ci(method="wilson")
+    assert (low, high) == pytest.approx(wilson, abs=0.003) and high - low > 0.009
+    assert np.isnan(interquartile_mean(scores).low)
