@@ -8,7 +8,7 @@ from typing import Any
 from dackel_env import DackelError, Options
 from dackel_env._base.errors import brief
 from dackel_env._base.settings import KeyPath, is_list, read_as
-from dackel_env._options import profiles_by_seat, rates_by_seat
+from dackel_env._shared import profiles_by_seat, rates_by_seat
 
 from .yaml_data import MAX_DEPTH
 
