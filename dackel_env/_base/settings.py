@@ -22,10 +22,6 @@ class SettingError(DackelError):
         self.reason, self.path = reason, path
 
 
-class UnknownKeyError(SettingError):
-    """A key that the settings do not have."""
-
-
 class KeywordError(SettingError, TypeError):
     """An unknown key in a call. Frameworks try keywords, and drop those refused in these words."""
 
@@ -115,7 +111,7 @@ class Settings(BaseModel):
         for key, value in values.items():
             name = str(key).strip().lower()
             if name not in cls.model_fields:
-                raise UnknownKeyError(f"unknown key; {suggest(key, cls.model_fields)}", (str(key),))
+                raise KeywordError(f"unknown key; {suggest(key, cls.model_fields)}", (str(key),))
             if name in known:
                 raise SettingError("the key is given twice", (name,))
             known[name] = built_in(value)
@@ -132,14 +128,17 @@ Model = TypeVar("Model", bound=Settings)
 
 def read_as(model: type[Model], values: object) -> Model:
     """As the model's constructor, for something that may not be a mapping of names."""
-    return values if isinstance(values, model) else model(**model.model_known_keys(values))  # type: ignore[operator]
+    try:
+        return values if isinstance(values, model) else model(**model.model_known_keys(values))  # type: ignore[operator]
+    except KeywordError as error:  # These keys were no keywords of a call.
+        raise SettingError(error.reason, error.path) from None
 
 
 def _first_problem(error: ValidationError) -> SettingError:
     problem = error.errors()[0]
     cause = problem.get("ctx", {}).get("error")
-    if isinstance(cause, UnknownKeyError) and not problem["loc"]:
-        return KeywordError(cause.reason, cause.path)
+    if isinstance(cause, KeywordError) and not problem["loc"]:
+        return cause
     if isinstance(cause, SettingError):
         return SettingError(cause.reason, problem["loc"] + cause.path)
     if problem["type"] == "missing":
