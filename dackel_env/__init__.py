@@ -10,6 +10,9 @@ from ._batch import Batch, Step
 from ._observation import beliefs, features, view
 from ._options import Options
 from ._records import GameRecord, read_records, write_records
+from ._text.moves import parse_action
+from ._text.position import describe
+from ._text.rules import describe_rules
 
 __all__ = [
     "Action",
@@ -23,8 +26,11 @@ __all__ = [
     "Phase",
     "Step",
     "beliefs",
+    "describe",
+    "describe_rules",
     "env",
     "features",
+    "parse_action",
     "read_records",
     "view",
     "write_records",

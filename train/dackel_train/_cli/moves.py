@@ -1,21 +1,8 @@
-"""Moves as a person types them, in English or German."""
+"""The moves that a person is offered, and why one is refused."""
 
-from dackel_env import Action, DackelError
+from dackel_env import Action, DackelError, parse_action
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMAL_NAMES, ANIMALS, HIDE, PASS
-
-_GERMAN = ("hund", "ente", "hase", "katze", "kuh", "maus", "pferd", "schaf", "schwein")
-_ANIMALS = {
-    word: animal
-    for animal, names in enumerate(zip(ANIMAL_NAMES, _GERMAN, strict=True))
-    for word in (*names, str(animal))
-} | {"dackel": ANIMAL_NAMES.index("dog"), "kaninchen": ANIMAL_NAMES.index("rabbit")}
-_HIDE = ("hide", "h", "verdeckt")
-_OTHERS = {
-    **dict.fromkeys(("pass", "p", "passen", "passe"), Action.PASS),
-    **dict.fromkeys(("extra", "e"), Action.EXTRA),
-    **dict.fromkeys(("joker", "j"), Action.JOKER),
-}
 
 
 def offer(mask: Array) -> str:
@@ -31,19 +18,12 @@ def offer(mask: Array) -> str:
 
 
 def read_move(text: str, mask: Array) -> int:
-    match text.lower().split():
-        case ["quit" | "q" | "ende"]:
-            raise EOFError
-        case [word] if word in _OTHERS:
-            action = int(_OTHERS[word])
-        case [word] if word in _ANIMALS:
-            action = _ANIMALS[word]
-        case [verb, word] if verb in _HIDE and word in _ANIMALS:
-            action = HIDE + _ANIMALS[word]
-        case [word, verb] if verb in _HIDE and word in _ANIMALS:
-            action = HIDE + _ANIMALS[word]
-        case _:
-            raise DackelError(f"I did not understand {text[:40]!r}.")
+    if text.strip().lower() in ("quit", "q", "ende"):
+        raise EOFError
+    try:
+        action = int(parse_action(text))
+    except DackelError:
+        raise DackelError(f"I did not understand {text[:40]!r}.") from None
     if mask[action]:
         return action
     if action >= PASS:

@@ -1,0 +1,1 @@
+"""The game in English, for agents that read and write text."""

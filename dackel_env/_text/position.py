@@ -1,0 +1,117 @@
+"""One seat's observation in sentences. Nothing else goes in, so nothing hidden can come out."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._base.arrays import Array
+from .._base.errors import DackelError
+from .._base.terms import ACTIONS, ANIMAL_NAMES, FACE_DOWN, RATE_NAMES, SPECIAL_NAMES, Phase
+from .._observation import checked_rows, view
+from .moves import move_name
+
+_PHASES = {
+    Phase.HAND_LOOK: "All are looking at their hands.",
+    Phase.DICE_LOOK: "All are looking at the dice.",
+    Phase.LAYING: "The box is shut, and players lay cards or pass.",
+    Phase.JOKERS: "The box is open, and players with bare cards are asked for jokers.",
+    Phase.OVER: "The game is over.",
+}
+
+
+def describe(observation: Array, action_mask: Any) -> str:
+    """One seat's view and its legal moves, in English.
+
+    The text holds all that the observation does. `describe_rules` explains its words, and
+    `parse_action` reads the moves that it lists.
+
+    Args:
+        observation: One observation, 330 int8 values.
+        action_mask: Its mask, 23 values.
+
+    Example:
+        >>> game = env()
+        >>> game.reset(seed=7)
+        >>> describe(**game.last()[0]).splitlines()[-1]
+        'Your legal moves: look, stop.'
+    """
+    rows, mask = checked_rows(observation), np.asarray(action_mask)
+    if len(rows) != 1 or mask.size != ACTIONS:
+        raise DackelError(
+            f"describe takes one observation and its mask of {ACTIONS}, "
+            f"not shapes {observation.shape} and {mask.shape}"
+        )
+    seen = view(rows)[0]
+    moves = ", ".join(map(move_name, np.flatnonzero(mask).tolist()))
+    paragraphs = (
+        _table(seen),
+        *(_player(seen, seat) for seat in range(seen["num_players"])),
+        _own_knowledge(seen),
+        [f"Your legal moves: {moves or 'none'}."],
+    )
+    return "\n\n".join("\n".join(lines) for lines in paragraphs)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (int(count) != 1)}"
+
+
+def _table(seen: Any) -> Iterator[str]:
+    order = ", ".join(map(_name, range(seen["num_players"])))
+    yield f"{_PHASES[seen['phase']]} It is {'' if seen['my_turn'] else 'not '}your turn."
+    yield f"The order of play: {order}. This round's start player: {_name(seen['start_seat'])}."
+    yield f"The fewest cards win, once a round leaves a player with {seen['goal']} or fewer."
+    yield (
+        f"Ticks so far: {seen['hand_ticks']} of the hand look and {seen['dice_ticks']} of the "
+        f"dice look. A look lasts at most {seen['max_look']}."
+    )
+    yield f"The special pile holds {counted(seen['specials_left'], 'card')}."
+    if seen["settled_dice"].any():
+        yield f"The true dice when the box was last opened: {_tally(seen['settled_dice'])}."
+    snake = ", ".join(
+        f"{'face down' if code == FACE_DOWN else ANIMAL_NAMES[code - 1]} ({_name(seat - 1)})"
+        for code, seat in zip(seen["snake_animal"], seen["snake_seat"], strict=True)
+        if seat
+    )
+    yield f"The snake, first card first: {snake or 'empty'}."
+    if seen["owed"]:
+        yield f"After an extra, this turn still owes {counted(seen['owed'], 'card')}."
+
+
+def _player(seen: Any, seat: int) -> Iterator[str]:
+    """The field `laid` needs no line: it counts the snake's cards."""
+    yield f"{_name(seat).capitalize()}:"
+    yield f"- {counted(seen['cards_left'][seat], 'card')} left: {_tally(seen['owned'][seat])}."
+    yield f"- {counted(seen['special_count'][seat], 'special card')}."
+    rates = zip(RATE_NAMES, seen["memory"][seat], strict=True)
+    yield f"- Memory: {', '.join(f'{name} {rate}%' for name, rate in rates)}."
+    if seen["shown"][seat].any():
+        yield f"- Known from failures to have drawn: {_tally(seen['shown'][seat])}."
+    if seen["hidden"][seat]:
+        yield f"- {counted(seen['hidden'][seat], 'card')} face down in the snake."
+    if seen["settled_bare"][seat]:
+        yield f"- {counted(seen['settled_bare'][seat], 'bare card')} when the box was last opened."
+    if seen["passed"][seat]:
+        yield "- Passed in this round."
+
+
+def _own_knowledge(seen: Any) -> Iterator[str]:
+    yield f"Your special cards: {_tally(seen['specials'], SPECIAL_NAMES)}."
+    yield f"The cards that you noticed in the hand look: {_tally(seen['hand_recalled'])}."
+    if seen["glimpse"]:
+        yield "You are shown each glimpse of the dice only once."
+        yield f"The dice that you glimpse now: {_tally(seen['dice_recalled'])}."
+    else:
+        yield f"The dice that you recall: {_tally(seen['dice_recalled'])}."
+    if seen["hand"].any():
+        yield f"Your hand: {_tally(seen['hand'])}."
+
+
+def _name(seat: int) -> str:
+    return f"opponent {seat}" if seat else "you"
+
+
+def _tally(counts: Array, names: Sequence[str] = ANIMAL_NAMES) -> str:
+    pairs = zip(counts, names, strict=True)
+    return ", ".join(f"{count} {name}" for count, name in pairs if count) or "none"

@@ -1,0 +1,155 @@
+import re
+import runpy
+
+import numpy as np
+import pytest
+
+import dackel_agents
+import dackel_env
+from dackel_env import Action, DackelError, describe, describe_rules, parse_action, view
+from dackel_env._base.terms import ANIMAL_NAMES, SPECIAL_NAMES
+from playing import ROOT, dealt, moves_of
+
+PHASES = ("at their hands", "at the dice", "box is shut", "box is open", "is over")
+NUMBERS = {
+    "goal": r"(\d+) or fewer",
+    "hand_ticks": r"(\d+) of the hand look",
+    "dice_ticks": r"(\d+) of the dice look",
+    "max_look": r"at most (\d+)",
+    "specials_left": r"pile holds (\d+)",
+    "owed": r"owes (\d+)",
+}
+TALLIES = {
+    "settled_dice": "last opened:",
+    "hand_recalled": "in the hand look:",
+    "dice_recalled": "you (?:recall|glimpse now):",
+    "hand": "Your hand:",
+}
+NUMBERS_BY_SEAT = {
+    "cards_left": r"(\d+) cards? left",
+    "special_count": r"(\d+) special",
+    "hidden": r"(\d+) cards? face down",
+    "settled_bare": r"(\d+) bare",
+}
+
+
+def found(pattern, text, otherwise=""):
+    match = re.search(pattern, text)
+    return match[1] if match else otherwise
+
+
+def tally(label, text, names=ANIMAL_NAMES):
+    line = found(f"{label}(.*)", text)
+    return [int(found(rf"(\d+) {name}", line, 0)) for name in names]
+
+
+def read_back(text):
+    """The observation and the mask, from nothing but their description."""
+    observation = np.zeros(330, np.int8)
+    seen = view(observation)
+    table, *players, own, moves = text.split("\n\n")
+    (seen["phase"],) = (phase for phase, words in enumerate(PHASES) if words in table)
+    seen["my_turn"], seen["glimpse"] = "It is your turn" in table, "only once" in own
+    seen["num_players"] = len(players)
+    seen["start_seat"] = int(found(r"start player: opponent (\d)", table, 0))
+    seen["specials"] = tally("Your special cards:", own, SPECIAL_NAMES)
+    for name, pattern in NUMBERS.items():
+        seen[name] = int(found(pattern, table, 0))
+    for name, label in TALLIES.items():
+        seen[name] = tally(label, text)
+    for seat, player in enumerate(players):
+        for name, pattern in NUMBERS_BY_SEAT.items():
+            seen[name][seat] = int(found(pattern, player, 0))
+        seen["owned"][seat], seen["shown"][seat] = tally("left:", player), tally("drawn:", player)
+        seen["memory"][seat] = [int(rate) for rate in re.findall(r"(\d+)%", player)]
+        seen["passed"][seat] = "Passed" in player
+    for place, (card, who) in enumerate(re.findall(r"(\w+) \((?:you|opponent (\d))\)", table)):
+        seat = int(who or 0)
+        seen["snake_seat"][place] = seat + 1
+        seen["snake_animal"][place] = (*ANIMAL_NAMES, "down").index(card) + 1
+        seen["laid"][seat] += [card == name for name in ANIMAL_NAMES]
+    legal = [parse_action(move) for move in found(": (.*)", moves).split(", ") if move != "none."]
+    return observation, np.isin(np.arange(23), legal)
+
+
+def test_a_description_holds_all_that_the_observation_does():
+    ever_set = np.zeros(330, bool)
+    for options in (
+        {"num_players": 2, "goal": 12, "memory": ["sharp", "hazy"]},
+        {"num_players": 5, "glimpse": True, "max_look": 2, "max_rounds": 12},
+    ):
+        env = dackel_env.env(**options)
+        env.reset(seed=1)
+        for _ in moves_of(env, np.random.default_rng(0)):
+            for agent in {env.agent_selection, "player_0"}:
+                observation, mask = env.observe(agent).values()
+                read, read_mask = read_back(describe(observation, mask))
+                assert np.array_equal(read, observation)
+                assert np.array_equal(read_mask, mask)
+                ever_set |= observation > 0
+    fields = view(ever_set.view(np.int8))
+    assert all(fields[name].any() for name in fields.dtype.names)
+
+
+def test_only_one_real_observation_is_described():
+    env, step = dealt({}), dackel_env.Batch(2).reset(0)
+    observation, mask = env.last()[0].values()
+    for arguments, message in [
+        ((step.observation, step.action_mask), "one observation"),
+        ((env.state(), mask), "not a state"),
+        ((dackel_env.features(observation), mask), "int8"),
+        ((observation + 20, mask), "outside"),
+    ]:
+        with pytest.raises(DackelError, match=message):
+            describe(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("options", "said", "unsaid"),
+    [
+        (None, ["3 players", "18 cards", "15 dice", '"stop"', "3 hides, 3 extras"], ["glimpse"]),
+        ({"looks": (1, 2), "glimpse": True}, ["lasts 1 tick, and the dice look 2"], ['"stop"']),
+        ({"specials": (0, 0, 1), "goal": 1}, ["pile of 1 joker.", "with 1 card or"], ["Hide"]),
+        ({"dice_faces": [range(6)] * 15}, ["dog 17%", "pig 0%"], ["equally"]),
+        (
+            {"preset": "tiny"},
+            ["4 cards", "dog, duck.", "2 dice", "up to 2", "one round"],
+            ["cat", "special"],
+        ),
+    ],
+)
+def test_the_rules_follow_the_options(options, said, unsaid):
+    rules = describe_rules(options)
+    assert [words for words in said + unsaid if words in rules] == said
+
+
+def test_moves_are_read_as_people_and_models_write_them():
+    typed = {action.name: action for action in Action} | {
+        "Lay KATZE": Action.LAY_CAT,
+        " 3\r\n": Action.LAY_CAT,
+        "**Lay the cat.**": Action.LAY_CAT,
+        "Answer: “lay\N{NO-BREAK SPACE}cat”": Action.LAY_CAT,
+        "I'll lay a pig face-down": Action.HIDE_PIG,
+        "Katze verdeckt": Action.HIDE_CAT,
+        "I play an extra": Action.EXTRA,
+        "WUFF!": Action.STOP,
+    }
+    assert {text: parse_action(text) for text in typed} == typed
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "9", "-3", "0.3", "hide", "don't lay cat", "cat or pass", "cat dog", "pass cat", 3, None],
+)
+def test_what_is_not_one_move_is_never_guessed(text):
+    with pytest.raises(DackelError, match="move"):
+        parse_action(text)
+
+
+def test_the_example_makes_an_agent_of_a_function():
+    example = runpy.run_path(str(ROOT / "examples" / "text_agent.py"))
+    agent = example["TextAgent"](example["scripted"])
+    assert (
+        dackel_agents.choose(agent, dealt({"rolls": [[8] * 15], "piles": [[*range(9)] * 2] * 3}))
+        == Action.LAY_PIG
+    )
