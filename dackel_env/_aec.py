@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -26,12 +26,21 @@ from ._engine.kernels import (
     uniform_of_game,
 )
 from ._engine.view import VIEW
-from ._observation import STATE_HIGH, VIEW_HIGH, features, features_space, int8_space, state_of
+from ._observation import (
+    STATE_HIGH,
+    VIEW_HIGH,
+    features,
+    features_space,
+    int8_space,
+    state_of,
+    view,
+)
 from ._options import Options, blank_game
 from ._records import GameRecord
-from ._render import RENDER_METADATA, check_render_mode, render
-from ._render.scene import Scene, scene_of, settled_snake
+from ._render import RENDER_METADATA, as_notebook_picture, check_render_mode, render
+from ._render.scene import Scene, common_knowledge, scene_of, settled_snake
 from ._settlement import Settlement, settlement_in
+from ._text.position import counted
 
 Observation = dict[str, Array]
 _INT8, _VIEW_SIZE = np.dtype(np.int8), VIEW.itemsize
@@ -39,7 +48,10 @@ _PHASE, _TRUNCATED = offset_of("phase"), offset_of("truncated")
 
 
 class DraufEnv(AECEnv[str, Observation, Any]):
-    """Dackel drauf! for seats `player_0`, `player_1`, ..."""
+    """Dackel drauf! in PettingZoo's AEC API, for the agents `player_0`, `player_1` and so on.
+
+    `env` makes one, and lists the arguments. In a notebook it shows itself as a picture.
+    """
 
     metadata = RENDER_METADATA | {"name": "drauf_v0", "is_parallelizable": False}
 
@@ -94,6 +106,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
             self.render()
 
     def step(self, action: Any) -> None:
+        """Take an action, 0 to 22, for the agent to move. After the game, each takes None."""
         if not self.agents:
             self._refuse_empty_table()
         agent = self.agent_selection
@@ -137,6 +150,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
             self.truncations = dict.fromkeys(self.agents, truncated)
 
     def observe(self, agent: str) -> Observation:
+        """An agent's `observation`, 330 int8 values, and its `action_mask`, 23 int8 values."""
         if self._seeds is None or agent not in self._seats:
             _checks.after_reset(self._seeds)
             raise DackelError(f"unknown agent {agent!r}; {suggest(agent, self._seats)}")
@@ -145,6 +159,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The agent to move's observation, reward since it moved, two end flags and info."""
         if not self.agents:
             self._refuse_empty_table()
         agent = self.agent_selection
@@ -172,11 +187,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         """The whole table, or what one agent can see of it."""
         if agent is not None:
             self.observe(agent)  # It names an unknown agent.
-        scene = scene_in(self, None if agent is None else self._seats[agent])
-        snake = settled_snake(latest_settlement(self))
-        if snake and scene.phase in (HAND_LOOK, OVER):
-            scene = replace(scene, snake=snake, snake_title="The last settlement")
-        return render(self.render_mode, scene)
+        return render(self.render_mode, self._scene(None if agent is None else self._seats[agent]))
 
     def record(self, agents: Sequence[str] | None = None) -> GameRecord:
         """The game so far, with the names of those who play it."""
@@ -192,13 +203,40 @@ class DraufEnv(AECEnv[str, Observation, Any]):
     def close(self) -> None:
         """There is nothing to release, but PettingZoo wants this beside `render`."""
 
+    def __repr__(self) -> str:
+        progress = "not reset"
+        if self._seeds is not None:
+            progress = f"seed {self._seeds[0]}, {counted(len(self._actions), 'move')}"
+        return f"<DraufEnv for {self.options.num_players} players, {progress}>"
+
+    def _repr_png_(self) -> bytes | None:
+        return as_notebook_picture(lambda: self._scene(None))
+
+    def _scene(self, seat: int | None) -> Scene:
+        """A settlement stays on show during the next hand look, since no step stops at it."""
+        scene = scene_in(self, seat)
+        snake = settled_snake(latest_settlement(self), view(self.state())["settled_bare"])
+        if snake and scene.phase == HAND_LOOK:
+            return replace(scene, snake=snake, snake_title="The last settlement")
+        return scene
+
     def _refuse_empty_table(self) -> NoReturn:
         _checks.after_reset(self._seeds)
         raise DackelError("the game is over; call reset()")
 
 
 class FeaturesWrapper(BaseWrapper[str, Observation, Any]):
-    """Gives each observation as its float32 `features`, beside the same mask."""
+    """Gives each observation as its float32 `features`, beside the same mask.
+
+    Args:
+        env: The environment, which may be wrapped already.
+
+    Example:
+        >>> scaled = FeaturesWrapper(env())
+        >>> scaled.reset(seed=7)
+        >>> scaled.last()[0]["observation"].dtype
+        dtype('float32')
+    """
 
     def __init__(self, env: AECEnv[str, Observation, Any]) -> None:
         super().__init__(env)
@@ -214,9 +252,35 @@ class FeaturesWrapper(BaseWrapper[str, Observation, Any]):
         assert seen is not None
         return {**seen, "observation": features(seen["observation"])}
 
+    def render(self, agent: str | None = None) -> Any:
+        """The whole table, or what one agent can see of it."""
+        # PettingZoo's own wrappers take no agent.
+        return self.env.render() if agent is None else self._game().render(agent)
+
+    def __repr__(self) -> str:
+        return f"FeaturesWrapper({self.env!r})"
+
+    def _repr_png_(self) -> bytes | None:
+        return self._game()._repr_png_()
+
+    def _game(self) -> DraufEnv:
+        return cast(DraufEnv, self.unwrapped)
+
 
 def env(render_mode: str | None = None, **options: Any) -> DraufEnv:
-    """Version 0 of the AEC environment. The keywords are those of `Options`."""
+    """Make version 0 of the AEC environment.
+
+    Args:
+        render_mode: `"ansi"` returns text, `"human"` prints it after each move, and `"rgb_array"`
+            returns a picture.
+        **options: The keywords of `Options`.
+
+    Example:
+        >>> game = env(num_players=2, memory="sharp")
+        >>> game.reset(seed=7)
+        >>> game
+        <DraufEnv for 2 players, seed 7, 0 moves>
+    """
     return DraufEnv(render_mode, **options)
 
 
@@ -236,7 +300,7 @@ def latest_settlement(env: DraufEnv) -> Settlement:
 def scene_in(env: DraufEnv, seat: int | None) -> Scene:
     """What one seat sees, or with None the whole table."""
     seen = env.state() if seat is None else env.observe(env.possible_agents[seat])["observation"]
-    return scene_of(seen, seat, latest_settlement(env))
+    return scene_of(seen, seat, common_knowledge(env._game, env.options))
 
 
 def _action_id(action: Any) -> int:

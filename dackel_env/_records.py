@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import pkgutil
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
@@ -11,13 +12,14 @@ from typing import Annotated, Any, Self
 import pettingzoo
 from pydantic import Field, model_validator
 
-from ._base.errors import DackelError
+from ._base.errors import DackelError, brief
 from ._base.files import replacing
 from ._base.formats import Content, Format
 from ._base.settings import Listed, Real, Seed, SettingError, Settings, read_as
 from ._base.terms import ACTIONS, ENV_ID
 from ._deal import Deal, read_deal
 from ._options import Options
+from ._text.position import counted
 
 MAX_LINE_BYTES = 2**24
 _UTF8_MARK = b"\xef\xbb\xbf"
@@ -36,7 +38,10 @@ def _none_by_seat(given: dict[str, Any]) -> tuple[None, ...]:
 
 
 class GameRecord(Settings):
-    """All that it takes to play a game again. `DraufEnv.record` and tournaments make them."""
+    """All that it takes to play a game again. `DraufEnv.record` and tournaments make them.
+
+    In a notebook it shows itself as a replay.
+    """
 
     options: Options
     """The game's options."""
@@ -65,7 +70,14 @@ class GameRecord(Settings):
         return self
 
     def replay(self, render_mode: str | None = None) -> Iterator[Any]:
-        """Yield one `DraufEnv`: at the start, then after each action. Checks the rewards."""
+        """Yield the start position, and then the position after each action.
+
+        That is one position more than there are actions, and each is the same `DraufEnv`. At the
+        end, a `DackelError` says so if the game does not pay the recorded rewards.
+
+        Args:
+            render_mode: The render mode of that environment.
+        """
         options = self.options.model_dump()
         env: Any = pettingzoo.make("aec", ENV_ID, render_mode=render_mode, **options)
         env.reset(self.seed, {"deal": self.deal})
@@ -82,6 +94,16 @@ class GameRecord(Settings):
         ):
             raise DackelError(f"the record says rewards {self.rewards}, but its game pays {paid}")
 
+    def __repr__(self) -> str:
+        seats = zip(self.agents, self.rewards, strict=True)
+        outcome = ", ".join(f"{brief(name)} {reward:+.3g}" for name, reward in seats)
+        return f"<GameRecord of seed {self.seed}, {counted(len(self.actions), 'move')}: {outcome}>"
+
+    def _repr_html_(self) -> str:
+        # Looked up only when a notebook asks, so that importing this package imports no agents.
+        html: str = pkgutil.resolve_name("dackel_agents._replay.page:embedded_page")(self)
+        return html
+
 
 def record_line(record: GameRecord) -> bytes:
     content = record.model_dump(mode="json", exclude={"deal"} if record.deal is None else None)
@@ -89,7 +111,19 @@ def record_line(record: GameRecord) -> bytes:
 
 
 def write_records(path: str | PathLike[str], records: Iterable[GameRecord]) -> None:
-    """Write records as they come. The file is replaced only once all are written."""
+    """Write records as JSON Lines. The file is replaced only once all are written.
+
+    Args:
+        path: The file.
+        records: The games. They are written as they come, so a generator takes no memory.
+
+    Example:
+        >>> game = env()
+        >>> game.reset(seed=7)
+        >>> write_records("games.jsonl", [game.record()])
+        >>> [record.seed for record in read_records("games.jsonl")]
+        [7]
+    """
     with replacing(Path(path)) as file:
         file.writelines(map(record_line, records))
 
@@ -109,7 +143,14 @@ def append_record(path: Path, record: GameRecord) -> None:
 
 
 def read_records(path: str | PathLike[str]) -> Iterator[GameRecord]:
-    """Read records one at a time. An error names the line."""
+    """Read records one at a time, as in the example of `write_records`.
+
+    Args:
+        path: A file of JSON Lines from this or an earlier release.
+
+    Raises:
+        DackelError: On reaching a damaged line, which the message names.
+    """
     try:
         with Path(path).open("rb") as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):

@@ -1,21 +1,28 @@
 """Shows the table as text or as a picture. Pillow is loaded only for a picture."""
 
+import warnings
+from collections.abc import Callable
 from typing import Any
 
 from .._base.errors import DackelError, suggest
-from .scene import SEAT_COLOURS, Card, Scene, box_of, listed, scene_of, settlement_scene
-from .text import describe, describe_move, name_all
+from .._text.moves import move_name
+from .._text.position import counted
+from .scene import SEAT_COLOURS, Card, Scene, common_knowledge, listed, scene_of, settlement_scene
+from .text import as_text, describe_move, name_all
 
 __all__ = [
     "RENDER_METADATA",
     "SEAT_COLOURS",
     "Card",
     "Scene",
-    "box_of",
+    "as_notebook_picture",
+    "as_text",
     "check_render_mode",
-    "describe",
+    "common_knowledge",
+    "counted",
     "describe_move",
     "listed",
+    "move_name",
     "name_all",
     "render",
     "scene_of",
@@ -33,13 +40,26 @@ def check_render_mode(mode: str | None) -> str | None:
 
 
 def render(mode: str | None, scene: Scene) -> Any:
-    if mode is None:
-        raise DackelError(f"to render, set render_mode to one of {', '.join(RENDER_MODES)}")
     if mode == "rgb_array":
         from .pictures import paint
 
         return paint(scene)
+    if mode == "ansi":
+        return as_text(scene)
     if mode == "human":
-        print(describe(scene), end="\n\n")
+        print(as_text(scene), end="\n\n")
+    else:  # The tools of PettingZoo and Gymnasium count on a warning.
+        warnings.warn(
+            f"to render, set render_mode to one of {', '.join(RENDER_MODES)}", stacklevel=3
+        )
+    return None
+
+
+def as_notebook_picture(scene: Callable[[], Scene]) -> bytes | None:
+    """A PNG, or None before the first reset, which makes a notebook show the `repr` alone."""
+    from .pictures import as_png, paint
+
+    try:
+        return as_png(paint(scene()))
+    except DackelError:
         return None
-    return describe(scene)

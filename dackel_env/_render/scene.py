@@ -1,19 +1,33 @@
 """What is to be shown, for text, pictures and pages alike.
 
-A seat's scene is built from its observation and the public settlement, so it cannot show more.
+A seat's scene is built from its observation and from common knowledge, so it cannot show more.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base import terms
 from .._base.arrays import Array
+from .._engine.game import records_of
 from .._observation import view
-from .._settlement import Settlement
+from .._options import Options
+from .._settlement import Settlement, settlement_in
+from .._text.position import counted
+from .._text.rules import has_one_round
 
 SEAT_COLOURS = ("#0072b2", "#d55e00", "#008763", "#b04a9a", "#8a6d00")
+_LEFT_OVER = "Left in the box"
+
+
+class CommonKnowledge(NamedTuple):
+    """What all at the table know, though an observation leaves it out."""
+
+    options: Options
+    turn: int | None
+    face_down: list[int]  # by place in the snake
+    settlement: Settlement
 
 
 @dataclass(frozen=True)
@@ -22,6 +36,7 @@ class Card:
     animal: int | None
     face_down: bool = False
     has_die: bool | None = None  # None until the lid is off
+    has_joker: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,7 +46,6 @@ class Seat:
     status: str
     hand: list[int | None]
     specials: list[int | None]
-    recall: list[int] | None
 
 
 @dataclass(frozen=True)
@@ -40,83 +54,89 @@ class Scene:
 
     title: str
     phase: int
-    observer: int | None
     turn: int | None
     start_seat: int
-    goal: int
-    dice: list[int] | None  # how many of each animal are in the box
+    goal: str
+    box_title: str
+    box: list[int | None]
     snake: list[Card]
     seats: list[Seat]
     snake_title: str = "The snake"
+    recalls: tuple[list[int], ...] = ()  # by seat, in a view of the whole table
 
     def named(self, names: tuple[str, ...]) -> "Scene":
         seats = [replace(seat, name=name) for seat, name in zip(self.seats, names, strict=True)]
         return replace(self, seats=seats)
 
 
-def scene_of(seen: Array, observer: int | None, settlement: Settlement) -> Scene:
+def common_knowledge(game: Array, options: Options) -> CommonKnowledge:
+    record = records_of(game[None])[0]
+    turn = None if record["phase"] == terms.OVER else int(record["turn"])
+    return CommonKnowledge(options, turn, record["snake_hidden"].tolist(), settlement_in(game))
+
+
+def scene_of(seen: Array, observer: int | None, common: CommonKnowledge) -> Scene:
     """`seen` is a state, or the observation of the seat `observer`."""
     fields: Any = view(seen)
     count, phase, offset = int(fields["num_players"]), int(fields["phase"]), observer or 0
-    if observer is None:
-        turn = None if phase == terms.OVER else int(fields["turn"])
-        dice = np.bincount(fields["dice"], minlength=terms.ANIMALS).tolist()
+    if phase >= terms.JOKERS:
+        bare = np.roll(fields["settled_bare"][:count], offset)
+        snake = settled_snake(common.settlement, bare)
     else:
-        turn = observer if fields["my_turn"] else None
-        dice = fields["settled_dice"].tolist() if phase >= terms.JOKERS else None
-    snake = []
-    for place in range(np.count_nonzero(fields["snake_seat"])):
-        seat = (int(fields["snake_seat"][place]) - 1 + offset) % count
-        code = int(fields["snake_animal"][place])
-        if code == terms.FACE_DOWN:
-            snake.append(Card(seat, None, True))
-        else:
-            snake.append(
-                Card(seat, code - 1, observer is None and bool(fields["snake_hidden"][place]))
-            )
-    if phase == terms.JOKERS:
-        dice, snake = settlement.spare_dice, settled_snake(settlement)
+        snake = _open_snake(fields, offset, common)
+    has_recalls = observer is None and not fields["glimpse"]
     return Scene(
-        title=_title(fields),
-        phase=phase,
-        observer=observer,
-        turn=turn,
-        start_seat=(int(fields["start_seat"]) + offset) % count,
-        goal=int(fields["goal"]),
-        dice=dice,
-        snake=snake,
-        seats=[_seat(fields, seat, (seat - offset) % count, observer) for seat in range(count)],
+        _title(fields),
+        phase,
+        common.turn,
+        (int(fields["start_seat"]) + offset) % count,
+        _goal(common.options),
+        *_box(fields, observer, common),
+        snake,
+        [_seat(fields, seat, observer, common.options) for seat in range(count)],
+        "The last settlement" if phase == terms.OVER else "The snake",
+        tuple(map(listed, fields["dice_recalled"][:count])) if has_recalls else (),
     )
 
 
-def settled_snake(settlement: Settlement) -> list[Card]:
-    return [Card(seat, animal, False, has_die) for seat, animal, has_die in settlement.snake]
+def settled_snake(settlement: Settlement, bare_by_seat: Array) -> list[Card]:
+    """A card without a die has a joker if its seat has no bare cards left."""
+    return [
+        Card(seat, animal, False, has_die, not (has_die or bare_by_seat[seat]))
+        for seat, animal, has_die in settlement.snake
+    ]
 
 
-def settlement_scene(
-    before: Array, after: Array, observer: int | None, settlement: Settlement
-) -> Scene:
-    """A settlement, with the states before and after the move that ended its round.
+def settlement_scene(before: Scene, after: Scene, state: Array, settlement: Settlement) -> Scene:
+    """A settlement, from the scenes around the move that ended its round, and the new state.
 
     The engine goes straight on to the next round, so no state shows this.
     """
-    old, new = scene_of(before, None, settlement), scene_of(after, None, settlement)
-    dice, snake = settlement.spare_dice, settled_snake(settlement)
-    seats = []
-    for at, (was, now) in enumerate(zip(old.seats, new.seats, strict=True)):
+    bare = view(state)["settled_bare"]
+    snake, seats = settled_snake(settlement, bare), []
+    for at, seat in enumerate(after.seats):
         laid = [card for card in snake if card.seat == at]
         status = f"discards {len(laid)}" if laid else "laid nothing"
-        if view(after)["settled_bare"][at]:
+        if bare[at]:
             status = "fails"
-        elif not all(card.has_die for card in laid):
+        elif any(card.has_joker for card in laid):
             status += " by joker"
-        known = observer in (None, at)
-        specials = now.specials if known else _padded([], len(now.specials))
-        recall = was.recall if known and (observer is None or not view(after)["glimpse"]) else None
-        seats.append(Seat(now.name, now.cards_left, status, [], specials, recall))
-    return Scene(
-        "The lid is off", terms.JOKERS, observer, None, old.start_seat, old.goal, dice, snake, seats
+        seats.append(replace(seat, status=status, hand=[]))
+    return replace(
+        before,
+        title="The lid is off",
+        phase=terms.JOKERS,
+        turn=None,
+        box_title=_LEFT_OVER,
+        box=[*listed(settlement.spare_dice)],
+        snake=snake,
+        seats=seats,
     )
+
+
+def listed(counts: Any) -> list[int]:
+    """From how many there are of each kind to one entry for each."""
+    return [kind for kind, count in enumerate(counts) for _ in range(count)]
 
 
 def _title(fields: Any) -> str:
@@ -131,45 +151,64 @@ def _title(fields: Any) -> str:
     )[int(fields["phase"])]
 
 
-def _seat(fields: Any, seat: int, row: int, observer: int | None) -> Seat:
+def _goal(options: Options) -> str:
+    if has_one_round(options):
+        return "The fewest cards after one round win"
+    return f"The goal is {counted(options.goal, 'card')}"
+
+
+def _box(
+    fields: Any, observer: int | None, common: CommonKnowledge
+) -> tuple[str, list[int | None]]:
+    """A heading, and the true dice if they are known, or else what the observer is told of them."""
+    if fields["phase"] >= terms.JOKERS:
+        return _LEFT_OVER, [*listed(common.settlement.spare_dice)]
+    if observer is None:
+        return "The box", sorted(fields["dice"][: common.options.dice].tolist())
+    dice = _padded(listed(fields["dice_recalled"]), common.options.dice)
+    if not fields["glimpse"]:
+        return "The box, as recalled", dice
+    if fields["phase"] == terms.DICE_LOOK and fields["my_turn"]:
+        return "The box, in this glimpse", dice
+    return "The box (glimpse mode keeps no recall)", dice
+
+
+def _open_snake(fields: Any, offset: int, common: CommonKnowledge) -> list[Card]:
+    columns = (fields["snake_seat"].tolist(), fields["snake_animal"].tolist(), common.face_down)
+    return [
+        Card(
+            (seat - 1 + offset) % common.options.num_players,
+            None if code == terms.FACE_DOWN else code - 1,
+            bool(face_down),
+        )
+        for seat, code, face_down in zip(*columns, strict=True)
+        if seat
+    ]
+
+
+def _seat(fields: Any, seat: int, observer: int | None, options: Options) -> Seat:
+    row = (seat - (observer or 0)) % options.num_players
     phase, cards_left = fields["phase"], int(fields["cards_left"][row])
-    size = min(cards_left, terms.HAND_SIZE) - np.count_nonzero(fields["snake_seat"] == row + 1)
+    size = min(cards_left, options.hand_size) - np.count_nonzero(fields["snake_seat"] == row + 1)
     status = "passed" if fields["passed"][row] else ""
     if phase == terms.JOKERS:
         status = f"{bare} bare" if (bare := fields["settled_bare"][row]) else "safe"
     if phase == terms.OVER:
-        fewest = fields["cards_left"][: fields["num_players"]].min()
+        fewest = fields["cards_left"][: options.num_players].min()
         status = "wins" if cards_left == fewest <= fields["goal"] else ""
-    hand, specials, recall = [], [], None
+    hand, specials = [], []
     if observer is None:
         hand, specials = listed(fields["hand"][row]), listed(fields["specials"][row])
-        recall = fields["dice_recalled"][row].tolist()
     elif row == 0:
         hand = listed(fields["hand" if phase >= terms.LAYING else "hand_recalled"])
-        specials, recall = listed(fields["specials"]), fields["dice_recalled"].tolist()
+        specials = listed(fields["specials"])
     return Seat(
         name=f"player_{seat}",
         cards_left=cards_left,
         status=status,
         hand=[] if fields["passed"][row] or phase == terms.OVER else _padded(hand, int(size)),
         specials=_padded(specials, int(fields["special_count"][row])),
-        recall=recall,
     )
-
-
-def listed(counts: Any) -> list[int]:
-    """From how many there are of each kind to one entry for each."""
-    return [kind for kind, count in enumerate(counts) for _ in range(count)]
-
-
-def box_of(scene: Scene) -> tuple[str, list[int | None]]:
-    """A heading for the box, and its dice: the true ones if they are known, or else the recall."""
-    if scene.dice is not None:
-        return "Left in the box" if scene.phase == terms.JOKERS else "The box", [
-            *listed(scene.dice)
-        ]
-    recall = listed(scene.seats[scene.observer or 0].recall or [])
-    return "The box, as recalled", _padded(recall, terms.DICE)
 
 
 def _padded(known: list[int], size: int) -> list[int | None]:

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 from .._base.terms import ANIMAL_NAMES, DICE_LOOK, HIDE, LAYING, PASS, SPECIAL_NAMES, Action
-from .scene import Card, Scene, box_of, listed
+from .._text.position import counted
+from .scene import Card, Scene
 
 
-def describe(scene: Scene) -> str:
-    heading, dice = box_of(scene)
+def as_text(scene: Scene) -> str:
     snake = ", ".join(describe_card(card, scene) for card in scene.snake)
     lines = [
-        f"{scene.title}. The goal is {scene.goal} cards.",
-        f"{heading}: {name_all(dice)}",
+        f"{scene.title}. {scene.goal}.",
+        f"{scene.box_title}: {name_all(scene.box)}",
         f"{scene.snake_title}: {snake or 'empty'}",
     ]
     for at, seat in enumerate(scene.seats):
-        notes = (f"{seat.cards_left} cards", "starts" * (at == scene.start_seat), seat.status)
+        notes = (counted(seat.cards_left, "card"), "starts" * (at == scene.start_seat), seat.status)
         lines.append(
             f"{'>' if at == scene.turn else ' '} {seat.name}: {', '.join(filter(None, notes))}"
         )
@@ -23,15 +23,15 @@ def describe(scene: Scene) -> str:
             lines.append(f"    hand: {name_all(seat.hand)}")
         if seat.specials:
             lines.append(f"    specials: {name_all(seat.specials, SPECIAL_NAMES)}")
-        if scene.dice is not None and any(seat.recall or ()):
-            lines.append(f"    recall: {name_all(listed(seat.recall))}")
+        if scene.recalls and scene.recalls[at]:
+            lines.append(f"    recall: {name_all(scene.recalls[at])}")
     return "\n".join(lines)
 
 
 def describe_card(card: Card, scene: Scene) -> str:
     animal = "?" if card.animal is None else ANIMAL_NAMES[card.animal]
     note = {True: " +die", False: " BARE", None: " face down" * card.face_down}[card.has_die]
-    return f"{animal}{note} ({scene.seats[card.seat].name})"
+    return f"{animal}{' +joker' if card.has_joker else note} ({scene.seats[card.seat].name})"
 
 
 def describe_move(action: int, phase: int, secret: bool) -> str:

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from IPython.core.formatters import DisplayFormatter
 
 from dackel_agents import replay, tournament
 from dackel_env import beliefs, read_records, view
@@ -90,14 +91,15 @@ def test_a_seats_view_shows_its_recall_beliefs_and_policy_but_no_other_hand(held
     replay(record, tmp_path / "game.html", seat=seat)
     page.goto((tmp_path / "game.html").as_uri())
     page.fill("#slider", str(step))
-    observation, mask = env.last()[0].values()
+    observation = env.last()[0]["observation"]
     for animal, row in enumerate(page.locator("#mind tbody tr").all()):
         _, true, recalled, belief = row.inner_text().split()
         assert int(true) == (view(env.state())["dice"] == animal).sum()
         assert int(recalled) == view(observation)["dice_recalled"][animal]
-        assert int(belief[:-1]) == pytest.approx(100 * beliefs(observation)[animal], abs=0.6)
-    chances = [int(cell[:-1]) for cell in page.locator("#policy td:last-child").all_inner_texts()]
-    assert (len(chances), sum(chances)) == (mask.sum(), pytest.approx(100, abs=4))
+        assert int(belief.strip("<>%")) == pytest.approx(100 * beliefs(observation)[animal], abs=1)
+    cells = page.locator("#policy td:last-child").all_inner_texts()
+    assert sum(int(cell.strip("<>%")) for cell in cells) == pytest.approx(100, abs=4)
+    assert page.locator("#policy .chosen").count() == 1
     assert (
         page.locator("#seats .card:not(.unknown)").count()
         == 10
@@ -105,3 +107,47 @@ def test_a_seats_view_shows_its_recall_beliefs_and_policy_but_no_other_hand(held
     )
     page.select_option("#view", "-1")
     assert page.locator("#seats .card.unknown").count() == 0
+
+
+def test_back_forward_and_a_reload_keep_the_step_and_the_view(held, page):
+    page.goto((held[0] / "report.html").as_uri())
+    page.locator("a[href^=game]").first.click()
+    page.select_option("#view", "1")
+    page.fill("#slider", "12")
+    page.keyboard.press("ArrowRight")
+    shown = page.inner_text("body")
+    assert page.inner_text("#step").startswith("13 /")
+    assert page.locator("#seats .to-move").count() == 1
+    for leave, come_back in [
+        (page.go_back, page.go_forward),
+        (lambda: page.click("#report"), page.go_back),
+    ]:
+        leave()
+        page.wait_for_url("**/report.html")
+        come_back()
+        assert (page.inner_text("body"), page.input_value("#view")) == (shown, "1")
+    page.reload()
+    assert (page.inner_text("body"), page.input_value("#view")) == (shown, "1")
+
+
+def test_the_policy_is_in_sight_on_a_laptop_and_never_moves_the_page(held, browser):
+    page = browser.new_page(viewport={"width": 1366, "height": 650})
+    page.goto((held[0] / "game-1.html").as_uri())
+    boxes = page.evaluate("""game.frames.map((_, step) => {
+        show(step);
+        const [policy, mind] = ["#policy", "#mind"].map((id) => find(id).getBoundingClientRect());
+        return [policy.bottom, mind.top, find("#policy").scrollHeight - policy.height];
+    })""")
+    page.close()
+    ((bottom, _, cut_off),) = set(map(tuple, boxes))
+    assert (0 < bottom < 650, cut_off) == (True, 0)
+
+
+def test_a_record_is_a_replay_in_a_notebook(held, page):
+    record = next(read_records(held[0] / "records.jsonl"))
+    shown, _ = DisplayFormatter().format(record)
+    assert len(shown["text/plain"]) < 200
+    page.set_content(shown["text/html"])
+    frame = page.frame_locator("iframe")
+    frame.locator("#forward").click()
+    assert frame.locator("#step").inner_text().startswith("1 /")

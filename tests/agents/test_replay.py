@@ -1,9 +1,19 @@
-import pytest
-from PIL import Image
+import json
+import re
+import shutil
 
-from dackel_agents import replay
-from dackel_env import Action, write_records
-from playing import CAT, DOG, dealt, pile, play, roll
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+
+import dackel_env
+from dackel_agents import choose, load, replay
+from dackel_agents._replay.frames import frames_of, seat_names
+from dackel_agents._specs.pinned import PinnedAgent
+from dackel_agents._specs.spec import Spec
+from dackel_env import Action, Phase, view, write_records
+from dackel_env._render.pictures import paint
+from playing import CAT, DOG, FIXTURES, SHEEP, dealt, pile, play, roll
 
 
 @pytest.fixture
@@ -29,6 +39,104 @@ def test_a_gif_has_a_frame_per_move_and_settlement(record, tmp_path):
     replay(record, tmp_path / "game.gif")
     with Image.open(tmp_path / "game.gif") as gif:
         assert gif.n_frames == 1 + 6 + 2
+
+
+def test_a_gif_shows_each_position_whole(record, tmp_path):
+    replay(record, tmp_path / "game.gif", seat=1)
+    with Image.open(tmp_path / "game.gif") as gif:
+        assert gif.info["loop"] == 0
+        for frame, shown in zip(frames_of(record), ImageSequence.Iterator(gif), strict=True):
+            error = np.asarray(shown.convert("RGB"), int) - paint(frame.scenes[1])
+            assert np.abs(error[48:]).max() < 80  # Below the caption, only the palette differs.
+        assert gif.info["duration"] == 3500
+
+
+def page_data(record, folder):
+    replay(record, folder / "game.html")
+    return json.loads(re.search("const game = (.*);", (folder / "game.html").read_text("utf-8"))[1])
+
+
+def played_by(spec, **options):
+    """A short game with this agent in seat 0, and what a tournament would write of it."""
+    env = dackel_env.env(**{"num_players": 2, "max_rounds": 2, "max_look": 2} | options)
+    env.reset(seed=1)
+    agents = {"player_0": load(spec), "player_1": load("racer")}
+    while (action := choose(agents[env.agent_selection], env)) is not None:
+        env.step(action)
+    known = {
+        "specs": (str(spec), "racer"),
+        "digests": (PinnedAgent.of(Spec.parse(spec)).digest, None),
+    }
+    return env.record([str(spec), "racer"]), env.record(["mine", "racer"]).model_copy(update=known)
+
+
+def test_a_page_shows_the_policy_that_played_or_says_why_not(tmp_path):
+    def policies():
+        seats = [page_data(record, tmp_path)["seats"][0] for record in (by_name, by_digest)]
+        return [(seat["hasPolicy"], seat["policyNote"]) for seat in seats]
+
+    path = tmp_path / "net.safetensors"
+    shutil.copy(Spec("champion").checkpoint, path)
+    by_name, by_digest = played_by(path)
+    assert policies() == [
+        (True, "The record has no digest, but this checkpoint makes all of its moves."),
+        (True, ""),
+    ]
+    shutil.copy(FIXTURES / "stored" / "mlp.safetensors", path)
+    assert policies() == [
+        (False, "The checkpoint at hand does not make the recorded moves."),
+        (False, "Its checkpoint has changed since this game."),
+    ]
+    path.unlink()
+    assert policies() == [(False, f"No checkpoint was found as “{path}”.")] * 2
+
+
+def test_a_policy_lists_few_moves_and_always_the_next(tmp_path):
+    _, record = played_by(FIXTURES / "stored" / "mlp.safetensors")
+    policies = [frame["policy"] for frame in page_data(record, tmp_path)["frames"]]
+    assert any("other moves" in rows[-1][0] for rows in filter(None, policies))
+    for rows in filter(None, policies):
+        _, chances, is_next = zip(*rows, strict=True)
+        assert (len(rows) <= 5, sum(chances), sum(is_next)) == (True, pytest.approx(1, abs=1e-3), 1)
+
+
+def test_with_the_lid_off_beliefs_are_the_dice_that_are_left(record, tmp_path):
+    frames = page_data(record, tmp_path)["frames"]
+    opened = [frame for frame in frames if frame["isOpen"]]
+    assert len(opened) == 3
+    for frame in opened:
+        assert frame["beliefs"] == [[animal == SHEEP for animal in range(9)]] * 2
+    assert opened[-1]["dice"][CAT] == opened[-1]["recall"][0][CAT] == 1
+
+
+@pytest.mark.parametrize(
+    ("spec", "column"), [("champion-glimpse", "Glimpses"), ("champion", "Glimpse")]
+)
+def test_in_glimpse_mode_only_a_seat_with_a_memory_adds_up_its_glimpses(tmp_path, spec, column):
+    _, record = played_by(spec, glimpse=True, max_rounds=1)
+    game = page_data(record, tmp_path)
+    assert game["seats"][0]["column"] == column
+    assert "Glimpse mode" in (tmp_path / "game.html").read_text("utf-8")
+    step, state = next(
+        (step, view(env.state()))
+        for step, env in enumerate(record.replay())
+        if view(env.state())["phase"] == Phase.LAYING
+    )
+    recall = game["frames"][step]["recall"]
+    assert state["dice_recalled"][0].any()
+    assert recall[0] == (state["dice_recalled"][0] * (column == "Glimpses")).tolist()
+    assert recall[1] == state["dice_recalled"][1].tolist()
+
+
+def test_a_page_of_smaller_material_has_only_its_animals(tmp_path):
+    game = page_data(played_by("trusting", preset="tiny", max_rounds=1)[1], tmp_path)
+    assert game["animals"] == ["dog", "duck"]
+    assert {sum(frame["dice"]) for frame in game["frames"]} == {2}
+
+
+def test_long_names_keep_what_tells_them_apart():
+    names = [f"/home/ada/experiments/runs/seed-{seed}/checkpoint.safetensors" for seed in (0, 1)]
+    assert seat_names(names) == ("...periments/runs/seed-0", "...periments/runs/seed-1")
 
 
 def test_a_page_never_runs_an_agent_that_a_record_names(record, tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 import pettingzoo
 import pytest
 from pettingzoo.test import api_test, render_test, seed_test
+from pettingzoo.utils import random_demo
 from pettingzoo.utils.wrappers import TerminateIllegalWrapper
 
 import dackel_env
@@ -230,3 +231,9 @@ def test_the_state_holds_what_each_seat_sees():
         for seat in range(5):
             for name in ("dice_recalled", "hand_recalled", "specials"):
                 assert np.array_equal(view(env.state())[name][seat], seen(env, seat)[name])
+
+
+def test_pettingzoos_demo_plays_without_a_render_mode(capsys):
+    with pytest.warns(UserWarning, match="set render_mode"):
+        random_demo(dackel_env.env(max_rounds=1))
+    assert "Average total reward" in capsys.readouterr().out

@@ -1,11 +1,15 @@
+import io
 import itertools
 
 import numpy as np
 import pytest
+from IPython.core.formatters import DisplayFormatter
+from PIL import Image
 
 import dackel_env
-from dackel_env import Action, DackelError, view
-from dackel_env._render.pictures.animals import portrait
+from dackel_agents import SoloEnv, SoloVectorEnv
+from dackel_env import Action, DackelError, FeaturesWrapper, view
+from dackel_env._render.pictures import paint, portrait
 from dackel_env._shared import scene_in
 from playing import CAT, DOG, dealt, moves_of, pile, play, roll
 
@@ -47,6 +51,12 @@ def test_pictures_keep_their_size_and_show_each_card_up_to_the_longest_snake():
     assert len({picture[148:278].tobytes() for picture in pictures}) == len(pictures)
 
 
+def test_accents_in_a_name_are_drawn_as_letters():
+    scene = scene_in(dealt({}), None)
+    pictures = {paint(scene.named((name, "b", "c"))).tobytes() for name in "äöüßéłж"}
+    assert len(pictures) == 7
+
+
 def test_no_two_animals_look_alike_when_small():
     small = [np.asarray(portrait(animal, 16), float) for animal in range(9)]
     assert min(np.abs(a - b).mean() for a, b in itertools.combinations(small, 2)) > 30
@@ -55,5 +65,45 @@ def test_no_two_animals_look_alike_when_small():
 def test_a_wrong_or_missing_mode_is_named():
     with pytest.raises(DackelError, match="did you mean 'rgb_array'"):
         dackel_env.env(render_mode="rgb-array")
-    with pytest.raises(DackelError, match="set render_mode"):
-        dealt({}).render()
+    with pytest.warns(UserWarning, match="set render_mode"):
+        assert dealt({}).render() is None
+
+
+def test_a_seat_sees_who_is_to_move_and_that_its_own_card_lies_face_down():
+    deal = {"piles": [pile(CAT)] * 2, "rolls": [roll()]}
+    env = dealt(deal, num_players=2, specials=(1, 0, 0), render_mode="ansi")
+    play(env, DOG, *[Action.PASS] * 3, Action.HIDE_CAT)
+    own = FeaturesWrapper(env).render("player_0")
+    assert "cat face down (player_0)" in own
+    assert "> player_0" in env.render("player_1")
+    assert "? face down (player_0)" in env.render("player_1")
+
+
+def test_a_card_that_a_joker_saved_is_not_bare():
+    deal = {"piles": [pile(CAT)] * 2, "rolls": [roll()] * 2}
+    env = dealt(deal, num_players=2, goal=17, specials=(0, 0, 1), render_mode="ansi")
+    play(env, DOG, Action.PASS, Action.PASS, CAT, DOG, Action.PASS, Action.PASS)
+    assert "cat BARE (player_1), dog BARE (player_0)" in env.render()
+    env.step(Action.JOKER)
+    for agent in (None, "player_0", "player_1"):
+        assert "cat BARE (player_1), dog +joker (player_0)" in env.render(agent)
+
+
+def test_smaller_material_shows_its_own_hands_and_dice():
+    env = dackel_env.env(preset="small", render_mode="ansi")
+    env.reset(seed=0)
+    for agent in (None, "player_0"):
+        lines = env.render(agent).splitlines()
+        assert len(lines[1].split(": ")[1].split()) == 4
+        assert [len(line.split()) - 1 for line in lines if "hand:" in line] == [3, 3]
+
+
+def test_a_notebook_shows_a_picture_and_a_short_repr():
+    env, formats = dackel_env.env(), DisplayFormatter().format
+    assert formats(env)[0] == {"text/plain": "<DraufEnv for 3 players, not reset>"}
+    games = (env, FeaturesWrapper(env), SoloEnv(), SoloVectorEnv(2))
+    for game in games:
+        game.reset(seed=7)
+        shown, _ = formats(game)
+        assert Image.open(io.BytesIO(shown["image/png"])).width == 864
+        assert len(shown["text/plain"]) < 80

@@ -9,6 +9,10 @@ from dackel_env._base.files import write_file
 
 
 def write_page(path: Path, template: Path, **content: Any) -> None:
+    write_file(path, render_page(template, **content).encode(errors="replace"))
+
+
+def render_page(template: Path, **content: Any) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader([template.parent, Path(__file__).parent]),
         autoescape=True,
@@ -17,4 +21,4 @@ def write_page(path: Path, template: Path, **content: Any) -> None:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    write_file(path, templates.get_template(template.name).render(content).encode(errors="replace"))
+    return templates.get_template(template.name).render(content)

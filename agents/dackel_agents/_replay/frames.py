@@ -2,17 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from dackel_env import DraufEnv, GameRecord, beliefs, view
+from dackel_env import GameRecord
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import OVER
 from dackel_env._render import Scene, describe_move, settlement_scene
 from dackel_env._shared import latest_settlement, scene_in
 
+from .._specs.spec import CHECKPOINT_NAME
 from .._turns import Turns, turn_in
+
+_LONGEST_NAME = 24
 
 
 @dataclass(frozen=True)
@@ -22,64 +25,57 @@ class Frame:
     round: int
     scenes: dict[int | None, Scene]
     news: dict[int | None, str]
-    state: Array
-    beliefs: Array | None = None  # seats × animals
+    observations: Array  # by seat
     turn: Turns | None = None
     next_action: int | None = None
     is_settlement: bool = False
 
+    @property
+    def table(self) -> Scene:
+        return self.scenes[None]
+
 
 def frames_of(record: GameRecord) -> list[Frame]:
+    """The start position, the position after each move, and each settlement."""
     names = seat_names(record.agents)
     observers = [None, *range(len(names))]
     frames: list[Frame] = []
     news, number = dict.fromkeys(observers, ""), 1
     for moves, env in enumerate(record.replay()):
-        state, settlement = env.state(), latest_settlement(env)
+        scenes = {who: scene_in(env, who).named(names) for who in observers}
         if moves:
-            last, action = frames[-1], record.actions[moves - 1]
-            table = last.scenes[None]
-            assert table.turn is not None
-            for who in observers:
-                secret = who not in (None, table.turn)
-                news[who] = f"{names[table.turn]} {describe_move(action, table.phase, secret)}"
+            last, settlement = frames[-1], latest_settlement(env)
+            news = {who: _news(last, who) for who in observers}
             if settlement.rounds_ended == number:
-                scenes = {
-                    who: settlement_scene(last.state, state, who, settlement).named(names)
+                settled = {
+                    who: settlement_scene(last.scenes[who], scenes[who], env.state(), settlement)
                     for who in observers
                 }
-                frames.append(
-                    replace(
-                        last,
-                        scenes=scenes,
-                        news=news,
-                        turn=None,
-                        next_action=None,
-                        is_settlement=True,
-                    )
-                )
+                frames.append(Frame(number, settled, news, last.observations, is_settlement=True))
                 news = dict.fromkeys(observers, "")
-                number += view(state)["phase"] != OVER
+                number += scenes[None].phase != OVER
         views = np.stack([env.observe(agent)["observation"] for agent in env.possible_agents])
-        scenes = {who: scene_in(env, who).named(names) for who in observers}
         next_action = record.actions[moves] if moves < len(record.actions) else None
-        believed = _beliefs(env, views, state)
-        frames.append(
-            Frame(int(number), scenes, dict(news), state, believed, turn_in(env), next_action)
-        )
+        frames.append(Frame(number, scenes, news, views, turn_in(env), next_action))
     return frames
 
 
 def seat_names(agents: Sequence[str]) -> tuple[str, ...]:
-    """Printable names, with the seat's number where they are alike."""
-    names = ["".join(letter if letter.isprintable() else "?" for letter in name) for name in agents]
+    """Short, printable names, with the seat's number where they are alike."""
+    names = [_shortened("".join(c if c.isprintable() else "?" for c in name)) for name in agents]
     counts = Counter(names)
     return tuple(name if counts[name] == 1 else f"{name} {seat}" for seat, name in enumerate(names))
 
 
-def _beliefs(env: DraufEnv, views: Array, state: Array) -> Array:
-    """In glimpse mode too, as if each seat had added up its glimpses."""
-    tallied = views.copy()
-    view(tallied)["dice_recalled"] = view(state)["dice_recalled"][: len(views)]
-    view(tallied)["glimpse"] = 0
-    return beliefs(tallied, env.options)
+def _shortened(name: str) -> str:
+    """Paths differ most at their ends, but every run's checkpoint has the same name."""
+    if len(name) > _LONGEST_NAME:
+        name = name.removesuffix(f"/{CHECKPOINT_NAME}").removesuffix(".safetensors")
+    return name if len(name) <= _LONGEST_NAME else f"...{name[3 - _LONGEST_NAME :]}"
+
+
+def _news(frame: Frame, observer: int | None) -> str:
+    mover = frame.table.turn
+    assert mover is not None and frame.next_action is not None
+    move = describe_move(frame.next_action, frame.table.phase, observer not in (None, mover))
+    return f"{frame.table.seats[mover].name} {move}"

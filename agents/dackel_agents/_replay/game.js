@@ -20,24 +20,35 @@ function picture(kind, animal, ...children) {
 
 const die = (animal) => picture("die", animal, animal === null ? "?" : "");
 
-function card({ seat, animal, face_down, has_die }) {
-  const onTop = has_die ? die(animal) : has_die === false ? make("span", "bare", "bare") : "";
+function card({ seat, animal, face_down, has_die, has_joker }) {
+  const tag = has_joker ? "joker" : "bare";
+  const onTop = has_die ? die(animal) : has_die === false ? make("span", tag, tag) : "";
   return picture(`card seat-${seat}${face_down || animal === null ? " down" : ""}`, animal, onTop);
+}
+
+// Rounding never makes a chance look certain.
+function percent(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  if (share < 1 && share >= 0.995) return ">99%";
+  return `${Math.round(100 * share)}%`;
 }
 
 function bar(share) {
   const fill = make("div", "fill");
   fill.style.width = `${100 * share}%`;
-  return [make("td", "", make("div", "track", fill)), make("td", "", `${Math.round(100 * share)}%`)];
+  return [make("td", "", make("div", "track", fill)), make("td", "", percent(share))];
 }
 
 function seatRow(scene, seat, at) {
-  const notes = [at === scene.start_seat ? "starts" : "", seat.status].filter(Boolean).join(", ");
+  const toMove = at === scene.turn;
+  const notes = [toMove && "to move", at === scene.start_seat && "starts", seat.status].filter(Boolean);
+  const name = make("b", "", seat.name);
+  name.title = game.seats[at].name;
   return make(
     "section",
-    `seat seat-${at}${at === scene.turn ? " to-move" : ""}`,
+    `seat seat-${at}${toMove ? " to-move" : ""}`,
     make("div", "count", seat.cards_left),
-    make("div", "", make("b", "", seat.name), make("span", seat.status === "fails" ? "fails" : "quiet", notes)),
+    make("div", "", name, make("span", seat.status === "fails" ? "fails" : "quiet", notes.join(", "))),
     make(
       "div",
       "row",
@@ -53,8 +64,7 @@ function fill(id, heading, place, children) {
 }
 
 function showMind(frame, seat, name) {
-  find("aside").className = `seat-${seat}`;
-  fill("#mind", `The dice, and what ${name} makes of them`, "tbody", game.animals.map((word, animal) =>
+  fill("#mind", `Beliefs of ${name}`, "tbody", game.animals.map((word, animal) =>
     make(
       "tr",
       "",
@@ -64,11 +74,26 @@ function showMind(frame, seat, name) {
       ...bar(frame.beliefs[seat][animal]),
     ),
   ));
-  const policy = seat === frame.mover ? frame.policy : null;
-  find("#policy").hidden = !policy;
-  fill("#policy", "Its policy, with the next move in bold", "tbody", (policy ?? []).map(([move, chance, chosen]) =>
-    make("tr", chosen ? "chosen" : "", make("th", "", move), ...bar(chance)),
+  find("#column").textContent = game.seats[seat].column;
+  find("#mind p").textContent = frame.isOpen
+    ? "The lid is off, so everybody knows for which animals a die is left."
+    : game.seats[seat].mindNote;
+}
+
+function showPolicy(moves, seat, name, toMove) {
+  fill("#policy", `Policy of ${name}`, "tbody", (moves ?? []).map(([move, chance, isNext]) =>
+    make("tr", isNext ? "chosen" : "", make("th", "", move), ...bar(chance)),
   ));
+  const { hasPolicy, policyNote } = game.seats[seat];
+  find("#policy p").textContent = !hasPolicy
+    ? `There is none to show. ${policyNote}`
+    : toMove ? policyNote || "Its next move is in bold." : "It is not to move.";
+}
+
+// The whole table's view follows the seat to move, or else the one that moved last.
+function seatInFocus(step) {
+  const earlier = game.frames.slice(0, step + 1).map((frame) => frame.views[0].turn);
+  return earlier.findLast((seat) => seat !== null);
 }
 
 function show(step) {
@@ -82,25 +107,57 @@ function show(step) {
   find("#forward").disabled = step === last;
   find("#title").textContent = `Round ${frame.round}: ${scene.title}`;
   find("#news").textContent = scene.news;
-  fill("#box", scene.box[0], ".row", scene.box[1].map(die));
+  fill("#box", scene.box_title, ".row", scene.box.map(die));
   fill("#snake", scene.snake_title, ".row", scene.snake.map(card));
   find("#seats").replaceChildren(...scene.seats.map((seat, at) => seatRow(scene, seat, at)));
-  // The whole table's view follows the seat to move.
-  const seat = observer >= 0 ? observer : frame.mover ?? game.frames[step - 1].mover ?? scene.start_seat;
-  showMind(frame, seat, scene.seats[seat].name);
+  const seat = observer >= 0 ? observer : seatInFocus(step);
+  const { name } = scene.seats[seat];
+  const toMove = seat === scene.turn;
+  find("aside").className = `seat-${seat}`;
+  showMind(frame, seat, name);
+  showPolicy(toMove ? frame.policy : null, seat, name, toMove);
+}
+
+// The address holds the step and the view, for a reload, a link, and Back and Forward.
+// Browsers limit how often it may change, so it waits for a held key or the slider.
+function remember() {
+  if (location.protocol !== "about:") {
+    history.replaceState(null, "", `#step=${slider.value}&view=${picker.value}`);
+  }
+}
+
+function restore() {
+  const place = new URLSearchParams(location.hash.slice(1));
+  picker.value = place.get("view");
+  if (picker.selectedIndex < 0) picker.value = game.firstView;
+  show(parseInt(place.get("step")) || 0);
 }
 
 const move = (by) => show(slider.valueAsNumber + by);
-find("#back").onclick = () => move(-1);
-find("#forward").onclick = () => move(1);
-slider.oninput = picker.onchange = () => move(0);
-document.onkeydown = (event) => {
-  const by = { ArrowLeft: -1, ArrowRight: 1, Home: -last, End: last }[event.key];
-  if (by && !event.altKey && !event.ctrlKey && !event.metaKey) {
-    event.preventDefault();
+const stride = (event) =>
+  !event.altKey && !event.ctrlKey && !event.metaKey &&
+  { ArrowLeft: -1, ArrowRight: 1, Home: -last, End: last }[event.key];
+
+for (const [control, event, by] of [
+  [find("#back"), "click", -1],
+  [find("#forward"), "click", 1],
+  [picker, "change", 0],
+  [slider, "change", 0],
+]) {
+  control.addEventListener(event, () => {
     move(by);
+    remember();
+  });
+}
+slider.oninput = () => move(0);
+document.onkeydown = (event) => {
+  if (stride(event)) {
+    event.preventDefault();
+    move(stride(event));
+    if (!event.repeat) remember();
   }
 };
+document.onkeyup = remember;
+window.onhashchange = window.onpageshow = restore;
 slider.max = last;
-picker.value = game.firstView;
-show(0);
+restore();

@@ -5,20 +5,27 @@ from pathlib import Path
 
 from dackel_env import DackelError, GameRecord
 from dackel_env._base.checks import integer
-from dackel_env._base.files import replacing
-from dackel_env._base.terms import JOKERS, LAYING, OVER
-from dackel_env._render import describe
+from dackel_env._base.terms import LAYING, OVER
+from dackel_env._render import as_text
 
 from .frames import Frame, frames_of
-
-# How long a GIF shows a frame of each phase, in milliseconds.
-_QUICK, _DURATIONS = 700, {LAYING: 900, JOKERS: 2600, OVER: 3500}
 
 
 def replay(
     record: GameRecord, out: str | PathLike[str] | None = None, *, seat: int | None = None
 ) -> None:
-    """Print a game, or write it to a `.gif` or `.html` file. `seat` picks one seat's view."""
+    """Print a game, or write it as an animation or a page. Each begins with the start position.
+
+    Args:
+        record: The game.
+        out: A file that ends in `.gif` or `.html`. Without one, the game is printed.
+        seat: Shows only what this seat can see. A page begins with that view, and offers all.
+
+    Example:
+        >>> game = dackel_env.env()
+        >>> game.reset(seed=7)
+        >>> replay(game.record(), "game.html", seat=0)
+    """
     if seat is not None:
         seat = integer("seat", seat, 0, record.options.num_players - 1)
     if out is None:
@@ -28,7 +35,9 @@ def replay(
     elif not path.parent.is_dir():
         raise DackelError(f"there is no folder {path.parent}")
     elif path.suffix.lower() == ".gif":
-        _write_gif(path, frames_of(record), seat)
+        from .gif import write_gif
+
+        write_gif(path, frames_of(record), seat)
     else:
         from .page import write_game_page
 
@@ -43,28 +52,5 @@ def _print(frames: list[Frame], seat: int | None) -> None:
         if frame.news[seat]:
             print(frame.news[seat])
         if frame.is_settlement or (scene.phase != phase and scene.phase in (LAYING, OVER)):
-            print(f"\nRound {frame.round}: {describe(scene)}\n")
+            print(f"\nRound {frame.round}: {as_text(scene)}\n")
         phase = scene.phase
-
-
-def _write_gif(path: Path, frames: list[Frame], seat: int | None) -> None:
-    from PIL import Image
-
-    from dackel_env._render.pictures import paint
-
-    def picture(frame: Frame) -> Image.Image:
-        caption = ": ".join(filter(None, (f"Round {frame.round}", frame.news[seat])))
-        return Image.fromarray(paint(frame.scenes[seat], caption))
-
-    # One palette for all frames, so that each stores only what changed.
-    samples = [picture(frame) for frame in frames[:: -(-len(frames) // 12)]]
-    strip = Image.new("RGB", (samples[0].width, sum(sample.height for sample in samples)))
-    for place, sample in enumerate(samples):
-        strip.paste(sample, (0, place * sample.height))
-    palette = strip.quantize(255, Image.Quantize.FASTOCTREE)
-    pictures = (picture(f).quantize(palette=palette, dither=Image.Dither.NONE) for f in frames)
-    durations = [_DURATIONS.get(frame.scenes[seat].phase, _QUICK) for frame in frames]
-    with replacing(path) as file:
-        next(pictures).save(
-            file, "GIF", save_all=True, append_images=pictures, duration=durations, loop=0
-        )

@@ -1,21 +1,25 @@
 """The table as a picture. Its size depends on the number of seats alone."""
 
 import functools
+import io
 import math
 from collections import Counter
+from pathlib import Path
 
+import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..._base.arrays import Array
 from ..._base.terms import SPECIAL_NAMES
-from ..scene import SEAT_COLOURS, Card, Scene, box_of
+from ..scene import SEAT_COLOURS, Card, Scene
 from .animals import BACKGROUNDS, INK, WHITE, portrait
 
 WIDTH, MARGIN = 864, 16
 _BOX_TOP, _SNAKE_TOP, _SEATS_TOP, _SEAT_HEIGHT = 48, 148, 288, 64
 _SNAKE_HEIGHT = 100
 _PAPER, _PANEL, _BOX, _GREY, _RED = "#f6f1e7", "#fffdf8", "#ead9b8", "#6f675e", "#c4261d"
+_SPECIAL = "#3b3552"
 # Drawn larger and scaled down, for smooth edges.
 _ZOOM = 2
 
@@ -83,21 +87,21 @@ class _Canvas:
         if card.has_die:
             self.die(x + wide * 0.2, y + wide * 0.95, wide * 0.6, card.animal)
         elif card.has_die is False:
-            self.plate(x + wide * 0.06, y + wide * 1.08, wide * 0.88, wide * 0.4, _RED, WHITE, 1)
-            self.text(x + wide / 2, y + wide * 1.28, "bare", wide * 0.3, WHITE, "mm")
+            word, fill = ("joker", _SPECIAL) if card.has_joker else ("bare", _RED)
+            self.plate(x + wide * 0.06, y + wide * 1.08, wide * 0.88, wide * 0.4, fill, WHITE, 1)
+            self.text(x + wide / 2, y + wide * 1.28, word, wide * 0.28, WHITE, "mm")
 
 
 @functools.cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Pillow's own font has no accents, and names may."""
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
 
 
 def paint(scene: Scene, caption: str = "") -> Array:
     canvas = _Canvas(_SEATS_TOP + _SEAT_HEIGHT * len(scene.seats) + MARGIN)
-    canvas.text(MARGIN, 26, scene.title, 22)
-    canvas.text(
-        WIDTH - MARGIN, 27, caption or f"The goal is {scene.goal} cards", 16, _GREY, "rm", 460
-    )
+    canvas.text(MARGIN, 26, scene.title, 19)
+    canvas.text(WIDTH - MARGIN, 27, caption, 14, _GREY, "rm", 470)
     _paint_box(canvas, scene)
     _paint_snake(canvas, scene)
     for seat in range(len(scene.seats)):
@@ -105,17 +109,23 @@ def paint(scene: Scene, caption: str = "") -> Array:
     return np.array(canvas.image.reduce(_ZOOM))
 
 
+def as_png(picture: Array | Image.Image) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(np.asarray(picture)).save(file, "PNG")
+    return file.getvalue()
+
+
 def _paint_box(canvas: _Canvas, scene: Scene) -> None:
-    heading, dice = box_of(scene)
     canvas.plate(MARGIN, _BOX_TOP, WIDTH - 2 * MARGIN, 90, _BOX)
-    canvas.text(MARGIN + 12, _BOX_TOP + 16, heading, 14, "#5c4a28")
-    for place, animal in enumerate(dice):
+    canvas.text(MARGIN + 12, _BOX_TOP + 16, scene.box_title, 13, "#5c4a28")
+    canvas.text(WIDTH - MARGIN - 12, _BOX_TOP + 16, scene.goal, 13, "#5c4a28", "rm")
+    for place, animal in enumerate(scene.box):
         canvas.die(MARGIN + 12 + place * 54.2, _BOX_TOP + 31, 49, animal)
 
 
 def _paint_snake(canvas: _Canvas, scene: Scene) -> None:
     canvas.plate(MARGIN, _SNAKE_TOP, WIDTH - 2 * MARGIN, _SNAKE_HEIGHT + 30, _PANEL)
-    canvas.text(MARGIN + 12, _SNAKE_TOP + 16, scene.snake_title, 14, _GREY)
+    canvas.text(MARGIN + 12, _SNAKE_TOP + 16, scene.snake_title, 13, _GREY)
     room, count = WIDTH - 2 * MARGIN - 20, max(len(scene.snake), 1)
     # One row or two, whichever lets the cards be larger.
     pitch, rows = max(
@@ -134,15 +144,15 @@ def _paint_seat(canvas: _Canvas, scene: Scene, at: int) -> None:
     canvas.plate(MARGIN + 8, top + 8, 42, 42, colour)
     canvas.text(MARGIN + 29, top + 24, str(seat.cards_left), 20, WHITE, "mm")
     canvas.text(MARGIN + 29, top + 41, "cards", 10, WHITE, "mm")
-    canvas.text(MARGIN + 60, top + 19, seat.name, 17, colour, room=170)
+    canvas.text(MARGIN + 60, top + 19, seat.name, 15, colour, room=180)
     notes = ", ".join(filter(None, ("starts" * (at == scene.start_seat), seat.status)))
-    canvas.text(MARGIN + 60, top + 41, notes, 14, _RED if seat.status == "fails" else _GREY)
+    canvas.text(MARGIN + 60, top + 41, notes, 13, _RED if seat.status == "fails" else _GREY)
     for place, animal in enumerate(seat.hand):
         canvas.card(262 + place * 40, top + 5.5, 36, Card(at, animal))
     for place, (kind, count) in enumerate(Counter(seat.specials).items()):
         x = WIDTH - MARGIN - 58 - place * 56
-        canvas.plate(x, top + 10, 50, 38, "#3b3552")
+        canvas.plate(x, top + 10, 50, 38, _SPECIAL)
         canvas.text(
-            x + 25, top + 22, "special" if kind is None else SPECIAL_NAMES[kind], 12, WHITE, "mm"
+            x + 25, top + 22, "special" if kind is None else SPECIAL_NAMES[kind], 11, WHITE, "mm"
         )
-        canvas.text(x + 25, top + 37, f"x {count}", 12, WHITE, "mm")
+        canvas.text(x + 25, top + 37, f"× {count}", 11, WHITE, "mm")

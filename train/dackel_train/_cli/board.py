@@ -1,13 +1,14 @@
 """What a person at the table sees. Five seats fit on 24 lines of 80 columns."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 from rich.text import Text
 
 from dackel_env._base.terms import ANIMAL_NAMES, SPECIAL_NAMES
-from dackel_env._render import SEAT_COLOURS, Card, Scene, name_all
+from dackel_env._render import SEAT_COLOURS, Card, Scene, counted, name_all
 
 _FACES = "🐶🦆🐰🐱🐮🐭🐴🐑🐷"
 _WIDTH = 79
@@ -33,7 +34,7 @@ def seats(scene: Scene) -> Text:
     for at, seat in enumerate(scene.seats):
         specials = f"specials: {name_all(seat.specials, SPECIAL_NAMES)}" if seat.specials else ""
         notes = (
-            f"{seat.cards_left} cards",
+            counted(seat.cards_left, "card"),
             "starts" * (at == scene.start_seat),
             specials,
             seat.status,
@@ -55,14 +56,20 @@ def hand(animals: Sequence[int]) -> Text:
 
 
 def box(scene: Scene) -> Text:
-    dice = (Text(f"{count}×{animal(each)}") for each, count in enumerate(scene.dice or ()) if count)
+    dice = (
+        Text(f"{n}×{animal(each)}") for each, n in Counter(scene.box).items() if each is not None
+    )
     return _flow("Dice left over:", dice)
 
 
 def _card(card: Card) -> Text:
     face = "(face down)" if card.animal is None else animal(card.animal)
     text = Text(f"{card.seat}:{face}", SEAT_COLOURS[card.seat])
-    if card.has_die is not None:
+    if card.face_down and card.animal is not None:
+        text.append(" (face down)", "dim")
+    elif card.has_joker:
+        text.append(" +joker", "green")
+    elif card.has_die is not None:
         text.append(*((" +die", "green") if card.has_die else (" BARE", "bold red")))
     return text
 

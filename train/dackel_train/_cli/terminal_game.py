@@ -8,10 +8,12 @@ import numpy as np
 from pydantic import Field
 
 import dackel_env
-from dackel_agents import choose, load
+from dackel_agents import choose
 from dackel_agents._replay import seat_names
 from dackel_agents._shared import AgentError
-from dackel_env import Action, DackelError, Options, view
+from dackel_agents._specs.pinned import PinnedAgent
+from dackel_agents._specs.spec import Spec
+from dackel_env import Action, DackelError, GameRecord, Options, view
 from dackel_env._base.settings import Seed, Settings
 from dackel_env._base.terms import ANIMALS, DICE_LOOK, HAND_LOOK, JOKERS, OVER, PASS
 from dackel_env._render import Scene, describe_move, listed, settlement_scene
@@ -49,13 +51,14 @@ def play(opponents: Sequence[str], config: PlayConfig, tick: float, save: Path |
         game.screen.console.print(board.seats(game.scene()))
     finally:
         if save:
-            append_record(save, game.env.record(["human", *specs]))
+            append_record(save, game.record())
             print(f"The game is saved in {save}")
 
 
 class _Game:
     def __init__(self, specs: list[str], config: PlayConfig, tick: float) -> None:
-        self._agents = {seat: load(spec) for seat, spec in enumerate(specs, 1)}
+        self._specs, self._pinned = specs, [PinnedAgent.of(Spec.parse(spec)) for spec in specs]
+        self._agents = {seat: agent.build() for seat, agent in enumerate(self._pinned, 1)}
         self._names, self._tick = seat_names(["you", *specs]), tick
         self.screen = Screen()
         self.env = dackel_env.env(**config.env.model_dump())
@@ -67,10 +70,15 @@ class _Game:
     def scene(self) -> Scene:
         return scene_in(self.env, ME).named(self._names)
 
+    def record(self) -> GameRecord:
+        specs = (None, *(str(agent.spec) for agent in self._pinned))
+        digests = (None, *(agent.digest for agent in self._pinned))
+        record = self.env.record(["human", *self._specs])
+        return record.model_copy(update={"specs": specs, "digests": digests})
+
     def play(self) -> None:
-        goal = self.env.options.goal
         self.screen.show(
-            f"Dackel drauf! Get down to {goal} cards first.\n",
+            f"Dackel drauf! Get rid of your cards. {self.scene().goal}.\n",
             "You will see your hand, then the dice. Then lay cards for which a die is left,\n"
             "or pass. One card without a die, and you take all of yours back.\n",
             board.seats(self.scene()),
@@ -88,10 +96,11 @@ class _Game:
         order = np.random.default_rng([self._seed, self._round])
         self._hand = order.permutation(listed(self._table()["hand"][ME])).tolist()
         start = int(self._table()["start_seat"])
+        dice = self._table()["dice"][: self.env.options.dice].tolist()
         i_call = start == ME and self.env.options.looks is None
         looks = (
             (HAND_LOOK, "your hand", "hand_ticks", self._hand, "Karten hinlegen!"),
-            (DICE_LOOK, "the dice", "dice_ticks", self._table()["dice"].tolist(), "WUFF!"),
+            (DICE_LOOK, "the dice", "dice_ticks", dice, "WUFF!"),
         )
         for phase, what, ticks, animals, call in looks:
             hint = f'Press any key to call "{call}"' if i_call else f'Until the call: "{call}"'
@@ -125,16 +134,17 @@ class _Game:
     def _lay_and_settle(self) -> None:
         news = ['"WUFF!" The lid is on.']
         while True:
-            before = self.env.state()
-            seat, phase = int(view(before)["turn"]), int(view(before)["phase"])
+            before, seat = self.scene(), int(self._table()["turn"])
             if seat == ME:
                 action, news = self._i_move(news), []
             else:
                 action = self._agent_moves(seat)
-                news.append(f"{self._names[seat]} {describe_move(action, phase, secret=True)}.")
+                news.append(
+                    f"{self._names[seat]} {describe_move(action, before.phase, secret=True)}."
+                )
             if (settlement := latest_settlement(self.env)).rounds_ended == self._round:
                 break
-        scene = settlement_scene(before, self.env.state(), ME, settlement).named(self._names)
+        scene = settlement_scene(before, self.scene(), self.env.state(), settlement)
         self.screen.show(
             board.heading(self._round, scene.title),
             board.seats(scene),

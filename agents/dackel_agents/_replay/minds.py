@@ -1,0 +1,56 @@
+"""What each seat has been told of the dice, and what it may conclude from that."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dackel_env import Options, beliefs, view
+from dackel_env._base.arrays import Array
+from dackel_env._base.terms import ANIMALS, DICE_LOOK, JOKERS
+
+from .frames import Frame
+
+
+class Minds(NamedTuple):
+    dice: Array  # the true count of each animal
+    recall: Array  # seats × animals
+    beliefs: Array  # seats × animals
+
+
+def minds_along(
+    frames: Sequence[Frame], options: Options, forgetful: Collection[int]
+) -> Iterator[Minds]:
+    """In glimpse mode a seat adds up the glimpses that it has had, unless it is `forgetful`."""
+    tally = _Tally(options.num_players)
+    for frame in frames:
+        table = frame.table
+        in_box = np.bincount(np.array(table.box, int), minlength=ANIMALS)
+        if table.phase < JOKERS:
+            seen = frame.observations.copy()
+            if options.glimpse:
+                tally.add(frame)
+                tally.write(seen, [at for at in range(len(seen)) if at not in forgetful])
+            minds = Minds(in_box, view(seen)["dice_recalled"], beliefs(seen, options))
+        else:  # With the lid off, all know which dice are left.
+            minds = minds._replace(beliefs=np.broadcast_to(in_box > 0, minds.beliefs.shape) * 1.0)
+        yield minds
+
+
+class _Tally:
+    def __init__(self, seats: int) -> None:
+        self._round = 0
+        self._recall, self._ticks = np.zeros((seats, ANIMALS), np.int8), np.zeros(seats, np.int8)
+
+    def add(self, frame: Frame) -> None:
+        if frame.round != self._round:
+            self._round, self._recall[:], self._ticks[:] = frame.round, 0, 0
+        if frame.table.phase == DICE_LOOK:
+            self._recall += view(frame.observations)["dice_recalled"]
+            self._ticks[frame.table.turn] += 1
+
+    def write(self, observations: Array, seats: list[int]) -> None:
+        """Make these seats' observations read as they would in the default mode."""
+        seen = view(observations)
+        seen["dice_recalled"][seats] = self._recall[seats]
+        seen["dice_ticks"][seats], seen["glimpse"][seats] = self._ticks[seats], 0
