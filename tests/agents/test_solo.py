@@ -1,13 +1,18 @@
+import copy
+import pickle
+import shutil
+import sys
+
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from gymnasium.vector import AutoresetMode
+from omegaconf import OmegaConf
 
 import dackel_env
-from dackel_agents import SoloVectorEnv, choose, load
+from dackel_agents import choose, load
 from dackel_env import Action, DackelError, IllegalActionError, features
-from playing import eager_to_pass
+from playing import AGENTS, run
 
 ID = "dackel/DraufSolo-v0"
 
@@ -61,25 +66,30 @@ def test_an_illegal_action_loses_or_raises():
     assert not strict.step(Action.PASS)[2]
 
 
-@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
-def test_the_native_vector_behaves_as_gymnasiums_own(mode):
-    options = {"goal": 10, "max_rounds": 2, "reward": "shaped", "opponents": "racer"}
-    native = gymnasium.make_vec(ID, 4, autoreset_mode=mode, **options)
-    theirs = gymnasium.make_vec(ID, 4, "sync", {"autoreset_mode": mode}, **options)
-    assert isinstance(native, SoloVectorEnv)
-    assert np.array_equal(*(env.reset(seed=[5, 9, 1, 2])[0] for env in (native, theirs)))
-    rng, endings = np.random.default_rng(0), np.zeros(2)
-    for _ in range(100):
-        actions = np.where(
-            rng.random(4) < 0.02, Action.JOKER, eager_to_pass(native.action_masks(), rng)
-        )
-        ours, other = native.step(actions), theirs.step(actions)
-        assert all(map(np.array_equal, ours[:4], other[:4]))
-        assert np.array_equal(ours[4]["action_mask"], other[4]["action_mask"])
-        for game in np.flatnonzero(other[4].get("_final_obs", [])):
-            assert np.array_equal(ours[4]["final_obs"][game], other[4]["final_obs"][game])
-        endings += ours[2].sum(), ours[3].sum()
-    assert endings.all()
+@pytest.mark.slow
+def test_a_pickle_takes_an_opponents_file_to_another_process(tmp_path):
+    env = gymnasium.make(ID, opponents=f"{shutil.copy(AGENTS, tmp_path)}:Passer", looks=(1, 1))
+    env.reset(seed=0)
+    (tmp_path / "env.pickle").write_bytes(pickle.dumps(pickle.loads(pickle.dumps(env))))
+    (tmp_path / AGENTS.name).unlink()
+    script = "import pickle; print(pickle.load(open('env.pickle', 'rb')).step(18)[0].sum())"
+    ended = run(sys.executable, "-c", script, cwd=tmp_path)
+    assert ended.stdout.split()[-1:] == [str(env.step(Action.PASS)[0].sum())], ended.stderr
+
+
+def test_opponents_may_be_any_sequence_and_a_copy_has_its_own():
+    env = gymnasium.make(ID, **OmegaConf.create({"opponents": ["racer", "bayes"], "glimpse": True}))
+    env.reset(seed=0)
+    twin = copy.deepcopy(env)
+    for _ in range(20):
+        action = env.action_masks().argmax()
+        assert np.array_equal(env.step(action)[0], twin.step(action)[0])
+
+
+def test_a_keyword_that_a_framework_tries_is_refused_as_python_would():
+    with pytest.raises(TypeError, match="unexpected keyword argument 'from_pixels'") as caught:
+        gymnasium.make(ID, from_pixels=False)
+    assert isinstance(caught.value, DackelError)
 
 
 @pytest.mark.parametrize(

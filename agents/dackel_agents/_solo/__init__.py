@@ -1,5 +1,6 @@
 """One seat against agents, in Gymnasium."""
 
-from .vector import SoloEnv, SoloVectorEnv
+from .single import SoloEnv
+from .vector import SoloVectorEnv
 
 __all__ = ["SoloEnv", "SoloVectorEnv"]
