@@ -63,10 +63,10 @@ class _Walk:
             yield from self.words(value.co_consts)
         elif isinstance(value, ModuleType):
             yield value.__name__
+        elif isinstance(value, numba.types.BaseTuple):  # Its name leaves out its fields.
+            yield from self.words([getattr(value, n, None) for n in ("name", "fields", "types")])
         elif isinstance(value, numba.types.Type):
-            # The name of a named tuple's type leaves out its fields.
-            yield value.name, getattr(value, "fields", None) if _is_tuple(value) else None
-            yield from self.words(value.types if _is_tuple(value) else type(value))
+            yield from self.words((value.name, type(value)))
         elif hasattr(value, "__wrapped__"):  # An intrinsic, or another kernel.
             yield from self.words(value.__wrapped__)
         elif isinstance(value, FunctionType | type):
@@ -109,10 +109,6 @@ def _read_by(
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
             yield from _read_by(inner, scope, within)
-
-
-def _is_tuple(kind: Any) -> bool:
-    return isinstance(kind, numba.types.BaseTuple)
 
 
 def _is_known_by_version(value: Any) -> bool:

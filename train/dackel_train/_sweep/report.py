@@ -28,7 +28,7 @@ def report(
         if metrics:
             outcomes.append(sum_up(runs[0].setting, metrics))
     columns = list(dict.fromkeys(column for row in table for column in row))
-    summary = FORMAT.header | {
+    summary: dict[str, Any] = FORMAT.header | {
         "folder": str(path),
         "settings": [_entry(outcome) for outcome in outcomes],
         "runs": [{column: row.get(column) for column in columns} for row in table],
@@ -81,7 +81,7 @@ def _by_setting(entries: list[dict[str, Any]], measures: list[str]) -> list[list
     names = ["iqm" if name == WIN_SHARE else f"{name}_iqm" for name in measures]
     lines = [["setting", "runs", *(name + end for name in names for end in ("", "_low", "_high"))]]
     for entry in entries:
-        line = [as_text(entry["setting"]), len(entry["seeds"])]
+        line: list[Any] = [as_text(entry["setting"]), len(entry["seeds"])]
         for each in (entry["measures"].get(name, {}) for name in measures):
             line += [each.get("iqm"), *(each.get("ci95") or (None, None))]
         lines.append(line)
