@@ -1,115 +1,75 @@
 """Runs independent jobs: in this process, in local processes or on a Dask cluster."""
 
-import concurrent.futures as futures
-import itertools
-import multiprocessing
-import os
-import signal
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from dackel_env import DackelError
 from dackel_env._base.checks import integer
 
-from .extras import require_extra
+from .machine import cores
+from .processes import Processes
+from .worker import Crash
+
+__all__ = ["Executor", "cores", "open_executor"]
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-CONNECT_SECONDS = 4
+MAX_WORKERS = 4096
+
+
+class Pool(Protocol):
+    def attempt(self, work: Callable[[Job], Any], jobs: Iterator[Job]) -> Iterator[tuple[Job, Any]]:
+        """Yield each job with its result or its `Crash`."""
 
 
 class Executor(NamedTuple):
-    pool: futures.Executor | None
-    # How many jobs are handed out at a time, which bounds the memory.
-    window: Callable[[], int]
+    pool: Pool | None
     shares_files: bool = True
+
+    def attempt(
+        self, work: Callable[[Job], Result], jobs: Iterable[Job]
+    ) -> Generator[tuple[Job, Result | Crash], None, None]:
+        """Yield each job with its result, in the order in which they finish.
+
+        Jobs are taken only as workers come free, which bounds the memory.
+        """
+        if self.pool is None:
+            yield from ((job, work(job)) for job in jobs)
+        else:
+            yield from self.pool.attempt(work, iter(jobs))
 
     def run(
         self, work: Callable[[Job], Result], jobs: Iterable[Job]
     ) -> Iterator[tuple[Job, Result]]:
-        """Yield each job with its result, in the order in which they finish."""
-        waiting = iter(jobs)
-        if self.pool is None:
-            yield from ((job, work(job)) for job in waiting)
-            return
-        running: dict[futures.Future[Result], Job] = {}
-        while True:
-            for job in itertools.islice(waiting, max(self.window() - len(running), 0)):
-                running[self.pool.submit(work, job)] = job
-            if not running:
-                return
-            for future in futures.wait(running, 5, futures.FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
+        """As `attempt`, but a crash ends all."""
+        for job, result in self.attempt(work, jobs):
+            if isinstance(result, Crash):
+                raise result.as_error()
+            yield job, result
 
 
 @contextmanager
-def open_executor(workers: int, cluster: str | None, jobs: int) -> Iterator[Executor]:
-    workers = min(integer("workers", workers, 1, 4096), jobs)
+def open_executor(
+    workers: int,
+    cluster: str | None,
+    jobs: int,
+    *,
+    apart: bool = False,
+    libraries: Collection[str] = (),
+) -> Iterator[Executor]:
+    """With `apart`, even a single worker is a process of its own.
+
+    A cluster's workers must have our code, and the same `libraries`.
+    """
+    workers = min(integer("workers", workers, 1, MAX_WORKERS), jobs)
     if cluster is not None:
-        with _dask(cluster) as executor:
-            yield executor
-    elif workers > 1:
-        with _processes(workers) as executor:
-            yield executor
+        from .cluster import connect
+
+        with connect(cluster, libraries) as pool:
+            yield Executor(pool, shares_files=False)
+    elif workers > 1 or apart:
+        with closing(Processes(max(workers, 1))) as processes:
+            yield Executor(processes)
     else:
-        yield Executor(None, lambda: 1)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@contextmanager
-def _processes(workers: int) -> Iterator[Executor]:
-    # Spawned, since a forked child would inherit locks from torch's and numba's threads.
-    context = multiprocessing.get_context("spawn")
-    lifeline, held = context.Pipe(duplex=False)
-    pool = futures.ProcessPoolExecutor(workers, context, _start_worker, (lifeline,))
-    try:
-        yield Executor(pool, lambda: 2 * workers)
-    except futures.BrokenExecutor:
-        raise ChildProcessError(
-            "a worker process died. An agent may have crashed it or used up the memory. A script "
-            'that starts workers needs an `if __name__ == "__main__":` guard'
-        ) from None
-    except BaseException:
-        held.close()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker(lifeline: Any) -> None:
-    """A worker uses one core, and ends when its parent gives up or is killed."""
-    os.environ["OMP_NUM_THREADS"] = "1"
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        try:
-            lifeline.recv()
-        finally:
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-@contextmanager
-def _dask(address: str) -> Iterator[Executor]:
-    require_extra("cluster", "a cluster")
-    from distributed import Client, KilledWorker
-
-    if not address.strip():
-        raise DackelError("the cluster's address is empty")
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise DackelError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
-        try:
-            pool = client.get_executor(pure=False)
-            yield Executor(pool, lambda: 2 * max(sum(client.nthreads().values()), 1), False)
-        except (KilledWorker, futures.CancelledError) as error:
-            raise ChildProcessError(f"the cluster at {address} gave up on a job: {error}") from None
+        yield Executor(None)

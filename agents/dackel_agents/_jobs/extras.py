@@ -5,7 +5,7 @@ import importlib.util
 from dackel_env import DackelError
 
 _MODULES = {
-    "train": ("torch", "safetensors", "sb3_contrib", "tensorboard"),
+    "train": ("torch", "sb3_contrib", "tensorboard"),
     "cluster": ("distributed",),
 }
 

@@ -1,5 +1,6 @@
 """Progress on standard error: a bar in a terminal, and a few plain lines in a log."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 _LOG_SECONDS = 10
+
+
+def say(text: str) -> None:
+    """For what the user must know, even without a progress bar."""
+    print(text, file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -10,8 +10,6 @@ from collections.abc import Iterable, Iterator
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 
-import dackel_env
-
 OUR_PACKAGES = ("dackel_env", "dackel_agents", "dackel_train")
 _IMPORTERS = ("import_module", "__import__")
 
@@ -140,8 +138,13 @@ def sources_digest(places: Iterable[Path]) -> str:
 
 
 @functools.cache
+def package_digest(top: str) -> str | None:
+    """Of a package as this process first found it, or None if there is none."""
+    found = find(top)
+    return found and sources_digest(places_of(found))
+
+
 def release_digest() -> str:
-    """Of the code that decides games: the environment, the agents and their shipped weights."""
-    agents = Path(__file__).parents[1]
-    environment = Path(dackel_env.__file__).parent
-    return sources_digest([environment, agents, *sorted(agents.rglob("*.safetensors"))])
+    """Of the code that decides games: the environment's and the agents'."""
+    both = f"{package_digest('dackel_env')} {package_digest('dackel_agents')}"
+    return hashlib.sha256(both.encode()).hexdigest()

@@ -13,7 +13,7 @@ from dackel_env import DackelError
 from .._turns import Agent
 from .code import Code, Hook, digest_of
 from .copies import copy_of, holds
-from .imports import is_installed, nodes_of
+from .imports import find, is_installed, nodes_of
 from .spec import CHECKPOINT_NAME, SCRIPTED, Spec, neural
 from .text import exists
 
@@ -90,6 +90,20 @@ class PinnedAgent:
             return self.base.is_built_in
         spec = self.spec
         return not (spec.member or callable(spec.source) or spec.keywords.get("trust"))
+
+    @property
+    def libraries(self) -> set[str]:
+        """The packages that do not travel with it, so that another machine must have the same."""
+        if self.base:
+            return self.base.libraries
+        if self.hook:
+            return set(self.hook.code.libraries)
+        source = self.spec.source
+        if self.spec.member:
+            return {str(source).partition(".")[0]} - {"__main__"}
+        top = str(getattr(source, "__module__", "")).partition(".")[0]
+        goes_by_name = "<" not in getattr(source, "__qualname__", "<") and top != "__main__"
+        return {top} if goes_by_name and find(top) else set()
 
     def build(self) -> Agent:
         spec = self.spec
