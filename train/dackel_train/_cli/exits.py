@@ -1,6 +1,8 @@
 """How a command ends when something is wrong."""
 
 import signal
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
@@ -25,7 +27,7 @@ def plain_errors() -> Iterator[None]:
         from .compiling import announcing_compilation
 
         try:
-            with announcing_compilation():
+            with announcing_compilation(), _plain_warnings():
                 yield
         except BrokenPipeError:
             raise  # Typer ends quietly when the reader has gone.
@@ -38,6 +40,21 @@ def plain_errors() -> Iterator[None]:
         raise typer.Exit(128 + (error.args[0] if error.args else signal.SIGINT)) from None
     finally:
         signal.signal(signal.SIGTERM, handler)
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Each is one line, said once."""
+    said = set()
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        if (line := " ".join(str(message).split())) not in said:
+            said.add(line)
+            print(f"Warning: {line}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
 
 
 def _with_notes(error: BaseException) -> str:
