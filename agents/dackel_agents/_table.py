@@ -13,6 +13,8 @@ from dackel_env._base.terms import ACTIONS
 
 from ._turns import Agent, Turns
 
+NO_ACTION = -1
+
 
 class AgentError(DackelError):
     """An agent raised, or returned an illegal or misshapen action."""
@@ -26,10 +28,14 @@ class AgentError(DackelError):
 
 
 class Table:
-    """A batch with an agent in some of its seats. The caller plays the seats that hold None."""
+    """A batch with an agent in some of its seats. The caller plays the seats that hold None.
 
-    def __init__(self, batch: Batch, agents: Sequence[Agent | None]) -> None:
-        self.batch, self.agents = batch, agents
+    A `lenient` table plays a random legal move for an illegal one, and counts it in `illegal`.
+    """
+
+    def __init__(self, batch: Batch, agents: Sequence[Agent | None], lenient: bool = False) -> None:
+        self.batch, self.agents, self._lenient = batch, agents, lenient
+        self.illegal = np.zeros((batch.num_games, len(agents)), np.int32)
         # Per seat, the seconds and decisions of all calls but the first, which may load kernels.
         self.timing = np.zeros((len(agents), 2))
         self._is_warm = [False] * len(agents)
@@ -69,8 +75,10 @@ class Table:
         step = self.batch.current
         started = time.perf_counter()
         try:
-            actions = action_array(agent.act(self._turns(seat, rows)), len(rows))
-        except (Exception, SystemExit) as error:
+            actions = self._answer(agent, seat, rows)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             seed = int(step.game_seed[self._culprit(agent, seat, rows)])
             raise AgentError(f"{type(error).__name__}: {error}", seat, seed) from error
         if self._is_warm[seat]:
@@ -80,10 +88,21 @@ class Table:
         in_mask = step.action_mask.take(rows * ACTIONS + actions, mode="clip")
         legal = (actions >= 0) & (actions < ACTIONS) & in_mask
         if not legal.all():
+            if self._lenient:
+                self.illegal[rows[~legal], seat] += 1
+                return np.where(
+                    legal, actions, _any_legal(step.action_mask[rows], step.uniform[rows])
+                )
             row, action = rows[legal.argmin()], int(actions[legal.argmin()])
             cause = illegal_action(action, step.action_mask[row], f"seat {seat}")
             raise AgentError(str(cause), seat, int(step.game_seed[row]))
         return actions
+
+    def _answer(self, agent: Agent, seat: int, rows: Array) -> Array:
+        answer = agent.act(self._turns(seat, rows))
+        if self._lenient and isinstance(answer, list | tuple):
+            answer = [NO_ACTION if each is None else each for each in answer]
+        return action_array(answer, len(rows))
 
     def _turns(self, seat: int, rows: Array) -> Turns:
         step, first = self.batch.current, self._first[rows, seat]
@@ -95,11 +114,20 @@ class Table:
         while len(rows) > 1:
             front, back = np.array_split(rows, 2)
             try:
-                action_array(agent.act(self._turns(seat, front)), len(front))
+                self._answer(agent, seat, front)
                 rows = back
-            except (Exception, SystemExit):
+            except KeyboardInterrupt:
+                raise
+            except BaseException:
                 rows = front
         return int(rows[0])
+
+
+def _any_legal(masks: Array, uniform: Array) -> Array:
+    # The lower bits, since the agent's mistake may have depended on the upper ones.
+    place = (uniform * 2**26 % 1 * masks.sum(-1)).astype(np.int64)
+    actions: Array = (masks.cumsum(-1) > place[:, None]).argmax(-1)
+    return actions
 
 
 def win_shares(batch: Batch) -> Array:

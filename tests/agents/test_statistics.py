@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from dackel_agents._specs.spec import Spec
-from dackel_agents._tournament.config import Entrant
+from dackel_agents._tournament.entrants import Entrant
 from dackel_agents._tournament.lineups import rotations, schedule
 from dackel_agents._tournament.part import game_row
 from dackel_agents._tournament.statistics import ELO, ratings, share_with_interval

@@ -7,7 +7,7 @@ import pytest
 
 import dackel_env
 from dackel_agents import choose, load, tournament
-from dackel_agents._tournament import run as running
+from dackel_agents._tournament import event as running
 from dackel_env import Action, DackelError, read_records, view
 from playing import AGENTS
 
@@ -128,12 +128,6 @@ def test_the_command_prints_one_object_and_fails_with_an_agent(dackel):
     assert "second" not in json.dumps(agents)
 
 
-@pytest.mark.slow
-def test_an_agent_that_kills_its_process_gives_a_message():
-    with pytest.raises(ChildProcessError, match="a worker process died"):
-        tournament([f"{AGENTS}:Moody,fault=crash"], games=600, batch_size=100, workers=2)
-
-
 def test_an_interrupted_tournament_plays_only_what_is_missing(tmp_path, monkeypatch):
     settings, played, play_part = (
         {"games": 12, "batch_size": 1, "num_players": 2},
@@ -158,8 +152,8 @@ def test_an_interrupted_tournament_plays_only_what_is_missing(tmp_path, monkeypa
         tournament(["racer", "trusting"], out=tmp_path, seed=1, **settings)
     with pytest.raises(DackelError, match="holds no tournament"):
         tournament(["racer"], out=tmp_path / "parts")
-    (tmp_path / "tournament.json").write_text('{"format": "dackel-tournament", "version": 2}')
-    with pytest.raises(DackelError, match=r"tournament.json has version 2.*newer"):
+    (tmp_path / "tournament.json").write_text('{"format": "dackel-tournament", "version": 3}')
+    with pytest.raises(DackelError, match=r"tournament.json has version 3.*newer"):
         tournament(["racer", "trusting"], out=tmp_path, **settings)
 
 

@@ -1,67 +1,53 @@
 """What a tournament is made of."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from dackel_env import Options
-from dackel_env._base.settings import KeyPath, Seed, SettingError, Settings, Whole, as_list
-from dackel_env._shared import read_profile
+from dackel_env._base.settings import AnyCase, Real, Seed, Settings, Whole
 
-from .._specs.in_configs import read_spec
-from .._specs.spec import Spec
+from .entrants import Entrant, read_entrant, read_entrants, require_distinct_names, told_apart
 
 MAX_AGENTS = 1000
 MAX_GAMES = 10**8
 
-
-@dataclass(frozen=True)
-class Entrant:
-    name: str
-    spec: Spec
-    memory: str | None = None
-
-
-def _entrant(key: KeyPath) -> PlainValidator:
-    def read(given: Any) -> Entrant:
-        if isinstance(given, Entrant):
-            return given
-        if callable(given):
-            return Entrant(str(Spec(given)), Spec(given))
-        if hasattr(given, "act"):
-            raise SettingError("give the agent's class, since each seat needs its own instance")
-        spec = read_spec(given, key)
-        keywords = dict(spec.keywords)
-        memory = str(read_profile(str(keywords.pop("memory")))) if "memory" in keywords else None
-        return Entrant(str(given), replace(spec, keywords=keywords), memory)
-
-    return PlainValidator(read)
-
-
-_ByName = PlainSerializer(lambda entrant: entrant.name)
+_AsText = PlainSerializer(lambda entrant: str(entrant))
+_Agent = Annotated[Entrant, PlainValidator(lambda given: read_entrant(given, ("agents",))), _AsText]
+_Field = Annotated[Entrant, PlainValidator(lambda given: read_entrant(given, ("field",))), _AsText]
 
 
 class TournamentConfig(Settings):
     agents: Annotated[
-        tuple[Annotated[Entrant, _entrant(("agents",)), _ByName], ...],
+        tuple[_Agent, ...],
         Field(min_length=1, max_length=MAX_AGENTS),
-        BeforeValidator(as_list),
-    ] = Field(description="their specs; `,memory=PROFILE` after one goes with it to every seat")
-    field: Annotated[Entrant, _entrant(("field",)), _ByName] | None = Field(
-        None, description="seat each agent alone among copies of this one"
-    )
+        BeforeValidator(lambda given: read_entrants(given, ("agents",))),
+    ] = Field(description="a list of specs, or a mapping from names to specs")
+    field: _Field | None = Field(None, description="seat each agent alone among copies of this one")
     games: Annotated[Whole, Field(ge=1, le=MAX_GAMES)] = Field(
         1000, description="each agent's games, rounded up to whole deals"
     )
     seed: Seed = Field(0, description="fixes the deals, the line-ups and the agents' choices")
     env: Options = Field(default_factory=Options, description="the environment's options")
     records: bool = Field(False, description="keep a record of every game; needs an output folder")
+    on_illegal: Annotated[Literal["fail", "random"], AnyCase] = Field(
+        "fail",
+        description="`fail` leaves an agent out after an illegal action; `random` plays a legal "
+        "one instead, and counts it",
+    )
+    time_limit: Annotated[Real, Field(gt=0)] | None = Field(
+        None, description="seconds that your own agent may take for one call of `act`"
+    )
     batch_size: Annotated[Whole, Field(ge=1, le=2**16)] | None = Field(
         None, description="deals per part, by default 512 to 16,384; it never changes a result"
     )
 
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        require_distinct_names([*self.agents, *filter(None, [self.field])])
+        return self
+
 
 def entrants_of(config: TournamentConfig) -> list[Entrant]:
     """The agents, then the field. Results refer to them by their place in this list."""
-    return [*config.agents, *([config.field] if config.field else [])]
+    return told_apart([*config.agents, *filter(None, [config.field])])

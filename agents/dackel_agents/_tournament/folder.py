@@ -1,5 +1,6 @@
 """A tournament's output folder."""
 
+import itertools
 import json
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,75 +9,102 @@ from typing import Any
 
 import numpy as np
 
-from dackel_env import DackelError, Options
+from dackel_env import DackelError
 from dackel_env._base.arrays import Array
-from dackel_env._base.files import replacing, write_file
-from dackel_env._base.formats import Format
-from dackel_env._base.settings import read_as
+from dackel_env._base.files import is_scratch, replacing, write_file
 
+from .._jobs.progress import say
 from .._jobs.tables import as_text, write_csv
-from .part import Played, game_row
+from .._specs.pinned import PinnedAgent
+from .identity import Verdict, compare, identity_of
+from .part import Part, Played, game_row, line_up_in
+from .result import columns_of
 
-FORMAT = Format("dackel-tournament", "tournament")
+RECORDS, LEFT_OUT_RECORDS = "records.jsonl", "records-left-out.jsonl"
+# It is written last, and so says that the tournament is finished.
+_RESULTS = "results.json"
+_OUTPUTS = (_RESULTS, "standings.csv", "games.csv", "report.html", "game-?.html", "records*.jsonl")
 _ROWS_AT_ONCE = 10_000
 
 
 class TournamentFolder:
     """Keeps finished parts, so that the same tournament can go on where it was interrupted."""
 
-    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
-        self.path, self._parts = path, path / "parts"
-        self._settings = settings
-        self._settings_file = path / "tournament.json"
-        if self._settings_file.is_file():
-            self._require_same_tournament()
-        elif path.exists() and (not path.is_dir() or any(path.iterdir())):
+    def __init__(self, path: Path) -> None:
+        self.path, self._parts, self._identity = path, path / "parts", path / "tournament.json"
+        is_free = not path.exists() or (path.is_dir() and all(map(is_scratch, path.iterdir())))
+        if not (is_free or self._identity.is_file()):
             raise DackelError(f"{path} exists already, and holds no tournament")
 
-    def create(self) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
-        write_file(self._settings_file, json.dumps(self._settings, indent=2) + "\n")
+    def begin(
+        self, settings: dict[str, Any], names: Sequence[str], pins: Sequence[PinnedAgent]
+    ) -> None:
+        """From here on, every part in the folder is one that these agents would play."""
+        verdict = Verdict(identity_of(settings, pins), set(), [])
+        if self._identity.is_file():
+            verdict = compare(self._identity, settings, names, pins)
+        for remark in verdict.remarks:
+            say(remark)
+        if verdict.stale:
+            self._set_results_aside()
+        for file in self._parts.glob("*.npz"):
+            if verdict.stale.intersection(line_up_in(file.stem)):
+                file.unlink()
+        write_file(self._identity, json.dumps(verdict.identity, indent=2) + "\n")
         self._parts.mkdir(exist_ok=True)
 
-    def _require_same_tournament(self) -> None:
-        stored = FORMAT.read_json(self._settings_file)
-        # Options that came later get their defaults, which give the game as it was then.
-        stored["env"] = read_as(Options, stored.get("env")).model_dump(mode="json")
-        if keys := [key for key, value in self._settings.items() if stored.get(key) != value]:
-            raise DackelError(
-                f"{self.path} holds a tournament with other settings ({', '.join(keys)}). "
-                "Choose another folder"
-            )
+    def _set_results_aside(self) -> None:
+        if files := [file for pattern in _OUTPUTS for file in self.path.glob(pattern)]:
+            places = (self.path / f"earlier-{number}" for number in itertools.count(1))
+            (place := next(place for place in places if not place.exists())).mkdir()
+            for file in files:
+                file.rename(place / file.name)
+            say(f"The earlier results are now in {place}.")
 
-    def keep(self, name: str, played: Played) -> None:
+    def keep(self, part: Part, played: Played) -> None:
         records = np.frombuffer(played.records, np.uint8)
-        with replacing(self._parts / f"{name}.npz") as file:
+        with replacing(self._parts / f"{part.name}.npz") as file:
             np.savez_compressed(file, games=played.games, timing=played.timing, records=records)
 
-    def recall(self, name: str) -> Played | None:
+    def recall(self, part: Part) -> Played | None:
         """None for a part that is missing or damaged, and so has to be played."""
         try:
-            with (self._parts / f"{name}.npz").open("rb") as file, np.load(file) as stored:
-                played = Played(stored["games"], stored["timing"], stored["records"].tobytes())
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+            with (self._parts / f"{part.name}.npz").open("rb") as file:
+                if zipfile.ZipFile(file).testzip():
+                    return None
+                file.seek(0)
+                with np.load(file) as stored:
+                    rows, timing, records = stored["games"], stored["timing"], stored["records"]
+            games = np.zeros(part.games, game_row(len(part.line_up)))
+            # Version 1 has no column `illegal`, since it allowed no such move.
+            names = list(rows.dtype.names)
+            games[names] = rows
+        except MemoryError:
+            raise
+        except Exception:  # A flipped byte raises any of a dozen kinds.
             return None
-        return played if played.games.dtype == game_row(len(played.timing)) else None
+        is_valid = part.is_lenient or not games["illegal"].any()
+        return Played(games, timing, records.tobytes()) if is_valid else None
 
-    def write_results(self, summary: dict[str, Any], games: Array, names: Sequence[str]) -> None:
-        write_file(self.path / "results.json", json.dumps(summary, indent=2) + "\n")
+    def write_records(self, name: str, parts: Iterable[Part], more: bytes = b"") -> None:
+        with replacing(self.path / name) as file:
+            for part in parts:
+                if (played := self.recall(part)) is None:
+                    raise OSError(f"the part {part.name} has gone from {self._parts}")
+                file.write(played.records)
+            file.write(more)
+
+    def unfinish(self) -> None:
+        (self.path / _RESULTS).unlink(missing_ok=True)
+
+    def finish(self, summary: dict[str, Any], games: Array, names: Sequence[str]) -> None:
         write_csv(self.path / "standings.csv", _standings(summary))
         write_csv(self.path / "games.csv", _game_lines(games, names))
-
-    def write_records(self, parts: Iterable[str]) -> None:
-        with replacing(self.path / "records.jsonl") as file:
-            for name in parts:
-                if (played := self.recall(name)) is None:
-                    raise OSError(f"the part {name} has gone from {self._parts}")
-                file.write(played.records)
+        write_file(self.path / _RESULTS, json.dumps(summary, indent=2) + "\n")
 
 
 def _standings(summary: dict[str, Any]) -> Iterator[list[Any]]:
-    plain = ("failure_rate", "cards_laid", "specials_used")
+    plain = ("failure_rate", "cards_laid", "specials_used", "illegal_rate")
     yield [
         *("name", "games", "win_share", "win_share_low", "win_share_high"),
         *("rating", "rating_low", "rating_high", *plain),
@@ -89,15 +117,8 @@ def _standings(summary: dict[str, Any]) -> Iterator[list[Any]]:
 
 
 def _game_lines(games: Array, names: Sequence[str]) -> Iterator[Iterable[Any]]:
-    columns = {}
-    for name in games.dtype.names or ():
-        if games[name].ndim == 1:
-            columns[name] = games[name]
-        else:
-            columns |= {f"{name}_{seat}": column for seat, column in enumerate(games[name].T)}
-    yield columns
-    labels = np.array([as_text(name) for name in names], object)
+    labels = [as_text(name) for name in names]
+    yield columns_of(games[:0], labels)
     for start in range(0, len(games), _ROWS_AT_ONCE):
-        cells = ((name, column[start : start + _ROWS_AT_ONCE]) for name, column in columns.items())
-        lists = ((labels[c] if name.startswith("agent_") else c).tolist() for name, c in cells)
-        yield from zip(*lists, strict=True)
+        columns = columns_of(games[start : start + _ROWS_AT_ONCE], labels)
+        yield from zip(*(column.tolist() for column in columns.values()), strict=True)

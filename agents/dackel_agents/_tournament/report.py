@@ -1,34 +1,78 @@
-"""A tournament's report, and the games that it links to."""
+"""A tournament's report, the games that it links to, and its table for notebooks."""
 
-import json
+import re
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
+
+from dackel_env import Options
 from dackel_env._shared import parse_record
 
-from .._jobs.pages import write_page
+from .._jobs.pages import render_page, write_page
 from .._replay.page import write_game_page
 from . import wording
+
+_HERE = Path(__file__).parent
+_ALWAYS_SHOWN = ("num_players", "memory", "goal")
+_TITLES = {
+    "games": "Games asked for each agent",
+    "on_illegal": "After an illegal action",
+    "time_limit": "Seconds allowed per call",
+    "num_players": "Seats",
+    "goal": "Cards left that end the game",
+    "looks": "Ticks of the two looks",
+    "max_look": "Ticks of the longest look",
+    "glimpse": "Glimpse mode",
+    "specials": "Hides, extras and jokers",
+    "max_rounds": "Rounds before truncation",
+}
 
 
 def write_report(folder: Path, summary: dict[str, Any], examples: list[bytes]) -> None:
     games = []
     for number, line in enumerate(examples, 1):
         record = parse_record(line)
-        write_game_page(folder / f"game-{number}.html", record, None)
+        write_game_page(folder / f"game-{number}.html", record, None, back="report.html")
         games.append((f"game-{number}.html", ", ".join(record.agents)))
-    settings = {key: value for key, value in summary["settings"].items() if key != "env"}
-    settings |= summary["settings"]["env"] | {"release": summary["release"]}
-    settings["dice_faces"] = " ".join("".join(map(str, die)) for die in settings["dice_faces"])
     write_page(
         folder / "report.html",
-        Path(__file__).with_name("report.html"),
+        _HERE / "report.html",
         summary=summary,
         wording=wording,
+        breakable=_breakable,
         games=games,
-        settings={
-            k: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)
-            for k, v in settings.items()
-        },
-        even=1 / settings["num_players"],
+        settings=_settings(summary["settings"]),
+        even=1 / summary["settings"]["env"]["num_players"],
     )
+
+
+def standings_html(summary: dict[str, Any]) -> str:
+    return render_page(_HERE / "notebook.html", summary=summary, wording=wording)
+
+
+def _settings(settings: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """A title, the key and the value in words. Options at their defaults are left out."""
+    env = settings["env"]
+    usual = Options(num_players=env["num_players"]).model_dump(mode="json")
+    shown = {key: env[key] for key in env if key in _ALWAYS_SHOWN or env[key] != usual[key]}
+    shown |= {key: settings[key] for key in ("games", "seed", "on_illegal", "time_limit")}
+    return [
+        (_TITLES.get(key, key.replace("_", " ").capitalize()), key, _in_words(value))
+        for key, value in shown.items()
+        if value is not None
+    ]
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {rate}%" for name, rate in value.items())
+    if isinstance(value, list):
+        is_nested = any(isinstance(each, dict | list) for each in value)
+        return ("; " if is_nested else ", ").join(map(_in_words, value))
+    return ("on" if value else "off") if isinstance(value, bool) else str(value)
+
+
+def _breakable(name: str) -> Markup:
+    """A long path or spec may wrap between its words."""
+    return Markup("<wbr>").join(re.split(r"(?<=[/\\,:=_-])", name))

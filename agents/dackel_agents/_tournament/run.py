@@ -1,52 +1,37 @@
-"""Runs a tournament, from its config to its result."""
+"""Runs tournaments, from their configs to their results."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from importlib import metadata
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, Literal
 
 from dackel_env import Batch, DackelError
-from dackel_env._base.arrays import Array
-from dackel_env._shared import spread
+from dackel_env._base.files import locked
 
-from .._jobs.executor import Executor, open_executor
-from .._jobs.progress import progress_bar
-from .._specs.parcel import Parcel
+from .._jobs.executor import open_executor
+from .._specs.pinned import PinnedAgent
+from .._specs.spec import Spec
 from .._turns import Agent
 from .config import TournamentConfig, entrants_of
-from .folder import FORMAT, TournamentFolder
-from .lineups import schedule
-from .part import Failure, Part, Played, game_row, play_part
-from .summary import summarise
+from .event import Event
+from .folder import TournamentFolder
+from .result import TournamentResult
 
-# The report shows a game of each of this many line-ups.
-_EXAMPLES = 4
+__all__ = ["TournamentResult", "run_tournament", "run_tournaments", "tournament"]
 
 Contestant = str | PathLike[str] | Callable[..., Agent]
 
 
-@dataclass(frozen=True, eq=False)
-class TournamentResult:
-    summary: dict[str, Any]
-    """What `dackel tournament --json` prints."""
-    games: Array
-    """A structured array with a row per game. Its field `agent` indexes `names`."""
-    names: list[str]
-    """The agents as given, then the field."""
-
-
 def tournament(
-    agents: Sequence[Contestant],
+    agents: Sequence[Contestant] | Mapping[str, Contestant],
     *,
-    field: Contestant | None = None,
+    field: Contestant | Mapping[str, Contestant] | None = None,
     games: int = 1000,
     seed: int = 0,
     records: bool = False,
+    on_illegal: Literal["fail", "random"] = "fail",
+    time_limit: float | None = None,
     batch_size: int | None = None,
     workers: int = 1,
     cluster: str | None = None,
@@ -54,9 +39,29 @@ def tournament(
     progress: bool = False,
     **options: Any,
 ) -> TournamentResult:
-    """Play agents, given as specs or classes, against each other or each alone among a `field`.
+    """Play agents against each other, or each alone among a `field`.
 
     An agent that fails is listed in `summary["failures"]`, and the others play without it.
+
+    Args:
+        agents: Specs or classes, as a list or as a mapping from their names.
+        field: The agent that fills all other seats, or a mapping from its name to it.
+        games: Each agent's games, rounded up to whole deals.
+        seed: Fixes the deals, the line-ups and the agents' choices.
+        records: Keep a record of every game in `out`.
+        on_illegal: `"fail"` leaves an agent out after an illegal action. `"random"` plays a
+            legal one instead, and counts it in the agent's `illegal_rate`.
+        time_limit: Seconds that your own agent may take for one call of `act`. With a limit,
+            it plays in a process of its own.
+        batch_size: Deals per part. It never changes a result.
+        workers: The number of local processes. With 1, all is played in this one.
+        cluster: The address of a Dask scheduler to play on.
+        out: A folder for the results and the report. The same call goes on where it stopped.
+        progress: Show progress on standard error.
+        **options: The game's options, such as `num_players`.
+
+    Example:
+        `tournament({"quick": "racer", "naive": "trusting"}, games=600, num_players=2)`
     """
     config = TournamentConfig(
         agents=agents,
@@ -65,132 +70,72 @@ def tournament(
         seed=seed,
         env=options,
         records=records,
+        on_illegal=on_illegal,
+        time_limit=time_limit,
         batch_size=batch_size,
     )
     return run_tournament(config, workers, cluster, None if out is None else Path(out), progress)
 
 
 def run_tournament(
-    config: TournamentConfig, workers: int, cluster: str | None, out: Path | None, progress: bool
+    config: TournamentConfig,
+    workers: int,
+    cluster: str | None,
+    out: Path | None,
+    progress: bool,
+    apart: bool = False,
 ) -> TournamentResult:
-    if config.records and out is None:
-        raise DackelError("records need an output folder")
-    event = _Tournament(config, out)
-    named = list(range(len(config.agents)))
-    parts = event.plan(named)
-    if workers != 1 and cluster is None:
+    return run_tournaments([(config, out)], workers, cluster, progress, apart)[0]
+
+
+def run_tournaments(
+    plans: Sequence[tuple[TournamentConfig, Path | None]],
+    workers: int,
+    cluster: str | None,
+    progress: bool,
+    apart: bool,
+) -> list[TournamentResult]:
+    """One after another, on the same workers and with the same bytes of each agent.
+
+    With `apart`, no user's code runs in this process.
+    """
+    pins: list[PinnedAgent] = []
+    events = []
+    for config, out in plans:
+        if config.records and out is None:
+            raise DackelError("records need an output folder")
+        if config.time_limit and cluster is not None:
+            raise DackelError("a time limit needs local workers: a cluster's cannot be stopped")
+        apart |= bool(config.time_limit)
+        own = [_pinned(entrant.spec, pins) for entrant in entrants_of(config)]
+        events.append(Event(config, own, None if out is None else TournamentFolder(out)))
+    apart &= not all(pin.is_built_in for pin in pins)
+    if (workers != 1 or apart) and cluster is None:
         Batch(1).reset(0)  # Compiled here, and not by every worker at once.
-    with open_executor(workers, cluster, len(parts)) as executor:
-        if event.folder:
-            event.folder.create()
-        while failed := event.play(parts, executor, progress):
-            field_failed = len(config.agents) in failed
-            named = [who for who in named if who not in failed and not field_failed]
-            parts = event.plan(named) if named else []
-    return event.conclude(parts, named)
+    libraries = {name for pin in pins for name in pin.libraries}
+    jobs = max(len(event.parts) for event in events)
+    with open_executor(workers, cluster, jobs, apart=apart, libraries=libraries) as executor:
+        said: set[str] = set()
+        # A wrong spec is refused here, before a cluster has workers.
+        with (
+            nullcontext(executor)
+            if cluster is None
+            else open_executor(1, None, 1, apart=apart) as local
+        ):
+            for event in events:
+                event.try_out(local)
+                event.warn(but=said)
+        results = []
+        for event in events:
+            with locked(event.folder.path) if event.folder else nullcontext():
+                results.append(event.play(executor, progress))
+    return results
 
 
-class _Tournament:
-    def __init__(self, config: TournamentConfig, out: Path | None) -> None:
-        self._config, self._entrants = config, entrants_of(config)
-        for entrant in self._entrants:
-            entrant.spec.build()
-        self._parcels = [Parcel.pack(entrant.spec) for entrant in self._entrants]
-        self._settings = config.model_dump(mode="json", exclude={"batch_size"})
-        identity = (
-            FORMAT.header | self._settings | {"agent_files": [p.digest() for p in self._parcels]}
-        )
-        self.folder = TournamentFolder(out, identity) if out else None
-        self._played: dict[str, Played] = {}
-        self._failures: dict[int, Failure] = {}
-
-    def plan(self, named: list[int]) -> list[Part]:
-        config = self._config
-        field = len(config.agents) if config.field else None
-        deals_of = schedule(named, field, config.env.num_players, config.games, config.seed)
-        seeds = spread(config.seed, max(d.stop for d in deals_of.values()))
-        parts = []
-        for number, (line_up, all_deals) in enumerate(deals_of.items()):
-            entrants = {who: self._entrants[who] for who in line_up}
-            # Large parts are faster, and several keep all workers busy.
-            size = config.batch_size or min(max(math.ceil(len(all_deals) / 8), 512), 16_384)
-            for start in range(0, len(all_deals), size):
-                deals = all_deals[start : start + size]
-                is_example = bool(self.folder) and start == 0 and number < _EXAMPLES
-                recorded = len(deals) if config.records else int(is_example)
-                own = seeds[deals.start : deals.stop : deals.step]
-                parts.append(Part(line_up, deals, own, entrants, config.env, recorded))
-        return parts
-
-    def play(self, parts: list[Part], executor: Executor, progress: bool) -> set[int]:
-        """Play the parts that are still open. Returns the agents that failed in them."""
-        for part in parts:
-            if self.folder and (played := self.folder.recall(part.name)):
-                self._note(part, played)
-        seats, failures = self._config.env.num_players, {}
-        total = seats * sum(len(part.deals) for part in parts)
-        done = seats * sum(len(part.deals) for part in parts if part.name in self._played)
-        with progress_bar("Playing", total, "games", progress) as show:
-            show(done, "")
-            for part, result in executor.run(play_part, self._open(parts, executor.shares_files)):
-                if isinstance(result, Failure):
-                    failures[part.name] = result
-                else:
-                    if self.folder:
-                        self.folder.keep(part.name, result)
-                    self._note(part, result)
-                done += seats * len(part.deals)
-                show(done, "")
-        for part in parts:  # In the plan's order, whichever finished first.
-            if failure := failures.get(part.name):
-                self._failures.setdefault(failure.agent, failure)
-        return {failure.agent for failure in failures.values()}
-
-    def _open(self, parts: list[Part], shares_files: bool) -> Iterator[Part]:
-        for part in parts:
-            if part.name not in self._played:
-                parcels = {} if shares_files else {who: self._parcels[who] for who in part.line_up}
-                yield replace(part, parcels=parcels)
-
-    def _note(self, part: Part, played: Played) -> None:
-        """Only the first record stays in memory, for the report."""
-        self._played[part.name] = played._replace(records=played.records.partition(b"\n")[0])
-
-    def conclude(self, parts: list[Part], named: list[int]) -> TournamentResult:
-        config, names = self._config, [entrant.name for entrant in self._entrants]
-        timing = np.zeros((len(names), 2))
-        examples: dict[tuple[int, ...], bytes] = {}
-        for part in parts:
-            np.add.at(timing, list(part.line_up), self._played[part.name].timing)
-            examples.setdefault(part.line_up, self._played[part.name].records)
-        empty = np.zeros(0, game_row(config.env.num_players))
-        games = np.concatenate([empty, *(self._played.pop(part.name).games for part in parts)])
-        games = games[np.lexsort((*games["agent"].T, games["deal"]))]
-        summary = FORMAT.header | summarise(games, self._entrants, named)
-        summary |= {
-            "games": len(games),
-            "deals": int(games["deal"].max(initial=-1)) + 1,
-            "truncated": int(games["truncated"].sum()),
-            "failures": [
-                failure._asdict()
-                | {"agent": names[who], "seating": [names[w] for w in failure.seating]}
-                for who, failure in sorted(self._failures.items())
-            ],
-            "timing": [
-                {"name": name, "seconds_per_decision": seconds / decisions}
-                for name, (seconds, decisions) in zip(names, timing.tolist(), strict=True)
-                if decisions
-            ],
-            "settings": self._settings,
-            "release": metadata.version("dackel-drauf"),
-        }
-        if self.folder:
-            from .report import write_report
-
-            self.folder.write_results(summary, games, names)
-            if config.records:
-                self.folder.write_records(part.name for part in parts)
-            write_report(
-                self.folder.path, summary, list(filter(None, examples.values()))[:_EXAMPLES]
-            )
-        return TournamentResult(summary, games, names)
+def _pinned(spec: Spec, pins: list[PinnedAgent]) -> PinnedAgent:
+    """From `pins`, which gets it if it is new."""
+    for pin in pins:
+        if (pin.spec.source, str(pin.spec)) == (spec.source, str(spec)):
+            return pin
+    pins.append(PinnedAgent.of(spec))
+    return pins[-1]

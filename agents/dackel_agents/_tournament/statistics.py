@@ -9,6 +9,7 @@ Interval = tuple[float, float]
 ELO = 400 / np.log(10)
 # A wide normal prior on each log-strength keeps it finite for an agent that never wins.
 PRIOR_PRECISION = 0.01
+_NO_SPREAD = 1e-12
 
 
 def critical_value(deals: int) -> float:
@@ -33,10 +34,21 @@ def share_with_interval(sums: Array, counts: Array | None = None) -> tuple[float
     counts = np.ones(len(sums)) if counts is None else counts
     share, error = mean_and_error(sums, counts)
     deals, z = len(sums), critical_value(len(sums))
-    games = share * (1 - share) / error**2 if 1e-12 < error < np.inf else deals
+    games = share * (1 - share) / error**2 if _NO_SPREAD < error < np.inf else deals
     centre = (share + z * z / (2 * games)) / (1 + z * z / games)
     half = z * np.sqrt(share * (1 - share) / games + (z / (2 * games)) ** 2) / (1 + z * z / games)
     return share, (float(np.clip(centre - half, 0, share)), float(np.clip(centre + half, share, 1)))
+
+
+def difference_with_interval(sums: Array, counts: Array) -> tuple[float, Interval]:
+    """For a difference of two shares. Deals that all agree leave the doubt of Wilson's interval."""
+    difference, error = mean_and_error(sums, counts)
+    deals, z = len(sums), critical_value(len(sums))
+    half = z * error
+    if error < _NO_SPREAD:
+        # That share of deals could have gone unseen, and been as different as can be.
+        half = z * z / (deals + z * z) * (1 + abs(difference))
+    return difference, (max(difference - half, -1.0), min(difference + half, 1.0))
 
 
 def ratings(seated: Array, shares: Array, deal: Array, agents: int) -> tuple[Array, Array]:
@@ -67,6 +79,8 @@ def ratings(seated: Array, shares: Array, deal: Array, agents: int) -> tuple[Arr
     cells = (deal[:, None].astype(np.int64) * agents + seated).ravel()
     scores = np.bincount(cells, surprise.ravel(), deals * agents).reshape(deals, agents)
     noise = scores.T @ scores * deals / max(deals - 1, 1) + PRIOR_PRECISION * np.eye(agents)
+    if np.ptp(scores, axis=0).max() < _NO_SPREAD:  # The deals all agree, so ask the model.
+        noise = curvature
     centred = (np.eye(agents) - 1 / agents) @ np.linalg.inv(curvature)
     error = np.sqrt(np.diag(centred @ noise @ centred.T).clip(0))
     return ELO * (strength - strength.mean()), ELO * critical_value(deals) * error

@@ -8,18 +8,19 @@ import numpy as np
 
 from dackel_env._base.arrays import Array
 
-from .config import Entrant
-from .statistics import critical_value, mean_and_error, ratings, share_with_interval
+from .entrants import Entrant
+from .statistics import difference_with_interval, ratings, share_with_interval
 
 
 def summarise(games: Array, entrants: Sequence[Entrant], named: Sequence[int]) -> dict[str, Any]:
     """`named` lists the agents that are ranked. Whoever else has played is the field."""
     summary: dict[str, Any] = {"agents": [], "field": None, "head_to_head": [], "differences": []}
+    deals = int(games["deal"].max(initial=-1)) + 1
+    summary |= {"games": len(games), "deals": deals, "truncated": int(games["truncated"].sum())}
     if not len(games):
         return summary
     present = np.unique(games["agent"])
     seated, count = np.searchsorted(present, games["agent"]), len(present)
-    deals = int(games["deal"].max()) + 1
     cells = (games["deal"][:, None].astype(np.int64) * count + seated).ravel()
     shares = np.bincount(cells, games["win_share"].ravel(), deals * count).reshape(deals, count)
     seats = np.bincount(cells, minlength=deals * count).reshape(deals, count)
@@ -39,6 +40,7 @@ def summarise(games: Array, entrants: Sequence[Entrant], named: Sequence[int]) -
             "failure_rate": float(games["failures"][mine].sum() / (games["rounds"] @ mine.sum(-1))),
             "cards_laid": float(games["cards_laid"][mine].mean()),
             "specials_used": float(games["specials_used"][mine].mean()),
+            "illegal_rate": _illegal_rate(games, mine),
         }
         if who in named:
             summary["agents"].append(standing)
@@ -48,16 +50,21 @@ def summarise(games: Array, entrants: Sequence[Entrant], named: Sequence[int]) -
     summary["head_to_head"] = _head_to_head(games, seated, count)
     for first, second in itertools.combinations(range(len(named)), 2):
         # Every deal seats both equally often.
-        difference, error = mean_and_error(shares[:, first] - shares[:, second], seats[:, first])
-        half = critical_value(deals) * error
+        gaps = shares[:, first] - shares[:, second]
+        difference, interval = difference_with_interval(gaps, seats[:, first])
         summary["differences"].append(
             {
                 "agents": [entrants[named[first]].name, entrants[named[second]].name],
                 "difference": difference,
-                "ci95": [max(difference - half, -1.0), min(difference + half, 1.0)],
+                "ci95": list(interval),
             }
         )
     return summary
+
+
+def _illegal_rate(games: Array, mine: Array) -> float:
+    illegal = games["illegal"].sum(where=mine)
+    return float(illegal and illegal / games["decisions"].sum(where=mine))
 
 
 def _head_to_head(games: Array, seated: Array, count: int) -> list[list[float | None]]:

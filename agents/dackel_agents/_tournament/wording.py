@@ -1,72 +1,135 @@
-"""A tournament's summary in words and cells, for the terminal and the report alike."""
+"""A tournament's summary in words and cells, for the terminal, the report and notebooks alike."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 Cells = tuple[list[str], list[list[str]]]
+Summary = dict[str, Any]
 
 # With more agents than this, the terminal leaves the pairs to the JSON and the report.
 MAX_TO_COMPARE = 8
+# Names that are longer than this, all together, give way to their numbers in the standings.
+_MAX_LETTERS = 44
 
 
 def interval(ends: Sequence[float] | None, form: str = ".1%") -> str:
     return f"{ends[0]:{form}} to {ends[1]:{form}}" if ends else "n/a"
 
 
-def headline(summary: dict[str, Any]) -> str:
-    settings = summary["settings"]
-    seats = settings["env"]["num_players"]
-    among = f", each agent alone among {settings['field']}" if settings["field"] else ""
-    return (
-        f"{summary['games']:,} games on {summary['deals']:,} deals at {seats} seats{among}. "
-        f"{summary['truncated']:,} truncated. An even share is {1 / seats:.1%}."
-    )
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def headline(summary: Summary) -> str:
+    if not summary["agents"]:
+        return "There are no standings, since too few agents are left to compare."
+    seats, field = summary["settings"]["env"]["num_players"], summary["field"]
+    among = f", each agent alone among copies of {field['name']}" if field else ""
+    games, deals = count(summary["games"], "game"), count(summary["deals"], "deal")
+    sentences = [f"{games} on {deals} at {seats} seats{among}."]
+    if truncated := summary["truncated"]:
+        sentences.append(f"{count(truncated, 'game')} had no winner (truncated).")
+    if seats > (2 if field else len(summary["agents"])):
+        holder = "The field holds" if field else "An agent may hold"
+        sentences.append(f"{holder} several seats of a game, so win shares are per seat held.")
+    return " ".join([*sentences, f"An even share is {1 / seats:.1%}."])
 
 
 def failure(what: dict[str, Any]) -> str:
+    game = "" if what["game_seed"] is None else f", in the game with seed {what['game_seed']}"
     return (
         f"{what['agent']} failed and was left out: {what['cause']}. It was in seat {what['seat']} "
-        f"of {', '.join(what['seating'])}, in the game with seed {what['game_seed']}."
+        f"of {', '.join(what['seating'])}{game}."
     )
 
 
-def ranked(summary: dict[str, Any]) -> list[dict[str, Any]]:
+def ranked(summary: Summary) -> list[dict[str, Any]]:
     return sorted(summary["agents"], key=lambda agent: -agent["win_share"])
 
 
-def standings(summary: dict[str, Any]) -> Cells:
+def rows(summary: Summary) -> list[tuple[int, str, dict[str, Any]]]:
+    """The order of all tables: by win share, then the field. With each one's place and label."""
+    agents = sorted(enumerate(summary["agents"]), key=lambda each: -each[1]["win_share"])
+    listed = [(place, agent["name"], agent) for place, agent in agents]
+    if field := summary["field"]:
+        listed.append((len(listed), f"{field['name']} (field)", field))
+    if not _are_numbered(summary):
+        return listed
+    return [(place, f"{n}. {name}", agent) for n, (place, name, agent) in enumerate(listed, 1)]
+
+
+def standings(summary: Summary) -> Cells:
     seconds = {each["name"]: each["seconds_per_decision"] for each in summary["timing"]}
-    heads = ["Agent", "Games", "Wins", "95% interval", "Rating", "Fails", "Cards", "Specials", "µs"]
-    return heads, [
+    lenient = summary["settings"]["on_illegal"] == "random"
+    heads = ["Agent", "Games", "Win share", "95% interval", "Rating", "Fails", "Cards", "Specials"]
+    return [*heads, *["Illegal"] * lenient, "µs"], [
         [
-            agent["name"],
+            label,
             f"{agent['games']:,}",
             f"{agent['win_share']:.1%}",
             interval(agent["ci95"]),
-            f"{agent['rating']:+.0f}"
-            + (
-                f" ±{agent['rating_ci95'][1] - agent['rating']:.0f}" if agent["rating_ci95"] else ""
-            ),
+            _rating(agent),
             f"{agent['failure_rate']:.0%}",
             f"{agent['cards_laid']:.1f}",
             f"{agent['specials_used']:.2f}",
+            *[rate(agent["illegal_rate"])] * lenient,
             f"{seconds[agent['name']] * 1e6:,.1f}" if agent["name"] in seconds else "n/a",
         ]
-        for agent in ranked(summary)
+        for _, label, agent in rows(summary)
     ]
 
 
-def head_to_head(summary: dict[str, Any]) -> Cells:
-    names = [agent["name"] for agent in summary["agents"]]
-    names += [f"{summary['field']['name']} (field)"] if summary["field"] else []
-    return ["", *names], [
-        [name, *("" if cell is None else f"{cell:.1%}" for cell in row)]
-        for name, row in zip(names, summary["head_to_head"], strict=True)
+def rate(share: float) -> str:
+    """A rare event is not rounded to never."""
+    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
+def legend(summary: Summary) -> str:
+    field = ", the field included" if summary["field"] else ""
+    sentences = [
+        f"Ratings are in Elo points around a mean of 0{field}.",
+        "Fails is the share of rounds that the agent failed.",
+        "Cards and Specials are those that it played per game.",
+    ]
+    if summary["settings"]["on_illegal"] == "random":
+        sentences.append("Illegal is the share of its decisions that a random move replaced.")
+    return " ".join([*sentences, "µs is its time per decision."])
+
+
+def head_to_head_shares(summary: Summary) -> list[list[float | None]]:
+    order = [place for place, _, _ in rows(summary)]
+    return [[summary["head_to_head"][row][column] for column in order] for row in order]
+
+
+def head_to_head(summary: Summary) -> Cells:
+    labels = [label for _, label, _ in rows(summary)]
+    heads = [f"{n}." for n in range(1, len(labels) + 1)] if _are_numbered(summary) else labels
+    return ["", *heads], [
+        [label, *("" if cell is None else f"{cell:.1%}" for cell in row)]
+        for label, row in zip(labels, head_to_head_shares(summary), strict=True)
     ]
 
 
-def differences(summary: dict[str, Any]) -> Cells:
-    return ["Pair", "Difference", "95% interval"], [
-        [" − ".join(pair["agents"]), f"{pair['difference']:+.1%}", interval(pair["ci95"], "+.1%")]
-        for pair in summary["differences"]
-    ]
+def differences(summary: Summary) -> Cells:
+    """Each agent against those below it."""
+    agents = len(summary["agents"])
+    pairs = dict(zip(itertools.combinations(range(agents), 2), summary["differences"], strict=True))
+    lines = []
+    for (first, above, _), (second, below, _) in itertools.combinations(rows(summary)[:agents], 2):
+        pair, sign = (pairs[first, second], 1) if first < second else (pairs[second, first], -1)
+        ends = sorted(sign * end for end in pair["ci95"])
+        lead = f"{sign * pair['difference']:+z.1%}"
+        lines.append([above, below, lead, interval(ends, "+z.1%")])
+    return ["Agent", "Against", "Lead", "95% interval"], lines
+
+
+def _are_numbered(summary: Summary) -> bool:
+    agents = [*summary["agents"], *filter(None, [summary["field"]])]
+    return sum(len(agent["name"]) + 2 for agent in agents) > _MAX_LETTERS
+
+
+def _rating(agent: dict[str, Any]) -> str:
+    ends = agent["rating_ci95"]
+    half = f" ±{max(ends[1] - agent['rating'], 1):.0f}" if ends else ""
+    return f"{agent['rating']:+z.0f}{half}"

@@ -17,3 +17,11 @@ Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask sch
 Workers = Annotated[
     int | None, typer.Option(metavar="N", help="Local processes. By default one per core.")
 ]
+OnIllegal = Annotated[
+    str | None,
+    typer.Option(metavar="fail|random", help="With random, a legal move replaces an illegal one."),
+]
+TimeLimit = Annotated[
+    str | None,
+    typer.Option(metavar="SECONDS", help="Your own agent fails if one call takes longer."),
+]

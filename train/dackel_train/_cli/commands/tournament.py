@@ -7,12 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from ..exits import FAILED, plain_errors
-from ..flags import Cluster, Json, Out, Overrides, Players, Seed, Workers
+from ..flags import Cluster, Json, OnIllegal, Out, Overrides, Players, Seed, TimeLimit, Workers
 
 
 def tournament(
     agents: Annotated[
-        list[str] | None, typer.Argument(help="Names, checkpoints, run folders, file.py:Class.")
+        list[str] | None,
+        typer.Argument(
+            help="Built-in agents, checkpoints, run folders or file.py:Class. NAME=SPEC names one."
+        ),
     ] = None,
     config: Annotated[str | None, typer.Option(metavar="FILE", help="A YAML config.")] = None,
     players: Players = None,
@@ -22,6 +25,8 @@ def tournament(
         str | None,
         typer.Option(metavar="AGENT", help="Seat each agent alone among copies of this."),
     ] = None,
+    on_illegal: OnIllegal = None,
+    time_limit: TimeLimit = None,
     overrides: Overrides = None,
     workers: Workers = None,
     cluster: Cluster = None,
@@ -44,9 +49,11 @@ def tournament(
         "seed": ("--seed", seed),
         "field": ("--field", field),
         "records": ("--records", records or None),
+        "on_illegal": ("--on-illegal", on_illegal),
+        "time_limit": ("--time-limit", time_limit),
     }
     with plain_errors():
-        from dackel_agents._jobs.executor import cores
+        from dackel_agents._jobs.machine import cores
         from dackel_agents._tournament import TournamentConfig, run_tournament
 
         from ..._config.reader import Draft
@@ -56,7 +63,7 @@ def tournament(
         checked = draft.override(overrides or (), flags).check(TournamentConfig)
         with results_only_on_stdout():
             result = run_tournament(
-                checked, cores() if workers is None else workers, cluster, out, True
+                checked, cores() if workers is None else workers, cluster, out, True, apart=True
             )
         _report(result.summary, out, as_json)
     raise typer.Exit(FAILED if result.summary["failures"] else 0)
@@ -72,13 +79,14 @@ def _report(summary: dict[str, Any], out: Path | None, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary, indent=2))
         return
+    say(wording.headline(summary))
     if summary["agents"]:
-        say(wording.headline(summary))
         print_table(*wording.standings(summary))
+        say(wording.legend(summary) + "\n")
         if 1 < len(summary["agents"]) <= wording.MAX_TO_COMPARE:
             say("Head to head: how often the row ends with fewer cards than the column")
             print_table(*wording.head_to_head(summary))
             say("Differences in win share, paired by deal")
-            print_table(*wording.differences(summary))
+            print_table(*wording.differences(summary), names=2)
     if out:
         say(f"Report: {out / 'report.html'}")

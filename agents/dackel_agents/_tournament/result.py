@@ -1,0 +1,64 @@
+"""What a tournament returns."""
+
+import importlib.util
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dackel_env import DackelError
+from dackel_env._base.arrays import Array
+
+from . import wording
+
+_AGENTS_IN_REPR = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TournamentResult:
+    """The standings and the games of a tournament. A notebook shows it as a table."""
+
+    summary: dict[str, Any]
+    """What `dackel tournament --json` prints."""
+    games: Array
+    """A structured array with a row per game. Its field `agent` indexes `names`."""
+    names: list[str]
+    """The agents' names in the order given, then the field's."""
+
+    def to_frame(self) -> Any:
+        """The games as a `pandas.DataFrame`, with a row per game.
+
+        Whatever there is for each seat has a column per seat: `agent_0` holds the name of the
+        agent in seat 0, and `win_share_0` its share of the win.
+
+        Example:
+            `result.to_frame().groupby("agent_0")["win_share_0"].mean()`
+        """
+        if not importlib.util.find_spec("pandas"):
+            raise DackelError("to_frame needs pandas: run pip install pandas")
+        return importlib.import_module("pandas").DataFrame(columns_of(self.games, self.names))
+
+    def __repr__(self) -> str:
+        ranked, failures = wording.ranked(self.summary), self.summary["failures"]
+        words = [f"{each['name']} {each['win_share']:.1%}" for each in ranked[:_AGENTS_IN_REPR]]
+        words += [f"{len(ranked) - _AGENTS_IN_REPR} more"] * (len(ranked) > _AGENTS_IN_REPR)
+        words += [f"{len(failures)} failed"] * bool(failures)
+        return f"<TournamentResult of {wording.count(len(self.games), 'game')}: {', '.join(words)}>"
+
+    def _repr_html_(self) -> str:
+        from .report import standings_html
+
+        return standings_html(self.summary)
+
+
+def columns_of(games: Array, names: Sequence[str]) -> dict[str, Array]:
+    """Flat columns, with agents by their names."""
+    columns = {}
+    for name in games.dtype.names or ():
+        values = np.array(names, object)[games[name]] if name == "agent" else games[name]
+        if values.ndim == 1:
+            columns[name] = values
+        else:
+            columns |= {f"{name}_{seat}": column for seat, column in enumerate(values.T)}
+    return columns
