@@ -1,10 +1,13 @@
 """The command `dackel`."""
 
+import os
 import sys
+from contextlib import suppress
 
 import typer
 
 from .commands.exploit import exploit
+from .commands.grid import grid
 from .commands.play import play
 from .commands.replay import replay
 from .commands.sweep import sweep
@@ -19,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (train, tournament, exploit, sweep, play, replay):
+for command in (train, tournament, grid, exploit, sweep, play, replay):
     app.command()(command)
 
 
@@ -27,4 +30,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
-    app(prog_name="dackel")
+    try:
+        app(prog_name="dackel")
+    finally:
+        # What users' code prints as the process ends must not follow the results.
+        with suppress(OSError):
+            sys.stdout.flush()
+            os.dup2(2, 1)

@@ -1,0 +1,94 @@
+"""`dackel grid`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..exits import FAILED, plain_errors
+from ..flags import Cluster, Json, OnIllegal, Out, Overrides, Players, Seed, TimeLimit, Workers
+
+
+def grid(
+    agent: Annotated[str, typer.Argument(help="The agent to measure.")],
+    vary: Annotated[
+        list[str],
+        typer.Option(
+            metavar="KEY=A,B,C",
+            help="The agent's memory, memory.RATE or a keyword of its own, or the table's env.KEY.",
+        ),
+    ],
+    field: Annotated[
+        str | None,
+        typer.Option(metavar="AGENT", help="Fills the other seats. By default the agent as it is."),
+    ] = None,
+    players: Players = None,
+    games: Annotated[str | None, typer.Option(metavar="N", help="Games at each point.")] = None,
+    seed: Seed = None,
+    on_illegal: OnIllegal = None,
+    time_limit: TimeLimit = None,
+    overrides: Overrides = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Play one agent over a grid of options or rates, and plot its win share.
+
+    \b
+    Example:
+      dackel grid racer --vary memory.focus=20,40,60,80 --vary env.num_players=2,4
+    """
+    with plain_errors():
+        from dackel_agents._jobs.machine import cores
+        from dackel_agents._tournament import read_entrant
+
+        from ..._config.reader import Draft
+        from ..._grid import play_grid, read_axes
+        from ..._runs.folder import unused_folder
+        from ..output import results_only_on_stdout
+
+        flags = {
+            "agents": ("AGENT", [agent]),
+            "field": ("--field", read_entrant(agent, ()).given if field is None else field),
+            "env.num_players": ("--players", players),
+            "games": ("--games", games),
+            "seed": ("--seed", seed),
+            "on_illegal": ("--on-illegal", on_illegal),
+            "time_limit": ("--time-limit", time_limit),
+        }
+        draft, axes = Draft().override(overrides or (), flags), read_axes(vary)
+        folder = unused_folder("grid") if out is None else out
+        with results_only_on_stdout():
+            result = play_grid(
+                draft, axes, folder, cores() if workers is None else workers, cluster
+            )
+        _report(result, as_json)
+    raise typer.Exit(FAILED if any(point["failures"] for point in result["points"]) else 0)
+
+
+def _report(result: dict[str, Any], as_json: bool) -> None:
+    from dackel_agents._tournament import wording
+
+    from ..output import print_table, say
+
+    points, lenient = result["points"], result["on_illegal"] == "random"
+    for failure in (failure for point in points for failure in point["failures"]):
+        say(wording.failure(failure), stderr=True)
+    if as_json:
+        print(json.dumps(result, indent=2))
+        return
+
+    def cells(point: dict[str, Any]) -> list[str]:
+        if not point["games"]:
+            return ["failed"]
+        share, interval = f"{point['win_share']:.1%}", wording.interval(point["ci95"])
+        illegal = [wording.rate(point["illegal_rate"])] * lenient
+        return [f"{point['games']:,}", share, interval, f"{point['even_share']:.1%}", *illegal]
+
+    say(f"{result['agent']}, alone among copies of {result['field']}")
+    heads = ["Games", "Win share", "95% interval", "Even share", *["Illegal"] * lenient]
+    rows = ([*point["values"].values(), *cells(point)] for point in points)
+    print_table([*points[0]["values"], *heads], rows)
+    say(f"Plot: {Path(result['folder'], 'grid.png')}")
