@@ -136,7 +136,7 @@ def test_a_page_of_smaller_material_has_only_its_animals(tmp_path):
 
 def test_long_names_keep_what_tells_them_apart():
     names = [f"/home/ada/experiments/runs/seed-{seed}/checkpoint.safetensors" for seed in (0, 1)]
-    assert seat_names(names) == ("...periments/runs/seed-0", "...periments/runs/seed-1")
+    assert seat_names(names) == ("...riments/runs/seed-0", "...riments/runs/seed-1")
 
 
 def test_a_page_never_runs_an_agent_that_a_record_names(record, tmp_path):

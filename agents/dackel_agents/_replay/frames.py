@@ -15,7 +15,7 @@ from dackel_env._shared import latest_settlement, scene_in
 from .._specs.spec import CHECKPOINT_NAME
 from .._turns import Turns, turn_in
 
-_LONGEST_NAME = 24
+_LONGEST_NAME = 22
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,7 @@ def _moves(frame: Frame, at: int, policies: list[Policy]) -> list[tuple[str, flo
         listed, rest = legal, []
     rows = [(move_name(a), chances[a], a == frame.next_action) for a in legal if a in listed]
     rows += [(f"{len(rest)} other moves", chances[rest].sum(), False)] if rest else []
-    return [(name, round(chance, 4), is_next) for name, chance, is_next in rows]
+    return rows
 
 
 def _as_uri(animal: int) -> str:

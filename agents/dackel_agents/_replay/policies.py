@@ -15,7 +15,7 @@ from .._specs.pinned import PinnedAgent
 from .._specs.spec import Spec
 from .frames import Frame
 
-_NO_NETWORK = "It is no network of this project."
+_NO_NETWORK = "This agent is not one of the project's networks."
 
 
 class Policy(NamedTuple):

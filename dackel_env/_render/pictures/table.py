@@ -144,7 +144,7 @@ def _paint_seat(canvas: _Canvas, scene: Scene, at: int) -> None:
     canvas.plate(MARGIN + 8, top + 8, 42, 42, colour)
     canvas.text(MARGIN + 29, top + 24, str(seat.cards_left), 20, WHITE, "mm")
     canvas.text(MARGIN + 29, top + 41, "cards", 10, WHITE, "mm")
-    canvas.text(MARGIN + 60, top + 19, seat.name, 15, colour, room=180)
+    canvas.text(MARGIN + 60, top + 19, seat.name, 14, colour, room=182)
     notes = ", ".join(filter(None, ("starts" * (at == scene.start_seat), seat.status)))
     canvas.text(MARGIN + 60, top + 41, notes, 13, _RED if seat.status == "fails" else _GREY)
     for place, animal in enumerate(seat.hand):
