@@ -1,10 +1,16 @@
+import doctest
 import re
 import runpy
 import shlex
 
+import gymnasium
+import numpy as np
 import pytest
 import typer
 
+import dackel_agents
+import dackel_env
+import dackel_train
 from dackel_agents._tournament.config import TournamentConfig
 from dackel_train._cli import app
 from dackel_train._config.reader import Draft
@@ -12,6 +18,7 @@ from dackel_train._config.training import TrainConfig
 from dackel_train._sweep.grid import SweepConfig
 from playing import ROOT
 
+PACKAGES = (dackel_env, dackel_agents, dackel_train)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = typer.main.get_command(app).commands
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -32,6 +39,25 @@ def parse(line):
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {"__name__": "docs"})
+
+
+def test_the_description_on_show_is_the_one_that_its_code_gives():
+    page, names = ROOT / "docs" / "text.md", {}
+    exec(blocks(page, "python")[0], names)
+    assert blocks(page, "text") == [names["situation"] + "\n"]
+
+
+@pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.__name__)
+def test_the_examples_in_the_reference_run(package, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {module.__name__: module for module in (*PACKAGES, gymnasium)} | {"np": np}
+    names |= {name: getattr(each, name) for each in PACKAGES for name in each.__all__}
+    runner = doctest.DocTestRunner()
+    for name in package.__all__:
+        assert names[name].__doc__, f"{name} has no docstring"
+        for example in doctest.DocTestFinder().find(names[name], name, globs=names):
+            runner.run(example)
+    assert (runner.failures, runner.tries > 0) == (0, True)
 
 
 @each_page
