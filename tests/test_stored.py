@@ -39,6 +39,17 @@ def test_a_stored_record_replays():
     assert max(record.rewards) == 1
 
 
+def test_records_of_version_2_replay_and_find_their_network(tmp_path):
+    printed, small = dackel_env.read_records(STORED / "games-2.jsonl")
+    assert (printed.agents, printed.specs) == (("mine", "sharp"), ("champion", "trusting"))
+    assert (small.options.preset, small.options.animals) == ("small", 3)
+    for record in (printed, small):
+        *_, env = record.replay()
+        assert env.terminations["player_0"]
+    dackel_agents.replay(printed, tmp_path / "game.html")
+    assert '"hasPolicy":true' in (tmp_path / "game.html").read_text("utf-8")
+
+
 def test_a_stored_checkpoint_gives_the_same_policy():
     (record,) = dackel_env.read_records(STORED / "games.jsonl")
     assert policy_along(record) == pytest.approx(
