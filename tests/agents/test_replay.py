@@ -1,6 +1,8 @@
+import html
 import json
 import re
 import shutil
+import weakref
 
 import numpy as np
 import pytest
@@ -49,6 +51,18 @@ def test_a_gif_shows_each_position_whole(record, tmp_path):
             error = np.asarray(shown.convert("RGB"), int) - paint(frame.scenes[1])
             assert np.abs(error[48:]).max() < 80  # Below the caption, only the palette differs.
         assert gif.info["duration"] == 3500
+
+
+def test_a_long_gif_holds_only_a_few_pictures_at_a_time(tmp_path, monkeypatch):
+    def counting(*arguments, **keywords):
+        pictures.append(weakref.ref(picture := quantize(*arguments, **keywords)))
+        alive.append(sum(each() is not None for each in pictures))
+        return picture
+
+    pictures, alive, quantize = [], [], Image.Image.quantize
+    monkeypatch.setattr(Image.Image, "quantize", counting)
+    replay(played_by("racer")[0], tmp_path / "game.gif")
+    assert (len(alive) > 25, max(alive)) == (True, 3)
 
 
 def page_data(record, folder):
@@ -137,6 +151,16 @@ def test_a_page_of_smaller_material_has_only_its_animals(tmp_path):
 def test_long_names_keep_what_tells_them_apart():
     names = [f"/home/ada/experiments/runs/seed-{seed}/checkpoint.safetensors" for seed in (0, 1)]
     assert seat_names(names) == ("...riments/runs/seed-0", "...riments/runs/seed-1")
+    names = [f"{kind}-with-a-long-memory-seed-0" for kind in ("lstm", "gru")]
+    assert seat_names(names) == ("lstm-with-...ry-seed-0", "gru-with-a...ry-seed-0")
+
+
+def test_a_game_of_nameless_seats_has_no_panel_for_policies(record):
+    def is_hidden(*names):
+        page = record.model_copy(update={"agents": names})._repr_html_()
+        return 'id="policy" hidden' in html.unescape(page)
+
+    assert (is_hidden("human", "player_1"), is_hidden("human", "runs/lost")) == (True, False)
 
 
 def test_a_page_never_runs_an_agent_that_a_record_names(record, tmp_path):

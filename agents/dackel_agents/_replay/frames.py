@@ -68,10 +68,13 @@ def seat_names(agents: Sequence[str]) -> tuple[str, ...]:
 
 
 def _shortened(name: str) -> str:
-    """Paths differ most at their ends, but every run's checkpoint has the same name."""
+    """A path keeps its end, less what all checkpoints share. Any other name keeps both ends."""
     if len(name) > _LONGEST_NAME:
         name = name.removesuffix(f"/{CHECKPOINT_NAME}").removesuffix(".safetensors")
-    return name if len(name) <= _LONGEST_NAME else f"...{name[3 - _LONGEST_NAME :]}"
+    if len(name) <= _LONGEST_NAME:
+        return name
+    head = "" if "/" in name else name[: _LONGEST_NAME // 2 - 1]
+    return f"{head}...{name[len(head) + 3 - _LONGEST_NAME :]}"
 
 
 def _news(frame: Frame, observer: int | None) -> str:

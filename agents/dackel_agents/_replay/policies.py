@@ -32,11 +32,13 @@ class Policy(NamedTuple):
 def policy_of(record: GameRecord, seat: int, frames: Sequence[Frame]) -> Policy:
     """A record without specs, such as one of version 1, knows its agents by their names."""
     text = record.specs[seat] if any(record.specs) else record.agents[seat]
+    if not text or text in ("human", f"player_{seat}"):
+        return Policy({}, _NO_NETWORK)
     try:
-        spec = Spec.parse(text) if text else None
+        spec = Spec.parse(text)
     except DackelError:
         return Policy({}, f"No checkpoint was found as “{text}”.")
-    if not (spec and spec.checkpoint):
+    if not spec.checkpoint:
         return Policy({}, _NO_NETWORK)
     moves = {at: frame for at, frame in enumerate(frames) if frame.table.turn == seat}
     try:
