@@ -99,6 +99,8 @@ class GameRecord(Settings):
         outcome = ", ".join(f"{brief(name)} {reward:+.3g}" for name, reward in seats)
         return f"<GameRecord of seed {self.seed}, {counted(len(self.actions), 'move')}: {outcome}>"
 
+    __str__ = __repr__
+
     def _repr_html_(self) -> str:
         # Looked up only when a notebook asks, so that importing this package imports no agents.
         html: str = pkgutil.resolve_name("dackel_agents._replay.page:embedded_page")(self)

@@ -32,6 +32,7 @@ def test_a_record_plays_the_same_game_again(finished, tmp_path):
     assert first == second == finished.record()
     *_, env = first.replay()
     assert np.array_equal(env.state(), finished.state())
+    assert len(str(first)) == len(repr(first)) < 120
 
 
 def test_a_record_keeps_its_agents_digests_and_version_1_has_none(line):

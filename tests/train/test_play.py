@@ -108,6 +108,28 @@ def test_a_whole_game_at_five_seats(tmp_path):
     assert list(record.replay())[-1].terminations["player_0"]
 
 
+@pytest.mark.slow
+def test_a_game_of_smaller_material(tmp_path):
+    seed, state = seed_where(0, preset="small")
+    sets = ("--set", "env.preset=small", "--save", tmp_path / "g")
+    terminal = Terminal("trusting", "--seed", seed, "--tick", 0.01, *sets)
+    assert "after one round" in terminal.until("Enter to begin")
+    terminal.child.sendline()
+    assert len(ANIMAL.findall(terminal.until("Karten hinlegen"))) == 3
+    dice = [ANIMAL_NAMES[die] for die in state["dice"][:4]]
+    assert ANIMAL.findall(terminal.until("WUFF")) == dice
+    terminal.until(r"Your move.*?:")
+    terminal.child.sendline("pig")
+    assert "no pig to lay" in terminal.until(r"Your move.*?:")
+    terminal.child.sendline("pass")
+    terminal.until("Enter to go on")
+    terminal.child.sendline()
+    assert terminal.close() == 0
+    (record,) = read_records(tmp_path / "g")
+    assert (record.options.animals, record.specs) == (3, (None, "trusting"))
+    assert list(record.replay())[-1].terminations["player_0"]
+
+
 @pytest.mark.parametrize(("key", "status", "glimpse"), [("c", 130, False), ("d", 0, True)])
 def test_the_start_player_ends_the_looks_with_a_key_and_may_leave_at_any_time(
     tmp_path, key, status, glimpse
