@@ -31,4 +31,4 @@ plugins:
             show_bases: false
             show_root_toc_entry: false
             show_source: false
-            heading_level: 1
+            heading_level: 2
