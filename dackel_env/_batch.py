@@ -61,8 +61,18 @@ class Step:
 class Batch:
     """Games with the same options, which each take one decision per step.
 
-    With `autoreset`, a finished game restarts within the step that ends it; without, it rests.
-    `threads` splits each step and never changes a result.
+    Args:
+        num_games: How many games.
+        autoreset: Whether a finished game restarts within the step that ends it, or rests.
+        threads: Splits each step, and never changes a result.
+        **options: The keywords of `Options`.
+
+    Example:
+        >>> batch = Batch(64, num_players=2)
+        >>> step = batch.reset(seed=7)
+        >>> step = batch.step(step.action_mask.argmax(axis=1))
+        >>> step.observation.shape, step.rewards.shape
+        ((64, 330), (64, 2))
     """
 
     def __init__(

@@ -38,7 +38,19 @@ def _layout(array: Any) -> tuple[np.dtype[Any], Array]:
 
 
 def view(observation: Array) -> Array:
-    """The named fields of an observation or a state, or of a batch of them, without a copy."""
+    """The named fields of an observation or a state, or of a batch of them, without a copy.
+
+    Args:
+        observation: An int8 array whose last axis is an observation or a state.
+
+    Returns:
+        A structured array with the other axes. Its `dtype.names` lists the fields.
+
+    Example:
+        >>> step = Batch(4).reset(seed=7)
+        >>> view(step.observation)["cards_left"][0].tolist()
+        [18, 18, 18, 0, 0]
+    """
     dtype, _ = _layout(observation)
     if observation.strides[-1] != 1 and observation.size:
         observation = np.ascontiguousarray(observation)
@@ -46,7 +58,17 @@ def view(observation: Array) -> Array:
 
 
 def features(observation: Array) -> Array:
-    """An observation or a state, or a batch of them, scaled to float32 in [0, 1]."""
+    """An observation or a state, or a batch of them, scaled to float32 in [0, 1].
+
+    Args:
+        observation: An int8 array whose last axis is an observation or a state. The result has
+            the same shape.
+
+    Example:
+        >>> scaled = features(Batch(4).reset(seed=7).observation)
+        >>> scaled.shape, scaled.dtype
+        ((4, 330), dtype('float32'))
+    """
     _, high = _layout(observation)
     return np.divide(observation, high, dtype=np.float32)
 
@@ -54,10 +76,15 @@ def features(observation: Array) -> Array:
 def beliefs(observation: Array, options: Options | None = None) -> Array:
     """For each animal, the chance that one more card would find a die.
 
-    `observation` has any shape that ends in 330, and the result ends in 9 instead. Give `options`
-    if the material or the dice's faces are not the printed ones, since a view does not hold them.
+    Args:
+        observation: An int8 array of any shape that ends in 330. The result ends in 9 instead.
+        options: Needed if the material or the dice's faces are not the printed ones, since a view
+            does not hold them.
 
-        beliefs(step.observation, batch.options)  # games × 9
+    Example:
+        >>> batch = Batch(4, preset="small")
+        >>> beliefs(batch.reset(seed=7).observation, batch.options).shape
+        (4, 9)
     """
     rows = checked_rows(observation)
     require_material(rows, options)

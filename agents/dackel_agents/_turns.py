@@ -16,8 +16,22 @@ from dackel_env._shared import as_rows, decision_due
 class Turns:
     """A batch of decisions, each from one seat's own view.
 
-    `slot` names the game, and stays the same throughout it. `first` marks the agent's first
-    decision in a game. `options` is None if whoever built this gave none.
+    Each argument is an attribute too. A single decision needs no axis of rows.
+
+    Args:
+        observation: int8, rows × 330.
+        action_mask: bool, rows × 23: true for the legal actions.
+        uniform: A number in [0, 1) for each row. An agent that takes its chance from these plays
+            the same in any batch.
+        slot: Names each row's game, and stays the same throughout it. By default, the row's number.
+        first: Marks the agent's first decision in a game. By default, none is marked.
+        options: The game's options, if they are known.
+
+    Example:
+        >>> step = Batch(4).reset(seed=7)
+        >>> turns = Turns(step.observation, step.action_mask, step.uniform)
+        >>> load("racer").act(turns).shape
+        (4,)
     """
 
     def __init__(
@@ -63,14 +77,34 @@ class Turns:
 
 
 class Agent(Protocol):
-    """Anything with this method. One instance never serves two seats of one game."""
+    """Anything with this method. One instance never serves two seats of one game.
+
+    Example:
+        >>> class FirstLegal:
+        ...     def act(self, turns):
+        ...         return turns.action_mask.argmax(axis=1)
+    """
 
     def act(self, turns: Turns) -> Any:
         """One action id per row."""
 
 
 def choose(agent: Agent, env: AECEnv[Any, Any, Any]) -> int | None:
-    """What the agent does in the seat to move: `env.step(choose(agent, env))`."""
+    """What the agent does in the seat to move, or None once the game is over.
+
+    Args:
+        agent: The agent of that seat.
+        env: An environment from `dackel_env.env`, which may be wrapped.
+
+    Example:
+        >>> game = dackel_env.env()
+        >>> game.reset(seed=7)
+        >>> agents = {name: load("racer") for name in game.agents}
+        >>> for name in game.agent_iter():
+        ...     game.step(choose(agents[name], game))
+        >>> max(game.record().rewards) > 0
+        True
+    """
     game = env.unwrapped
     if not isinstance(game, DraufEnv):
         raise DackelError(f"expected a Dackel drauf! environment, not {game}")

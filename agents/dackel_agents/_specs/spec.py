@@ -157,10 +157,15 @@ class Spec:
 
 
 def load(spec: str | PathLike[str], **keywords: Any) -> Agent:
-    """A new agent from a built-in name, a checkpoint, a run folder, `file.py:Class` or
-    `module:Class`. Keywords, given here or as `,key=value` after the spec, go to the agent.
+    """Make a new agent.
 
-    The last two forms run code with your rights.
+    Args:
+        spec: A built-in name, a checkpoint, a run folder, `file.py:Class` or `module:Class`. The
+            last two forms run code with your rights.
+        **keywords: For the agent. They may also follow the spec, as `,key=value`.
+
+    Example:
+        >>> agent = load("search,base=trusting", budget=64)
     """
     parsed = Spec.parse(spec)
     return replace(parsed, keywords=parsed.keywords | keywords).build()
