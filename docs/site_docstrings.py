@@ -14,6 +14,7 @@ class Docstrings(griffe.Extension):
 
     def on_attribute_instance(self, *, node, attr, **_):
         """A setting's description is its docstring."""
-        for keyword in getattr(node.value, "keywords", ()):
+        is_call = isinstance(node, ast.AnnAssign) and isinstance(node.value, ast.Call)
+        for keyword in node.value.keywords if is_call else ():
             if keyword.arg == "description" and isinstance(keyword.value, ast.Constant):
                 attr.docstring = griffe.Docstring(keyword.value.value, parent=attr)
