@@ -16,7 +16,7 @@ from dackel_env._base.files import is_scratch, replacing, write_file
 from .._jobs.progress import say
 from .._jobs.tables import as_text, write_csv
 from .._specs.pinned import PinnedAgent
-from .identity import Verdict, compare, identity_of
+from .identity import FORMAT, Verdict, compare, identity_of
 from .part import Part, Played, game_row, line_up_in
 from .result import columns_of
 
@@ -42,23 +42,31 @@ class TournamentFolder:
         """From here on, every part in the folder is one that these agents would play."""
         verdict = Verdict(identity_of(settings, pins), set(), [])
         if self._identity.is_file():
-            verdict = compare(self._identity, settings, names, pins)
+            verdict = compare(self._identity, settings, names, pins, self._failed())
         for remark in verdict.remarks:
             say(remark)
         if verdict.stale:
-            self._set_results_aside()
-        for file in self._parts.glob("*.npz"):
-            if verdict.stale.intersection(line_up_in(file.stem)):
-                file.unlink()
+            self._set_aside(verdict.stale)
         write_file(self._identity, json.dumps(verdict.identity, indent=2) + "\n")
         self._parts.mkdir(exist_ok=True)
 
-    def _set_results_aside(self) -> None:
-        if files := [file for pattern in _OUTPUTS for file in self.path.glob(pattern)]:
+    def _failed(self) -> set[str]:
+        """The agents that the finished tournament left out."""
+        try:
+            return {each["agent"] for each in FORMAT.read_json(self.path / _RESULTS)["failures"]}
+        except (DackelError, KeyError, TypeError):
+            return set()
+
+    def _set_aside(self, stale: set[int]) -> None:
+        """The results, and the parts of these agents, which may have been dear."""
+        files = [file for pattern in _OUTPUTS for file in self.path.glob(pattern)]
+        files += [file for file in self._parts.glob("*.npz") if stale & line_up_in(file.stem)]
+        if files:
             places = (self.path / f"earlier-{number}" for number in itertools.count(1))
-            (place := next(place for place in places if not place.exists())).mkdir()
+            place = next(place for place in places if not place.exists())
+            (place / self._parts.name).mkdir(parents=True)
             for file in files:
-                file.rename(place / file.name)
+                file.rename(place / file.relative_to(self.path))
             say(f"The earlier results are now in {place}.")
 
     def keep(self, part: Part, played: Played) -> None:

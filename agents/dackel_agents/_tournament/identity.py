@@ -1,7 +1,7 @@
 """Whether the parts in a folder were played by the agents at hand."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,9 +39,13 @@ def identity_of(settings: Content, pins: Sequence[PinnedAgent]) -> Content:
 
 
 def compare(
-    file: Path, settings: Content, names: Sequence[str], pins: Sequence[PinnedAgent]
+    file: Path,
+    settings: Content,
+    names: Sequence[str],
+    pins: Sequence[PinnedAgent],
+    failed: Collection[str],
 ) -> Verdict:
-    """Refuses a folder of other settings or other agents."""
+    """Refuses a folder of other settings or other agents. One that `failed` may be mended."""
     stored, identity, folder = FORMAT.read_json(file), identity_of(settings, pins), file.parent
     # Options that came later get their defaults, which give the game as it was then.
     stored["env"] = read_as(Options, stored.get("env")).model_dump(mode="json")
@@ -54,10 +58,11 @@ def compare(
         found = [_changes(stored, who, pin) for who, pin in enumerate(pins)]
     except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise DackelError(f"{file} is damaged: {error!r}") from None
-    if changed := [f"{names[who]} ({', '.join(what)})" for who, what in enumerate(found) if what]:
+    changed = {who: f"{names[who]} ({', '.join(what)})" for who, what in enumerate(found) if what}
+    if refused := [what for who, what in changed.items() if names[who] not in failed]:
         raise DackelError(
             f"{folder} holds a tournament whose agents have changed since: "
-            f"{'; '.join(changed)}. Choose another folder"
+            f"{'; '.join(refused)}. Choose another folder"
         )
     if stored.get("release_digest") not in (None, identity["release_digest"]):
         remark = f"Another release of dackel-drauf wrote {folder}, so all is played again."
@@ -68,13 +73,14 @@ def compare(
         "so its games are played again."
         for who in sorted(stale)
     ]
+    remarks += [f"{what} has changed since it failed, and plays anew." for what in changed.values()]
     if stored.get("release_digest") is None or stored.get("has_unchecked_parts"):
         identity["has_unchecked_parts"] = True
         remarks.append(
             f"Release 0.1.0 began {folder} and kept no digest of its own code, so it cannot be "
             "checked that the built-in agents played as they do now."
         )
-    return Verdict(identity, stale, remarks)
+    return Verdict(identity, stale | changed.keys(), remarks)
 
 
 def _changes(stored: Content, who: int, pin: PinnedAgent) -> list[str] | None:

@@ -61,9 +61,9 @@ class Part:
         return f"{line_up}_{deals.start}_{deals.step}_{len(deals)}"
 
 
-def line_up_in(name: str) -> list[int]:
+def line_up_in(name: str) -> set[int]:
     """The agents in the part of this name."""
-    return [int(who) for who in name.partition("_")[0].split("-") if who.isdecimal()]
+    return {int(who) for who in name.partition("_")[0].split("-") if who.isdecimal()}
 
 
 class Played(NamedTuple):

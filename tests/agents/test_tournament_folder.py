@@ -1,0 +1,196 @@
+"""A folder's parts are reused only for the agents that played them, whatever broke in between."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from breaking import killed, out_of_space
+from dackel_agents import load, tournament
+from dackel_agents._specs.spec import Spec
+from dackel_agents._tournament import event, identity
+from dackel_env import DackelError, read_records
+from dackel_env._base.files import is_scratch, locked
+from playing import FIXTURES
+
+BRAIN = """
+import dackel_agents, helper
+class Mine:
+    def __init__(self, path=None):
+        self.act = dackel_agents.load(open(path).read() if path else {}).act
+"""
+DUEL = {"field": "trusting", "games": 100, "num_players": 2}
+SHORT = {"games": 4, "batch_size": 1, "num_players": 2, "goal": 17, "max_rounds": 2}
+
+
+@pytest.fixture(autouse=True)
+def workplace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("brain.py").write_text(BRAIN.format("helper.NAME"))
+    Path("helper.py").write_text("NAME = 'random'")
+    Path("w.pt").write_text("random")
+
+
+@pytest.fixture
+def played(monkeypatch):
+    """The names of the parts that are played from here on."""
+    names, play_part = [], event.play_part
+    monkeypatch.setattr(event, "play_part", lambda part: names.append(part.name) or play_part(part))
+    return names
+
+
+def share(*agents, **how):
+    return tournament(agents, **DUEL | how).summary["agents"][0]["win_share"]
+
+
+def outputs(folder):
+    """All files but the parts, without the times."""
+    files = {p.name: p.read_bytes() for p in folder.iterdir() if p.is_file() and not is_scratch(p)}
+    results = json.loads(files["results.json"]) | {"timing": None}
+    return files | {
+        "results.json": results,
+        "report.html": files["report.html"].endswith(b"</html>"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("spec", "file", "content"),
+    [
+        ("brain:Mine", "brain.py", BRAIN.format("'racer'")),
+        ("brain.py:Mine", "helper.py", "NAME = 'racer'"),
+        ("brain.py:Mine,path=w.pt", "w.pt", "racer"),
+    ],
+    ids=["a module", "what it imports", "a keyword's file"],
+)
+def test_an_edited_agent_never_keeps_its_old_result(spec, file, content, capsys):
+    assert share(spec, out="t") == share(spec, out="t") < 0.05
+    assert "Reusing 1 of 1 part from t" in capsys.readouterr().err
+    Path(file).write_text(content)
+    with pytest.raises(DackelError, match=rf"have changed since: .*{file}\)"):
+        share(spec, out="t")
+    assert share(spec, out="u") > 0.6
+
+
+def test_a_class_plays_again_since_its_content_cannot_be_told(capsys, played):
+    def mine():
+        return load(name)
+
+    name = "random"
+    assert share(mine, "racer", out="t") < 0.05
+    before, name = Path("t/results.json").read_bytes(), "racer"
+    assert share(mine, "racer", out="t") > 0.6
+    assert "cannot be checked that mine is the agent" in capsys.readouterr().err
+    assert [part[0] for part in played] == ["0", "1", "0"]
+    assert Path("t/earlier-1/results.json").read_bytes() == before
+    assert [path.name[0] for path in Path("t/earlier-1/parts").iterdir()] == ["0"]
+
+
+def test_parts_of_another_release_are_played_again(monkeypatch, capsys, played):
+    share("racer", out="t")
+    monkeypatch.setattr(identity, "release_digest", lambda: "another")
+    share("racer", out="t")
+    assert len(played) == 2
+    assert "Another release" in capsys.readouterr().err
+
+
+def test_an_agent_that_failed_may_be_mended_and_the_others_parts_are_kept(played):
+    Path("helper.py").write_text("NAME = 'racer'")
+    Path("brain.py").write_text("class Mine:\n    def act(self, turns): return None")
+    assert tournament(["racer", "brain.py:Mine"], out="t", **DUEL).summary["failures"]
+    Path("brain.py").write_text(BRAIN.format("helper.NAME"))
+    racer, mine = tournament(["racer", "brain.py:Mine"], out="t", **DUEL).summary["agents"]
+    assert racer["win_share"] == mine["win_share"]
+    assert [part[0] for part in played] == ["0", "1", "1"]
+
+
+def test_a_checkpoint_that_is_replaced_in_mid_tournament_plays_as_it_was(monkeypatch):
+    Path("run").mkdir()
+    file = shutil.copy(Spec.parse("champion").checkpoint, "run/checkpoint.safetensors")
+    how, play_part = {"games": 20, "batch_size": 2}, event.play_part
+    expected = tournament(["run"], **DUEL | how).games
+
+    def replacing(part):
+        shutil.copy(FIXTURES / "stored/mlp.safetensors", file)
+        return play_part(part)
+
+    monkeypatch.setattr(event, "play_part", replacing)
+    assert tournament(["run"], out="t", **DUEL | how).games.tobytes() == expected.tobytes()
+    with pytest.raises(DackelError, match=r"have changed since: run \(weights\)"):
+        tournament(["run"], out="t", **DUEL | how)
+
+
+def test_entrants_with_a_helper_each_play_their_own():
+    for who, name in (("alice", "random"), ("bob", "racer")):
+        Path(who).mkdir()
+        shutil.copy("brain.py", who)
+        Path(who, "helper.py").write_text(f"NAME = {name!r}")
+    result = tournament(["alice/brain.py:Mine", "bob/brain.py:Mine"], **DUEL)
+    assert result.games.tobytes() == tournament(["random", "racer"], **DUEL).games.tobytes()
+
+
+def test_a_part_with_a_flipped_byte_is_never_believed(played):
+    expected = tournament(["racer", "trusting"], out="t", **SHORT).games
+    part = min(Path("t/parts").iterdir())
+    whole = part.read_bytes()
+    for place in np.random.default_rng(0).choice(len(whole), 12, replace=False):
+        part.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
+        again = tournament(["racer", "trusting"], out="t", **SHORT).games
+        assert again.tobytes() == expected.tobytes()
+    assert set(played[2:]) == {part.stem}
+
+
+@pytest.mark.parametrize("breaking", [killed, out_of_space])
+@pytest.mark.parametrize("start", ["new", pytest.param("stale", marks=pytest.mark.slow)])
+def test_a_tournament_goes_on_after_a_break_at_any_write(breaking, start, tmp_path):
+    def play(out=tmp_path / "t"):
+        return tournament(["racer", {"mine": lambda: load(name)}], out=out, records=True, **SHORT)
+
+    def is_whole():
+        return outputs(tmp_path / "t") == unbroken
+
+    name = "random"
+    if start == "stale":
+        play()
+    name = "trusting"
+    games, unbroken = play(tmp_path / "whole").games, outputs(tmp_path / "whole")
+    for where in breaking(play, tmp_path / "t"):
+        if start == "new" and (tmp_path / "t/results.json").exists():
+            assert is_whole(), where
+        assert play().games.tobytes() == games.tobytes(), where
+        assert is_whole(), where
+
+
+@pytest.mark.parametrize("breaking", [killed, out_of_space])
+def test_no_finished_part_is_played_twice_after_a_break(breaking, tmp_path, played):
+    def play():
+        return tournament(["racer", "brain.py:Mine"], out=tmp_path / "t", **SHORT).games.tobytes()
+
+    unbroken = tournament(["racer", "brain.py:Mine"], **SHORT).games.tobytes()
+    for where in breaking(play, tmp_path / "t"):
+        kept = len([*tmp_path.glob("t/parts/*.npz")])
+        played.clear()
+        assert (play(), len(played)) == (unbroken, 2 - kept), where
+
+
+def test_a_second_command_in_a_folder_is_refused(dackel):
+    with locked(Path("t")):
+        status, _, err = dackel("tournament", "racer", "--games", 3, "--out", "t")
+    assert (status, err) == (2, "Error: another process is working in t\n")
+
+
+def test_the_games_of_an_agent_that_failed_are_kept_as_records():
+    class Tiring:
+        calls = 0
+
+        def act(self, turns):
+            Tiring.calls += 1
+            return load("racer").act(turns) if Tiring.calls < 10 else [99] * len(turns)
+
+    result = tournament([Tiring, "racer"], out="t", records=True, **DUEL)
+    assert [failure["agent"] for failure in result.summary["failures"]] == ["Tiring"]
+    left_out = [*read_records("t/records-left-out.jsonl")]
+    assert {record.agents for record in left_out} == {("Tiring", "trusting")}
+    assert len([*left_out[0].replay()]) > 9
+    assert len([*read_records("t/records.jsonl")]) == 100
