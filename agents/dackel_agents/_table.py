@@ -8,7 +8,7 @@ import numpy as np
 
 from dackel_env import Batch, DackelError, Step, view
 from dackel_env._base.arrays import Array
-from dackel_env._base.checks import action_array, illegal_action
+from dackel_env._base.checks import action_array, illegal_action, integer
 from dackel_env._base.terms import ACTIONS
 
 from ._turns import Agent, Turns
@@ -101,7 +101,7 @@ class Table:
     def _answer(self, agent: Agent, seat: int, rows: Array) -> Array:
         answer = agent.act(self._turns(seat, rows))
         if self._lenient and isinstance(answer, list | tuple):
-            answer = [NO_ACTION if each is None else each for each in answer]
+            answer = [_action_or_none(each) for each in answer]
         return action_array(answer, len(rows))
 
     def _turns(self, seat: int, rows: Array) -> Turns:
@@ -121,6 +121,14 @@ class Table:
             except BaseException:
                 rows = front
         return int(rows[0])
+
+
+def _action_or_none(answer: Any) -> int:
+    """Whatever is no action's id, such as None or a text, is one illegal move."""
+    try:
+        return integer("an action", answer, 0, ACTIONS - 1)
+    except DackelError:
+        return NO_ACTION
 
 
 def _any_legal(masks: Array, uniform: Array) -> Array:

@@ -71,7 +71,10 @@ class Spec:
         head, keywords = head.strip(), dict(reversed(keywords.items()))
         if isinstance(text, str) and head.lower() in BUILT_IN:
             if head.lower() == "search" and "base" in keywords:
-                keywords["base"] = str(cls.parse(str(keywords["base"]), folder))
+                base = cls.parse(str(keywords["base"]), folder)
+                if "trust" in keywords:  # It can only be meant for the base's checkpoint.
+                    base = replace(base, keywords=base.keywords | {"trust": keywords.pop("trust")})
+                keywords["base"] = str(base)
             return cls(head.lower(), "", keywords)
         if head and exists(path := path_from(folder, head)):
             if path.suffix == ".py":
