@@ -14,7 +14,7 @@ from dackel_agents._jobs.tables import as_text, write_csv
 from dackel_agents._specs.code import digest_of
 from dackel_agents._specs.text import keyword_value
 from dackel_agents._tournament import TournamentConfig, read_entrant, run_tournaments
-from dackel_env import DackelError
+from dackel_env import DackelError, Options
 from dackel_env._base.files import is_scratch, locked, write_file
 from dackel_env._base.formats import Format
 
@@ -33,13 +33,24 @@ def read_axes(texts: Sequence[str]) -> dict[str, list[str]]:
     axes: dict[str, list[str]] = {}
     for text in texts:
         key, _, listed = (word.strip() for word in text.partition("="))
-        values = [value.strip() for value in re.split(r",(?![^\[{]*[\]}])", listed)]
+        values = _split(listed)
         if not (key and all(values)):
             raise DackelError(f"--vary {text}: expected KEY=A,B,C, such as memory.focus=20,60,100")
         if key.lower() in map(str.lower, axes) or len(set(values)) < len(values):
             raise DackelError(f"--vary {text}: a key or a value is given twice")
         axes[key] = values
     return axes
+
+
+def _split(listed: str) -> list[str]:
+    values, depth = [""], 0
+    for letter in listed:
+        depth += (letter in "[{") - (letter in "]}")
+        if letter == "," and not depth:
+            values.append("")
+        else:
+            values[-1] += letter
+    return [value.strip() for value in values]
 
 
 def play_grid(
@@ -53,7 +64,13 @@ def play_grid(
     plans = [(_config_at(point, draft, base), out / "points" / _folder(point)) for point in points]
     if out.exists() and not (out / "points").is_dir() and not all(map(is_scratch, out.iterdir())):
         raise DackelError(f"{out} exists already, and holds no grid")
-    results = run_tournaments(plans, workers, cluster, progress=True, apart=True)
+    try:
+        results = run_tournaments(plans, workers, cluster, progress=True, apart=True)
+    except DackelError as error:
+        for key in axes.keys() & Options.model_fields:
+            if f"keyword argument {key!r}" in str(error):
+                error.add_note(f"To vary the table's option, write env.{key}.")
+        raise
     summaries = [result.summary for result in results]
     grid = FORMAT.header | {
         "agent": base.agents[0].name,

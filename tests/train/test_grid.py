@@ -1,0 +1,72 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from dackel_agents import tournament
+from dackel_train._grid import read_axes
+from playing import AGENTS
+
+QUICK = ("--games", 60, "--workers", 1, "--out", "g")
+
+
+def test_each_point_is_the_tournament_of_its_rates_and_options(dackel):
+    axes = ("--vary", "memory.focus=10,90", "--vary", "env.num_players=2,3")
+    status, out, _ = dackel("grid", "me=racer", "--field", "trusting", *axes, *QUICK, "--json")
+    grid = json.loads(out)
+    rows = [*csv.DictReader(Path("g/grid.csv").read_text().splitlines())]
+    assert (status, grid["agent"], len(rows)) == (0, "me", 4)
+    for point, row in zip(grid["points"], rows, strict=True):
+        spec, seats = f"racer,memory.focus={row['memory.focus']}", int(row["env.num_players"])
+        (same,) = tournament([spec], field="trusting", games=60, num_players=seats).summary[
+            "agents"
+        ]
+        assert (point["win_share"], point["ci95"]) == (same["win_share"], same["ci95"])
+        assert (float(row["win_share"]), point["even_share"]) == (same["win_share"], 1 / seats)
+    assert grid["points"][0]["ci95"][1] < grid["points"][2]["ci95"][0]
+    assert grid == json.loads(Path("g/grid.json").read_text())
+    with Image.open("g/grid.png") as picture:
+        assert picture.width > 1000
+
+
+def test_a_wider_grid_reuses_the_points_that_it_has(dackel):
+    dackel("grid", "racer", "--vary", "memory=hazy", *QUICK)
+    status, out, err = dackel("grid", "racer", "--vary", "memory=hazy,sharp", *QUICK)
+    assert (status, err.count("Reusing")) == (0, 1)
+    assert "racer, alone among copies of racer" in out
+    assert "sharp" in out
+
+
+@pytest.mark.slow
+def test_a_point_at_which_the_agent_fails_spares_the_others(dackel):
+    words = (f"{AGENTS}:Moody", "--field", "racer", "--vary", "fault=raise,illegal")
+    status, out, err = dackel("grid", *words, "--on-illegal", "random", *QUICK)
+    failed, played = json.loads(Path("g/grid.json").read_text())["points"]
+    assert (status, failed["win_share"], played["games"]) == (1, None, 60)
+    assert "ZeroDivisionError" in err
+    assert f"{played['illegal_rate']:.1%}" in out
+
+
+@pytest.mark.parametrize(
+    ("vary", "cause"),
+    [
+        ("memory.focus", "expected KEY=A,B,C"),
+        ("memory.focus=1,1", "given twice"),
+        ("memory.focus=50,200", "--vary memory.focus=200"),
+        ("env.num_players=2,9", "--vary env.num_players=9"),
+        ("env.glimps=true", "did you mean 'glimpse'"),
+        ("num_players=2,3", "env.num_players"),
+        ("depth=1,2", "depth"),
+    ],
+)
+def test_a_wrong_point_is_refused_before_any_is_played(dackel, vary, cause):
+    status, _, err = dackel("grid", "racer", "--vary", vary, *QUICK)
+    assert (status, Path("g").exists()) == (2, False)
+    assert cause in err
+
+
+def test_values_may_hold_commas_within_brackets():
+    axes = read_axes(["env.memory = [hazy, {hand: 1, slip: 2}], sharp"])
+    assert axes == {"env.memory": ["[hazy, {hand: 1, slip: 2}]", "sharp"]}
