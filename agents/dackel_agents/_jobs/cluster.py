@@ -17,6 +17,7 @@ from .worker import Crash, pack
 
 CONNECT_SECONDS = 4
 _POLL_SECONDS = 2
+_DASK_LOGS = ("distributed", "distributed.client")
 
 
 @contextmanager
@@ -129,10 +130,11 @@ def _errand(digests: dict[str, str | None]) -> Callable[..., Any]:
 @contextmanager
 def _without_dask_logs() -> Iterator[None]:
     """They would bury the one line that names the cause."""
-    log = logging.getLogger("distributed")
-    level = log.level
-    log.setLevel(logging.CRITICAL + 1)
+    levels = {log: log.level for log in map(logging.getLogger, _DASK_LOGS)}
     try:
+        for log in levels:
+            log.setLevel(logging.CRITICAL + 1)
         yield
     finally:
-        log.setLevel(level)
+        for log, level in levels.items():
+            log.setLevel(level)
