@@ -29,6 +29,7 @@ plugins:
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
+            show_labels: false
             show_root_toc_entry: false
             show_source: false
             heading_level: 2

@@ -1,6 +1,7 @@
 """An extension for mkdocstrings, which finds what the API reference would otherwise miss."""
 
 import ast
+import pkgutil
 import re
 
 import griffe
@@ -18,3 +19,10 @@ class Docstrings(griffe.Extension):
         for keyword in node.value.keywords if is_call else ():
             if keyword.arg == "description" and isinstance(keyword.value, ast.Constant):
                 attr.docstring = griffe.Docstring(keyword.value.value, parent=attr)
+                attr.value = None
+
+    def on_class_instance(self, *, cls, **_):
+        """An enumeration lists its members."""
+        if "IntEnum" in map(str, cls.bases) and cls.docstring:
+            members = (f"`{each.name}` = {each.value}" for each in pkgutil.resolve_name(cls.path))
+            cls.docstring.value += f"\n\n{', '.join(members)}."
