@@ -65,6 +65,9 @@ class Game(Protocol):
     snake_length: Annotated[int, Field()]
     fixed_hand_ticks: Annotated[int, Field()]  # 0 where the start player calls
     fixed_dice_ticks: Annotated[int, Field()]
+    animals: Annotated[int, Field()]  # in play
+    full_hand: Annotated[int, Field()]  # the cards that a seat draws, if it has that many
+    dice_count: Annotated[int, Field()]  # the entries of `dice` past these stay 0
     shaped: Annotated[int, Field()]
     truncated: Annotated[int, Field()]
     cards_left: Annotated[Array, Field(BY_SEAT, CARDS, "cards not yet discarded")]
@@ -97,9 +100,6 @@ class Game(Protocol):
         Array, Field((MAX_SPECIALS,), KINDS - 1, "top first, then this round's used cards")
     ]
     special_mix: Annotated[Array, Field((KINDS,))]
-    animals: Annotated[int, Field()]  # in play
-    full_hand: Annotated[int, Field()]  # the cards that a seat draws, if it has that many
-    dice_count: Annotated[int, Field()]  # the entries of `dice` past these stay 0
     face_count: Annotated[Array, Field((DICE,))]
     face_pairs: Annotated[Array, Field((DICE, FACE_PAIRS), dtype=np.uint8)]
     max_rounds: Annotated[int, Field(dtype=np.int32)]

@@ -1,6 +1,6 @@
 """The memory model: what a seat notices in one tick of a look."""
 
-from .._base.terms import ANIMALS, FOCUS_RATE, GLANCE_RATE, HAND_RATE, PERCENT, SLIP_RATE
+from .._base.terms import ANIMALS, DICE, FOCUS_RATE, GLANCE_RATE, HAND_RATE, PERCENT, SLIP_RATE
 from .._jit.compiler import compiled
 from .._jit.intrinsics import clear
 from .chance import NOTICE_CARD, NOTICE_DIE, below, draw, lower_half, stream
@@ -28,11 +28,12 @@ def notice_dice(game: Game, seat: int, tick: int) -> None:
     slip = game.memory[seat, SLIP_RATE]
     animals, dice = game.animals, game.dice_count
     clear(game.glimpsed[seat])
-    for die in range(dice):
+    for die in range(DICE):  # A fixed length lets the compiler draw for all dice at once.
         bits = draw(key, die)
         animal = game.dice[die]
         rate = focus if game.hand_recalled[seat, animal] else glance
-        noticed = (game.die_noticed[seat, die] == 0) & (below(bits, PERCENT) < rate)
+        unnoticed = (die < dice) & (game.die_noticed[seat, die] == 0)
+        noticed = unnoticed & (below(bits, PERCENT) < rate)
         # The quotient and remainder of one number by `animals`, without a division.
         percent = below(lower_half(bits), PERCENT)
         any_animal = below(lower_half(bits), PERCENT * animals) - percent * animals

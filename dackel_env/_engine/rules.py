@@ -52,9 +52,10 @@ def shuffle_piles(game: Game, seed: Bits) -> None:
 
 @compiled
 def start_round(game: Game) -> None:
+    full_hand, cards = game.full_hand, cards_in_play(game)
     for seat in range(game.num_players):
         # Cards that went back on top of the pile are drawn again, so they never leave `hand`.
-        while game.hand_size[seat] < game.full_hand and game.drawn[seat] < cards_in_play(game):
+        while game.hand_size[seat] < full_hand and game.drawn[seat] < cards:
             game.hand[seat, game.pile[seat, game.drawn[seat]]] += 1
             game.hand_size[seat] += 1
             game.drawn[seat] += 1
@@ -167,8 +168,8 @@ def match_dice(game: Game) -> None:
     clear(game.laid)
     clear(game.hidden)
     clear(game.snake_hidden)
-    for die in range(game.dice_count):
-        game.settled_dice[game.dice[die]] += 1
+    for die in range(DICE):
+        game.settled_dice[game.dice[die]] += die < game.dice_count
     for place in range(game.snake_length):
         seat, animal = game.snake_seat[place] - 1, game.snake_animal[place] - 1
         game.laid[seat, animal] += 1
