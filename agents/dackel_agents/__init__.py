@@ -2,6 +2,7 @@
 
 import gymnasium as _gymnasium
 
+from ._exact import Exploitability, exploitability
 from ._replay.show import replay
 from ._solo import SoloEnv, SoloVectorEnv
 from ._specs.spec import load
@@ -10,11 +11,13 @@ from ._turns import Agent, Turns, choose
 
 __all__ = [
     "Agent",
+    "Exploitability",
     "SoloEnv",
     "SoloVectorEnv",
     "TournamentResult",
     "Turns",
     "choose",
+    "exploitability",
     "load",
     "replay",
     "tournament",

@@ -31,6 +31,12 @@ def _search(base: str | Callable[[], Agent] = "racer", budget: int = 256) -> Age
     return Search(base if callable(base) else lambda: load(base), budget)
 
 
+def _nash(tolerance: float | None = None) -> Agent:
+    from .._exact import Nash  # That package loads agents itself.
+
+    return Nash(tolerance)
+
+
 def neural(content: bytes, origin: str) -> Callable[..., Agent]:
     def build(greedy: bool = False, trust: bool = False) -> Agent:
         return neural_agent(content, origin, greedy=greedy, trust=trust)
@@ -44,6 +50,7 @@ SCRIPTED: dict[str, Callable[..., Agent]] = {
     "racer": Racer,
     "bayes": Bayes,
     "search": _search,
+    "nash": _nash,
 }
 BUILT_IN = (*SCRIPTED, *_SHIPPED)
 

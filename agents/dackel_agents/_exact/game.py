@@ -1,0 +1,61 @@
+"""A one-round game for two, laid out whole."""
+
+import functools
+
+import numpy as np
+
+from dackel_env import Batch, Options
+from dackel_env._base.arrays import Array
+from dackel_env._shared import rates_by_seat
+
+from .chance import Tallies, private_states, rolls_of
+from .limits import require_exact
+from .public import ROLES, STARTER, public_tree, starters_rewards
+from .side import Side
+
+
+class Game:
+    """The game in which seat `start` begins. A seat's strategy enters by its `Side.reach`."""
+
+    def __init__(self, options: Options, start: int) -> None:
+        self.seats = start, 1 - start
+        tallies = Tallies(options.animals, options.dice)
+        rolls, chances = rolls_of(options, tallies)
+        nodes, leaves = public_tree(options)
+        self._rewards = starters_rewards(options, leaves, rolls) * chances
+        engine = Batch(1, **options.model_dump())
+        engine.reset(0, deal={"start": start})
+        self.sides = []
+        self.heaviest = 0.0  # No information state is likelier than this.
+        for role, seat in zip(ROLES, self.seats, strict=True):
+            private = private_states(options, rates_by_seat(options)[seat], tallies, rolls)
+            self.sides.append(Side(role, nodes, len(leaves), private, engine.observe(seat)[0]))
+            self.heaviest = max(self.heaviest, float((private.likelihood @ chances).max()))
+        self.information_states = sum(int(side.possible.sum()) for side in self.sides)
+
+    def stakes(self, role: int, others_reach: Array) -> Array:
+        """Leaves × rolls: what a seat earns by getting to each leaf with each roll."""
+        stakes: Array = self._rewards * others_reach
+        return stakes if role == STARTER else np.negative(stakes, out=stakes)
+
+    def earned(self, role: int, own_reach: Array, others_reach: Array) -> float:
+        return float(np.vdot(own_reach, self.stakes(role, others_reach)))
+
+    def exploitability(self, reaches: list[Array]) -> float:
+        """What a best response earns, in the mean over both roles."""
+        return sum(
+            side.best_response(self.stakes(side.role, reaches[1 - side.role]))[0]
+            for side in self.sides
+        ) / len(ROLES)
+
+
+@functools.lru_cache(maxsize=2)
+def _game(options: Options, start: int) -> Game:
+    return Game(options, start)
+
+
+def games_of(options: Options, by_seat: bool = False) -> list[Game]:
+    """One game per start player, or only the first where it makes no difference who starts."""
+    require_exact(options)
+    first, second = rates_by_seat(options)
+    return [_game(options, start) for start in range(2 if by_seat or first != second else 1)]

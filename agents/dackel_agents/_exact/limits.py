@@ -1,0 +1,81 @@
+"""Which games have exact answers. Their size is counted, without building anything."""
+
+import functools
+import math
+from collections.abc import Iterator
+
+from dackel_env import DackelError, Options
+from dackel_env._base.terms import CARDS, COPIES, HAND_RATE, PERCENT
+from dackel_env._shared import rates_by_seat
+
+MAX_BYTES = 4 * 10**9
+# What the solver holds at its peak, as measured: per information state, per decision and roll,
+# per decision, and per entry of a table of likelihoods.
+_STATE_BYTES, _ROLL_BYTES, _DECISION_BYTES, _TABLE_BYTES = 100, 40, 2000, 16
+
+
+def require_exact(options: Options) -> None:
+    """Refuse a game of another shape, or one that is too large."""
+    if reasons := list(_other_shape(options)):
+        raise DackelError(
+            f"exact answers need {'; and '.join(reasons)}. "
+            "The presets tiny, small and large are such games"
+        )
+    states, size = _size(options)
+    if size > MAX_BYTES:
+        raise DackelError(
+            f"this game is too large for exact answers: it has up to {states:,} information "
+            f"states, whose tables would take {size / 1e9:,.1f} GB, and the limit is "
+            f"{MAX_BYTES / 1e9:.0f} GB. Lower animals, hand_size or dice"
+        )
+
+
+def _other_shape(options: Options) -> Iterator[str]:
+    cards = options.animals * COPIES
+    if options.num_players != 2:
+        yield f"two seats, but num_players is {options.num_players}"
+    if options.goal < cards and options.max_rounds > 1:
+        remedy = f"goal={cards} or max_rounds=1" if cards < CARDS else "max_rounds=1"
+        yield f"one round ({remedy}), but goal is {options.goal} with {cards} cards a seat"
+    if options.looks is None:
+        yield "fixed looks, but looks is not set"
+    if options.glimpse:
+        yield "a recall that the observation keeps, but glimpse is true"
+
+
+def _size(options: Options) -> tuple[int, int]:
+    """The information states if every recall can occur, and the bytes that they take."""
+    animals, dice = options.animals, options.dice
+    hand_size = min(options.hand_size, animals * COPIES)
+    recalls, rolls = math.comb(dice + animals, dice), math.comb(dice + animals - 1, dice)
+    is_sure = [rates[HAND_RATE] in (0, PERCENT) for rates in rates_by_seat(options)]
+    decisions = hands = 0
+    for pairs in range(hand_size // 2 + 1):
+        singles = hand_size - 2 * pairs
+        if pairs + singles > animals:
+            continue
+        alike = math.comb(animals, pairs) * math.comb(animals - pairs, singles)
+        for starts, sure in zip((True, False), is_sure, strict=True):
+            count = alike * (1 if sure else 3**pairs * 2**singles)
+            hands += count
+            for laid in range(hand_size):
+                theirs = _snakes_of_other(animals, hand_size, turns=laid + (not starts))
+                decisions += count * _orders(pairs, singles, laid) * theirs
+    each = recalls * _STATE_BYTES + rolls * _ROLL_BYTES + _DECISION_BYTES
+    size = decisions * each + hands * recalls * rolls * _TABLE_BYTES
+    # With unequal memories, the game is another one when the other seat starts.
+    return decisions * recalls, size * len(set(rates_by_seat(options)))
+
+
+def _snakes_of_other(animals: int, hand_size: int, turns: int) -> int:
+    """What the other seat can have laid in that many turns. Fewer cards mean that it passed."""
+    return sum(_orders(animals, 0, laid) for laid in range(min(turns, hand_size) + 1))
+
+
+@functools.cache
+def _orders(pairs: int, singles: int, laid: int) -> int:
+    """In how many ways that many cards can be laid from a hand, one after another."""
+    if not laid:
+        return 1
+    from_pair = pairs and pairs * _orders(pairs - 1, singles + 1, laid - 1)
+    return from_pair + (singles and singles * _orders(pairs, singles - 1, laid - 1))
