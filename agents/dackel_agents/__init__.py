@@ -6,7 +6,8 @@ from ._exact import Exploitability, exploitability
 from ._replay.show import replay
 from ._solo import SoloEnv, SoloVectorEnv
 from ._specs.spec import load
-from ._tournament.run import TournamentResult, tournament
+from ._tournament.result import TournamentResult
+from ._tournament.run import tournament
 from ._turns import Agent, Turns, choose
 
 __all__ = [

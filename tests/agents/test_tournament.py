@@ -143,7 +143,7 @@ def test_an_interrupted_tournament_plays_only_what_is_missing(tmp_path, monkeypa
 
     expected = results(tournament(["racer", "trusting"], **settings))
     monkeypatch.setattr(running, "play_part", counting)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt, match="parts are kept"):
         tournament(["racer", "trusting"], out=tmp_path, **settings)
     (tmp_path / "parts" / f"{played[0]}.npz").write_bytes(b"PK\3\4 damaged")
     assert results(tournament(["racer", "trusting"], out=tmp_path, **settings)) == expected

@@ -30,7 +30,7 @@ from .wording import count
 # The report shows a game of each of this many line-ups.
 _EXAMPLES = 4
 # At its peak, summing up holds this many times the bytes of the games' rows.
-_PEAK = 2.5
+_PEAK = 3.5
 
 
 class Event:
@@ -71,9 +71,14 @@ class Event:
     def play(self, executor: Executor, progress: bool) -> TournamentResult:
         if self.folder:
             self.folder.begin(self._settings, self._names, [each.pin for each in self._players])
-        while failure := self._play_open_parts(executor, progress):
-            self._leave_out(failure)
-        return self._conclude()
+        try:
+            while failure := self._play_open_parts(executor, progress):
+                self._leave_out(failure)
+            return self._conclude()
+        except KeyboardInterrupt as stop:
+            if self.folder:
+                stop.add_note(f"The finished parts are kept in {self.folder.path}.")
+            raise
 
     def _plan(self) -> list[Part]:
         config, seats = self._config, self._config.env.num_players

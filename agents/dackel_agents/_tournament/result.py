@@ -33,7 +33,9 @@ class TournamentResult:
         agent in seat 0, and `win_share_0` its share of the win.
 
         Example:
-            `result.to_frame().groupby("agent_0")["win_share_0"].mean()`
+            >>> frame = tournament(["racer", "random"], games=40, num_players=2).to_frame()
+            >>> frame.groupby("agent_0")["win_share_0"].mean().to_dict()
+            {'racer': 1.0, 'random': 0.0}
         """
         if not importlib.util.find_spec("pandas"):
             raise DackelError("to_frame needs pandas: run pip install pandas")

@@ -18,8 +18,6 @@ from .event import Event
 from .folder import TournamentFolder
 from .result import TournamentResult
 
-__all__ = ["TournamentResult", "run_tournament", "run_tournaments", "tournament"]
-
 Contestant = str | PathLike[str] | Callable[..., Agent]
 
 
@@ -61,7 +59,8 @@ def tournament(
         **options: The game's options, such as `num_players`.
 
     Example:
-        `tournament({"quick": "racer", "naive": "trusting"}, games=600, num_players=2)`
+        >>> tournament({"fast": "racer", "lost": "random"}, games=40, num_players=2)
+        <TournamentResult of 40 games: fast 100.0%, lost 0.0%>
     """
     config = TournamentConfig(
         agents=agents,
