@@ -62,9 +62,15 @@ def test_a_point_at_which_the_agent_fails_spares_the_others(dackel):
     ],
 )
 def test_a_wrong_point_is_refused_before_any_is_played(dackel, vary, cause):
-    status, _, err = dackel("grid", "racer", "--vary", vary, *QUICK)
+    status, _, err = dackel("grid", "racer", "--field", "random", "--vary", vary, *QUICK)
     assert (status, Path("g").exists()) == (2, False)
     assert cause in err
+
+
+def test_a_grid_that_could_only_give_even_shares_is_refused(dackel):
+    status, _, err = dackel("grid", "racer", "--vary", "env.memory=hazy,sharp", *QUICK)
+    assert status == 2
+    assert "give a --field" in err
 
 
 def test_values_may_hold_commas_within_brackets():

@@ -43,6 +43,7 @@ def grid(
     with plain_errors():
         from dackel_agents._jobs.machine import cores
         from dackel_agents._tournament import read_entrant
+        from dackel_env import DackelError
 
         from ..._config.reader import Draft
         from ..._grid import play_grid, read_axes
@@ -59,6 +60,8 @@ def grid(
             "time_limit": ("--time-limit", time_limit),
         }
         draft, axes = Draft().override(overrides or (), flags), read_axes(vary)
+        if field is None and all(key.lower().startswith("env.") for key in axes):
+            raise DackelError("among its own copies an agent wins an even share: give a --field")
         folder = unused_folder("grid") if out is None else out
         with results_only_on_stdout():
             result = play_grid(
