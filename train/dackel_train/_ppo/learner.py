@@ -24,8 +24,8 @@ from .._config.streams import DEALS, UPDATES, WEIGHTS, derive
 from .._config.training import PAST, TrainConfig
 from .._rollouts.arena import Arena
 from .._rollouts.buffer import Buffer
+from .._rollouts.critic_inputs import peek, peek_between_rounds
 from .._rollouts.trajectories import OPEN, Trajectories
-from .critic_inputs import peek, peek_between_rounds
 from .policy import Policy
 
 

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from dackel_agents._neural.networks import Network, layer, log_chances
 
-from .critic_inputs import PEEKED, TRUTHS
+from .._rollouts.critic_inputs import PEEKED, TRUTHS
 
 
 class Threads(NamedTuple):
