@@ -28,7 +28,7 @@ def table(heads: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
 def keys(model: type[Settings], prefix: str = "") -> Iterator[tuple[str, str, str | None]]:
     for name, field in model.model_fields.items():
         if not field.description and isinstance(field.default_factory, type):
-            yield from keys(field.default_factory, f"{name}.")
+            yield from keys(field.default_factory, f"{prefix}{name}.")
             continue
         default = "required" if field.is_required() else ""
         if not default and not field.default_factory and len(str(field.default)) < 40:

@@ -10,7 +10,7 @@ import dackel_env
 import dackel_train
 from dackel_agents._tournament.config import TournamentConfig
 from dackel_train._cli import app
-from dackel_train._config.training import TrainConfig, resolved
+from dackel_train._config.training import TrainConfig
 from dackel_train._sweep.grid import SweepConfig
 from playing import FIXTURES
 
@@ -57,7 +57,7 @@ def public_surface():
         yield from (f"an instance of {type(each).__name__}: {name}" for name in names)
     for name, command in typer.main.get_command(app).commands.items():
         yield from (f"dackel {name} {parameter.opts[0]}" for parameter in command.params)
-    for key, value in resolved(TrainConfig(steps=1)).items():
+    for key, value in TrainConfig(steps=1).model_dump().items():
         inner = [f".{name}" for name in value] if isinstance(value, dict) else [""]
         yield from (f"training config: {key}{name}" for name in inner)
     yield from (f"sweep config: {key}" for key in SweepConfig.model_fields)

@@ -8,6 +8,7 @@ from ._solo import SoloEnv, SoloVectorEnv
 from ._specs.spec import load
 from ._tournament.result import TournamentResult
 from ._tournament.run import tournament
+from ._transitions import Transitions, transitions
 from ._turns import Agent, Turns, choose
 
 __all__ = [
@@ -16,12 +17,14 @@ __all__ = [
     "SoloEnv",
     "SoloVectorEnv",
     "TournamentResult",
+    "Transitions",
     "Turns",
     "choose",
     "exploitability",
     "load",
     "replay",
     "tournament",
+    "transitions",
 ]
 
 # Without Gymnasium's wrappers, which would hide `action_masks`. The class checks the order itself.

@@ -1,6 +1,7 @@
 import json
 import pickle
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
@@ -8,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dackel_agents import load
-from dackel_agents._neural import checkpoint
+from dackel_agents._neural import read_checkpoint
 from dackel_agents._specs.spec import Spec
 from dackel_env import DackelError
 from dackel_train._config.reader import Draft
-from dackel_train._config.training import TrainConfig, resolved
+from dackel_train._config.training import TrainConfig
 from playing import FIXTURES, ROOT
 
 GOOD = FIXTURES / "stored" / "run" / "checkpoint.safetensors"
@@ -41,7 +42,7 @@ def with_header(**changes):
             lambda: GOOD.with_name("resume.safetensors").read_bytes(),
             "no checkpoint of dackel-drauf",
         ),
-        (lambda: with_header(version=2), "version 2.*newer"),
+        (lambda: with_header(version=3), "version 3.*newer"),
         (lambda: with_header(env_version=1), "env_version 1"),
     ],
 )
@@ -56,19 +57,20 @@ def test_any_damage_gives_the_same_weights_or_our_own_error(tmp_path, place, add
     content = GOOD.read_bytes()
     (tmp_path / "c").write_bytes(content[:place] + added + content[place + removed :])
     try:
-        network = checkpoint.load_checkpoint(tmp_path / "c").network
+        weights = read_checkpoint((tmp_path / "c").read_bytes(), str(tmp_path / "c")).weights
     except DackelError as error:
         assert str(tmp_path / "c") in str(error)
     else:
-        assert network.combine.weight.equal(checkpoint.load_checkpoint(GOOD).network.combine.weight)
+        np.testing.assert_equal(weights, read_checkpoint(content, "").weights)
 
 
 @pytest.mark.parametrize("name", ["champion", "champion-glimpse"])
 def test_shipped_weights_are_small_and_come_from_their_shipped_config(name):
     path = Spec.parse(name).checkpoint
     config = Draft.read(ROOT / "configs" / f"{name}.yaml").check(TrainConfig)
-    training = checkpoint.load_checkpoint(path).training
-    assert resolved(TrainConfig(**training["config"] | {"init": None})) == resolved(config)
+    training = read_checkpoint(path.read_bytes(), name).training
+    stored = TrainConfig(**training["config"] | {"init": None})
+    assert stored.model_dump() == config.model_dump()
     assert training["steps"] >= config.steps
     assert "racer" not in config.opponents
     assert path.stat().st_size < 2_000_000

@@ -78,6 +78,7 @@ def test_set_reads_values_as_a_file_does(read):
         "seed=010",
         "STEPS=1e6",
         "env.memory=Hazy",
+        "env.glimpse=false",
         "env.reward='shaped'",
         "opponents=[self, racer]",
     )

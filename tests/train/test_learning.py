@@ -7,12 +7,14 @@ import pytest
 import torch
 
 from dackel_agents import load
-from dackel_agents._neural.agent import sample
+from dackel_agents._neural import read_checkpoint, sample
 from dackel_env import DackelError, view
 from dackel_train import train
-from dackel_train._config.training import TrainConfig
-from dackel_train._ppo.learner import Learner
+from dackel_train._ppo.critic import CompiledCritic
+from dackel_train._ppo.loss import Minibatch
+from dackel_train._rollouts import collector
 from dackel_train._rollouts.trajectories import ENDED, Trajectories
+from learning import learner_for, rollout_of
 from playing import share_among
 
 GLIMPSE = {"env": {"num_players": 3, "glimpse": True, "goal": 15}, "network": {"gru": 4}}
@@ -41,60 +43,68 @@ def test_advantages_match_a_case_worked_out_on_paper():
 
 
 def test_every_seats_result_reaches_the_buffer(tiny):
-    learner = Learner(
-        TrainConfig(**tiny | {"env": {"goal": 17}, "ppo": {"games": 64, "rollout": 256}})
-    )
-    trajectories = learner.collect()
+    learner = learner_for(tiny | {"env": {"goal": 17}, "ppo": {"games": 64, "rollout": 256}})
+    games = learner.collect(np.random.default_rng(0))
+    trajectories, buffer = learner.collector.trajectories, learner.collector.buffer
     last = trajectories.following == ENDED
-    assert last.sum() == 3 * learner.games_played > 100
-    assert set(trajectories.lanes[last] % 5) == {0, 1, 2}
+    assert last.sum() == 3 * games > 100
+    assert set(trajectories.lanes[last] % 3) == {0, 1, 2}
     assert {1, -0.5} <= set(trajectories.rewards[last]) <= {1, 0.25, 0, -0.5}
     assert trajectories.rewards.sum() == 0
-    assert {1, -0.5} <= set(learner.buffer.returns.round(6))
+    assert {1, -0.5} <= set(buffer.target[buffer.rows].round(5))
 
 
 @pytest.mark.parametrize(
     "change",
-    [{}, {"network": {"kind": "mlp"}}, GLIMPSE, GLIMPSE | {"opponents": ["past", "racer"]}],
+    [
+        {},
+        {"network": {"kind": "mlp"}},
+        GLIMPSE,
+        GLIMPSE | {"opponents": ["past", "racer"]},
+        *(
+            GLIMPSE | {"network": {"kind": kind, "inputs": "raw", "width": 8}, "opponents": "past"}
+            for kind in ("gru", "lstm", "transformer")
+        ),
+    ],
 )
 def test_before_an_update_every_probability_ratio_is_1(tiny, change):
-    learner = Learner(TrainConfig(**tiny | change))
+    learner = learner_for(tiny | change)
     for _ in range(3):
         learner.iterate()
-    learner.collect()
-    rows = 0
-    for batch in learner.buffer.get(64):
-        values, logs, _ = learner.policy.evaluate_actions(
-            batch.observations, batch.actions, batch.action_masks
-        )
+    buffer, rows = rollout_of(learner), 0
+    for selection in buffer.minibatches(64, np.random.default_rng(0)):
+        batch = Minibatch(learner.model, buffer, selection)
+        logs = batch.log_probs.gather(1, batch.action[:, None])[:, 0]
         assert torch.allclose((logs - batch.old_log_prob).exp().cpu(), torch.ones(1), atol=1e-5)
-        assert torch.allclose(values, batch.old_values, atol=1e-5)
-        assert batch.action_masks.gather(1, batch.actions[:, None]).all()
+        assert batch.value.tolist() == pytest.approx(buffer.value[selection.rows], abs=1e-5)
+        assert batch.action_mask.gather(1, batch.action[:, None]).all()
         rows += len(logs)
-    assert rows == len(learner.buffer) > 50
+    assert rows == len(buffer) > 50
 
 
-def test_a_time_limit_is_bootstrapped_from_each_seats_own_last_view(tiny):
-    learner = Learner(
-        TrainConfig(**tiny | {"env": {"max_rounds": 1}, "ppo": {"games": 8, "gamma": 0.5}})
-    )
-    learner.policy.value = lambda context, peeked: torch.full((len(context),), 0.6)
-    trajectories = learner.collect()
+def test_a_time_limit_is_bootstrapped_from_each_seats_own_last_view(tiny, monkeypatch):
+    monkeypatch.setattr(CompiledCritic, "values", lambda _, context, __: np.full(len(context), 0.6))
+    learner = learner_for(tiny | {"env": {"max_rounds": 1}, "ppo": {"games": 8, "gamma": 0.5}})
+    rollout_of(learner)
+    trajectories = learner.collector.trajectories
     last = trajectories.following == ENDED
     assert last.any()
     assert trajectories.rewards[last] == pytest.approx(0.3)
     assert not trajectories.rewards[~last].any()
 
-    arena = Learner(
-        TrainConfig(
-            **tiny
-            | {"env": {"max_rounds": 1, "looks": (1, 1), "memory": ["hazy", "sharp", "perfect"]}}
-        )
-    ).arena
-    for _ in range(3):
-        arena.step(np.full(arena.size, 18))
-    views = view(arena.final_observations(np.array([0, 0, 3]), np.array([0, 2, 1])))
-    assert views["memory"][:, 0, 0].tolist() == [40, 100, 70]
+    def hand_rates(_, context, critic_inputs):
+        return critic_inputs[:, 0]
+
+    monkeypatch.setattr(CompiledCritic, "values", hand_rates)
+    monkeypatch.setattr(
+        collector, "critic_inputs_between_rounds", lambda views: view(views)["memory"][:, 0]
+    )
+    learner = learner_for(tiny | {"env": {"max_rounds": 1, "memory": ["hazy", "sharp", "perfect"]}})
+    rollout_of(learner)
+    trajectories = learner.collector.trajectories
+    last = trajectories.following == ENDED
+    paid = zip(trajectories.lanes[last] % 3, trajectories.rewards[last], strict=True)
+    assert set(paid) == {(0, 40), (1, 70), (2, 100)}
 
 
 def test_sampling_never_picks_an_action_of_chance_0():
@@ -104,13 +114,12 @@ def test_sampling_never_picks_an_action_of_chance_0():
 
 def test_the_mix_and_the_opponents_share_the_games_by_weight(tiny):
     mix = {"num_players": {2: 3, 5: 1}, "memory": ["hazy", "sharp"]}
-    config = TrainConfig(
-        **tiny
-        | {"env": {}, "mix": mix, "opponents": {"self": 1, "racer": 3}, "ppo": {"games": 3208}}
+    learner = learner_for(
+        tiny | {"env": {}, "mix": mix, "opponents": {"self": 1, "racer": 3}, "ppo": {"games": 3208}}
     )
     tables = {
         (o.num_players, o.goal, o.memory, table.agents[1] is None): len(table.batch)
-        for table in Learner(config).arena.tables
+        for table in learner.collector.arena.tables
         for o in [table.batch.options]
     }
     assert len(tables) == 8
@@ -121,50 +130,66 @@ def test_the_mix_and_the_opponents_share_the_games_by_weight(tiny):
     ) == (901, 301, 101)
 
 
+def test_rates_go_into_the_mix_and_with_an_opponent(tiny, tmp_path):
+    rates = {"hand": 100, "focus": 60, "glance": 30, "slip": 10}
+    config = tiny | {"mix": {"memory": ["hazy", rates]}, "opponents": "racer,memory.slip=33"}
+    learner = learner_for(config)
+    seen = [
+        view(table.batch.observe(0))["memory"][0, :2] for table in learner.collector.arena.tables
+    ]
+    assert np.array(seen).tolist() == [
+        [[40, 25, 12, 10], [40, 25, 12, 33]],
+        [[100, 60, 30, 10], [100, 60, 30, 33]],
+    ]
+    first = train(config, tmp_path / "first")
+    again = train(first / "config.yaml", tmp_path / "again")
+    assert (again / "config.yaml").read_text() == (first / "config.yaml").read_text()
+
+
 def test_the_pool_keeps_the_latest_snapshots(tiny):
-    learner = Learner(TrainConfig(**tiny | {"opponents": "past", "past": {"every": 1, "size": 2}}))
+    learner = learner_for(tiny | {"opponents": "past", "past": {"every": 1, "size": 2}})
     for _ in range(3):
         learner.iterate()
-    older, newer = (network.combine.weight for network in learner.pool)
-    assert newer.equal(learner.policy.network.combine.weight)
-    assert not older.equal(newer)
+    older, newer = (weights["combine.weight"] for weights in learner.pool)
+    assert np.array_equal(newer, learner.weights()["combine.weight"])
+    assert not np.array_equal(older, newer)
 
 
 def test_a_run_can_start_from_another_agents_weights(tiny, tmp_path):
     first = train(tiny, tmp_path)
-    learner = Learner(TrainConfig(**tiny, init=str(first), seed=1))
-    assert learner.policy.network.combine.weight.cpu().equal(
-        load(first)._network.combine.weight.float()
-    )
+    stored = read_checkpoint((first / "checkpoint.safetensors").read_bytes(), "").weights
+    weights = learner_for(tiny | {"init": str(first), "seed": 1}).weights()
+    assert all(np.array_equal(weights[name], stored[name]) for name in stored)
     with pytest.raises(DackelError, match=r"set network to .*'width': 96"):
-        Learner(TrainConfig(**tiny, init="champion"))
+        learner_for(tiny | {"init": "champion"})
 
 
 def test_runs_with_neighbouring_seeds_share_no_deals(tiny):
-    deals = [
-        set(Learner(TrainConfig(**tiny, seed=seed)).arena.gather("game_seed")) for seed in (0, 1)
-    ]
-    assert len(deals[0] | deals[1]) == 2 * tiny["ppo"]["games"]
+    arenas = [learner_for(tiny | {"seed": seed}).collector.arena for seed in (0, 1)]
+    assert (
+        len({*arenas[0].gather("game_seed"), *arenas[1].gather("game_seed")}) == 2 * arenas[0].size
+    )
 
 
-def test_training_and_loading_leave_global_randomness_alone(tiny, tmp_path):
+@pytest.mark.parametrize("change", [{}, {"algorithm": "sb3"}, {"network": {"kind": "gru"}}])
+def test_training_and_loading_leave_global_randomness_alone(tiny, tmp_path, change):
     def generators():
         return torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate()  # noqa: NPY002
 
     before = generators()
-    load(train(tiny | {"opponents": "champion"}, tmp_path))
+    load(train(tiny | {"opponents": "champion", "steps": 500} | change, tmp_path))
     assert generators() == before
 
 
 def test_the_side_task_reaches_the_gru(tiny):
-    learner = Learner(TrainConfig(**tiny | GLIMPSE | {"ppo": {"games": 16, "dice_loss": 1}}))
-    learner.collect()
-    batch = next(learner.buffer.get(128))
-    values, _, _ = learner.policy.evaluate_actions(
-        batch.observations, batch.actions, batch.action_masks
-    )
-    (0 * values.sum()).backward()
-    assert learner.policy.network.gru.weight_hh.grad.abs().sum() > 0
+    def gradient(dice_loss):
+        learner = learner_for(tiny | GLIMPSE | {"ppo": {"games": 16, "dice_loss": dice_loss}})
+        learner.backward(next(rollout_of(learner).minibatches(128, np.random.default_rng(0))))
+        return learner.model.network.gru.weight_hh.grad
+
+    once, twice, thrice = map(gradient, (1, 2, 3))
+    assert (twice - once).abs().sum() > 1e-4
+    assert torch.allclose(thrice - twice, twice - once, atol=1e-6)
 
 
 def test_self_play_learns_the_bare_task(tmp_path):

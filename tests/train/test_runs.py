@@ -1,4 +1,3 @@
-import csv
 import json
 import os
 import resource
@@ -15,16 +14,8 @@ from dackel_env import DackelError
 from dackel_train import resume, train
 from dackel_train._ppo.learner import Learner
 from dackel_train._runs import loop as runs
+from learning import Stop, metrics, outcome, stop_after
 from playing import DACKEL, run, wait_for
-
-
-def metrics(folder):
-    with (folder / "metrics.csv").open() as file:
-        return [{k: v for k, v in row.items() if "second" not in k} for row in csv.DictReader(file)]
-
-
-def outcome(folder):
-    return (folder / "checkpoint.safetensors").read_bytes(), metrics(folder)
 
 
 @pytest.fixture
@@ -48,7 +39,7 @@ def test_a_run_folder_holds_all_that_describes_the_run(tiny, tmp_path):
         about["version"],
         bool(about["command"]),
         "torch" in about["packages"],
-    ) == (5, 1, True, True)
+    ) == (5, 2, True, True)
     assert int(rows[-1]["steps"]) >= 2000 > int(rows[-2]["steps"])
     assert all(rows[-1].values())
     assert float(rows[1]["learning_rate"]) > float(rows[-1]["learning_rate"])
@@ -113,7 +104,7 @@ def test_signals_and_a_full_disk_lose_nothing(involved, tmp_path):
                 )
             )
             process.send_signal(signal.SIGSTOP)
-            with pytest.raises(DackelError, match="another process is training"):
+            with pytest.raises(DackelError, match="another process is working"):
                 resume(folder)
             process.send_signal(number)
             process.send_signal(signal.SIGCONT)
@@ -150,13 +141,15 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(tiny, 
 @pytest.mark.parametrize(
     ("file", "damage", "message"),
     [
-        ("run.json", lambda text: text.replace(b'"version": 1', b'"version": 2'), "has version 2"),
+        ("run.json", lambda text: text.replace(b'"version": 2', b'"version": 3'), "has version 3"),
         ("resume.safetensors", lambda text: text[:-1] + bytes([text[-1] ^ 1]), "is damaged"),
         ("config.yaml", lambda text: text.replace(b"width: 8", b"width: 9"), "does not fit"),
     ],
 )
 def test_a_damaged_run_is_refused_by_name_and_left_alone(tiny, tmp_path, file, damage, message):
-    before = outcome(train(tiny, tmp_path))
+    with pytest.raises(Stop):
+        train(tiny, tmp_path, callback=stop_after(2))
+    before = outcome(tmp_path)
     (tmp_path / file).write_bytes(damage((tmp_path / file).read_bytes()))
     with pytest.raises(DackelError, match=message):
         resume(tmp_path)

@@ -12,7 +12,7 @@ def test_a_sweep_skips_finished_runs_and_resumes_broken_ones(tiny, tmp_path, mon
 
     def interrupted(learner):
         if learner.updates == 0:
-            started.append((learner.config.ppo.entropy[0], learner.config.seed))
+            started.append((learner._config.ppo.entropy[0], learner._config.seed))
         if len(started) == 2 and learner.updates == 2:
             raise KeyboardInterrupt
         return iterate(learner)

@@ -1,23 +1,53 @@
-"""Networks, their checkpoints and the agents that play them."""
+"""Networks, their checkpoints and the agents that play them. Only `modules` needs torch."""
 
-from typing import TYPE_CHECKING
+from .agent import NeuralAgent, neural_agent
+from .blame import blamed, described
+from .blueprint import Blueprint
+from .checkpoint import Checkpoint, read_checkpoint, save_checkpoint
+from .compiled import (
+    POOLING,
+    TILE,
+    Activations,
+    Layers,
+    Weights,
+    activations_for,
+    layers_of,
+    packed,
+    run_animals,
+)
+from .derived import put
+from .inputs import Encoder
+from .policy import Forward, Memory, chances_of, sample
+from .spec import INPUTS, KINDS, NetworkSpec
+from .tensors import read_tensors, save_tensors
 
-from dackel_env import DackelError
-from dackel_env._base.errors import brief
-
-if TYPE_CHECKING:
-    from .agent import NeuralAgent
-
-
-def neural_agent(
-    content: bytes, origin: str, *, greedy: bool = False, trust: bool = False
-) -> "NeuralAgent":
-    """The agent of a checkpoint's bytes. Messages call the checkpoint `origin`."""
-    from .agent import NeuralAgent
-    from .checkpoint import read_checkpoint
-
-    for name, value in (("greedy", greedy), ("trust", trust)):
-        if not isinstance(value, bool):
-            raise DackelError(f"{name} must be true or false, not {brief(value)}")
-    checkpoint = read_checkpoint(content, origin)
-    return NeuralAgent(checkpoint.network, greedy, checkpoint.options)
+__all__ = [
+    "INPUTS",
+    "KINDS",
+    "POOLING",
+    "TILE",
+    "Activations",
+    "Blueprint",
+    "Checkpoint",
+    "Encoder",
+    "Forward",
+    "Layers",
+    "Memory",
+    "NetworkSpec",
+    "NeuralAgent",
+    "Weights",
+    "activations_for",
+    "blamed",
+    "chances_of",
+    "described",
+    "layers_of",
+    "neural_agent",
+    "packed",
+    "put",
+    "read_checkpoint",
+    "read_tensors",
+    "run_animals",
+    "sample",
+    "save_checkpoint",
+    "save_tensors",
+]

@@ -1,73 +1,109 @@
 """The agent that plays a network."""
 
-import numpy as np
-import torch
+import json
+import warnings
+from pathlib import Path
 
-from dackel_env import Options
+import numpy as np
+
+from dackel_env import DackelError, Options
 from dackel_env._base.arrays import Array
-from dackel_env._base.terms import ANIMALS
+from dackel_env._base.errors import brief
+from dackel_env._jit.ranges import in_ranges
 from dackel_env._shared import checked_rows
 
-from .._turns import Turns, no_legal_action, with_room_for
-from .networks import Network, frozen_copy, log_chances
+from .._turns import Turns, no_legal_action
+from .checkpoint import Checkpoint, read_checkpoint
+from .policy import Memory, chances_of, sample
 
-# Rows per pass, so that the layers stay in the cache.
-_CHUNK = 1024
+# Rows per pass, so that no array is large enough to be made of fresh pages.
+_CHUNK = 256
+# Options under which a network meets observations of a kind that it has never seen.
+_MUST_MATCH = ("glimpse", "animals", "hand_size", "dice")
 
 
 class NeuralAgent:
     """Samples a network's policy, or with `greedy` takes its likeliest action."""
 
-    def __init__(
-        self, network: Network, greedy: bool = False, trained: Options | None = None
-    ) -> None:
-        self.has_memory, self._trained = bool(network.spec.gru), trained
-        # In float32, the size of a batch changes the rounding enough to flip a rare choice.
-        self._network = frozen_copy(network).to("cpu", torch.float64)
-        self._greedy = greedy
-        self._memory = np.zeros((0, ANIMALS, network.spec.gru))
+    def __init__(self, checkpoint: Checkpoint, name: str, greedy: bool = False) -> None:
+        blueprint = checkpoint.blueprint
+        self._name, self.greedy, self._trained = name, greedy, checkpoint.options
+        self._encoder, self._forward = blueprint.encoder, blueprint.for_play(checkpoint.weights)
+        self._memory = Memory(self._forward)
+        self._warned_of: Options | None = None
+        self._can_split, self._threads = blueprint.is_compiled and not blueprint.own_code, 1
+        self.has_memory = self._memory.states is not None
+
+    def use_threads(self, threads: int) -> None:
+        """Split large batches, where the network allows it. That never changes a choice."""
+        self._threads = threads if self._can_split else 1
 
     def misfits(self, options: Options) -> list[str]:
         """A sentence for each option that asks for another game than the network learned."""
-        if self._trained is None or self._trained.glimpse == options.glimpse:
-            return []
-        trained, here = (str(each.glimpse).lower() for each in (self._trained, options))
-        return [f"it was trained with env.glimpse={trained}, and plays with {here}"]
+        trained, here = (
+            each.model_dump(include={*_MUST_MATCH}) for each in (self._trained, options)
+        )
+        return [
+            f"it was trained with env.{key}={json.dumps(value)}, "
+            f"and plays with {json.dumps(here[key])}"
+            for key, value in trained.items()
+            if value != here[key]
+        ]
 
     def act(self, turns: Turns) -> Array:
         chances = self.probabilities(turns)
-        return chances.argmax(-1) if self._greedy else sample(chances, turns.uniform)
+        return chances.argmax(-1) if self.greedy else sample(chances, turns.uniform)
 
-    @torch.inference_mode()
     def probabilities(self, turns: Turns) -> Array:
         """The policy, rows × 23. It moves the memory on, so call this or `act` once per turn."""
-        require_legal_actions(turns.action_mask)
-        observation = checked_rows(turns.observation)
-        self._memory = with_room_for(turns.slot, self._memory)
-        self._memory[turns.slot[turns.first]] = 0
-        chances = np.empty(turns.action_mask.shape)
-        for start in range(0, len(turns), _CHUNK):
-            rows = slice(start, start + _CHUNK)
-            animals, table = self._network.tensors(observation[rows], turns.options)
-            slots = turns.slot[rows]
-            memory = self._network.remember(animals, torch.from_numpy(self._memory[slots]))
-            self._memory[slots] = memory.numpy()
-            logits = self._network(animals, table, memory).logits
-            chances[rows] = (
-                log_chances(logits, torch.from_numpy(turns.action_mask[rows])).exp().numpy()
-            )
+        observation, mask = checked_rows(turns.observation), turns.action_mask
+        choices = np.count_nonzero(mask, 1)
+        if not choices.all():
+            raise no_legal_action(int(choices.argmin()))
+        self._warn_of(turns.options)
+        self._memory.make_room(self._forward, int(turns.slot.max(initial=0)) + 1)
+        # A forced move needs no network, unless that is to remember it.
+        asked, chances = np.flatnonzero((choices > 1) | self.has_memory), mask.astype(np.float64)
+        options = turns.options or self._trained
+        slots, first = turns.slot, turns.first
+
+        def judge(part: slice) -> None:
+            for start in range(part.start, part.stop, _CHUNK):
+                rows = asked[start : min(start + _CHUNK, part.stop)]
+                inputs = np.empty((len(rows), self._encoder.size), np.float32)
+                self._encoder.encode(observation.take(rows, 0), options, inputs)
+                logits, _ = self._memory.run(self._forward, inputs, slots[rows], first[rows])
+                chances[rows] = chances_of(logits, mask.take(rows, 0))
+
+        in_ranges(len(asked), self._threads, judge)
         return chances
 
+    def _warn_of(self, options: Options | None) -> None:
+        if options is not None and options is not self._warned_of:
+            self._warned_of = options
+            for misfit in self.misfits(options):
+                warnings.warn(f"{self._name}: {misfit}", stacklevel=3)
 
-def require_legal_actions(mask: Array) -> None:
-    """Under an all-zero mask, a policy would silently pick illegal moves."""
-    possible = mask.any(-1)
-    if not possible.all():
-        raise no_legal_action(int(possible.argmin()))
 
-
-def sample(chances: Array, uniform: Array) -> Array:
-    """One action per row, by the inverse of the distribution. It is never one of chance 0."""
-    cumulative = chances.cumsum(-1, dtype=np.float64)
-    actions: Array = (cumulative <= uniform[:, None] * cumulative[:, -1:]).sum(-1)
-    return actions
+def neural_agent(
+    content: bytes, origin: str, *, greedy: bool = False, trust: bool = False
+) -> NeuralAgent:
+    """The agent of a checkpoint's bytes. `origin` is the checkpoint's path, for messages."""
+    for keyword, value in (("greedy", greedy), ("trust", trust)):
+        if not isinstance(value, bool):
+            raise DackelError(f"{keyword} must be true or false, not {brief(value)}")
+    checkpoint, path = read_checkpoint(content, origin), Path(origin)
+    if path.parent == Path(__file__).with_name("weights"):
+        name = path.stem
+    else:
+        name = str(path.parent if path.name == "checkpoint.safetensors" else path)
+        name = name.removeprefix(f"{Path.cwd()}/")
+    if (code := checkpoint.blueprint.own_code) and not trust:
+        raise DackelError(
+            f"{origin} carries code of its own ({', '.join(map(str, code.values()))}), which would "
+            f"run with your rights. If you trust it, name it as {name},trust=true"
+        )
+    try:
+        return NeuralAgent(checkpoint, name, greedy)
+    except DackelError as error:
+        raise DackelError(f"{origin}: {error}") from error.__cause__

@@ -1,28 +1,109 @@
-"""The description of a network, which configs and checkpoints share. It needs no torch."""
+"""The description of a network, which configs and checkpoints share."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
 
-from dackel_env._base.settings import AnyCase, SettingError, Settings, Whole
+from dackel_env._base.errors import brief, suggest
+from dackel_env._base.settings import AnyCase, SettingError, Settings, Whole, lower_case, read_as
+
+from .._specs.text import keyword_value
+
+Depth = Annotated[Whole, Field(ge=1, le=16)]
+
+
+class _Mlp(Settings):
+    activation: Annotated[Literal["relu", "tanh"], AnyCase] = "relu"
+
+
+class _Recurrent(Settings):
+    layers: Depth = 1
+
+
+class _Transformer(Settings):
+    layers: Depth = 2
+    heads: Annotated[Whole, Field(ge=1, le=64)] = 4
+    window: Annotated[Whole, Field(ge=1, le=1024)] = 24
+
+
+# The shipped kinds, with their options.
+KINDS: dict[str, type[Settings]] = {
+    "animals": Settings,
+    "mlp": _Mlp,
+    "gru": _Recurrent,
+    "lstm": _Recurrent,
+    "transformer": _Transformer,
+}
+INPUTS = ("derived", "raw")
+
+
+def _shipped_or_own(names: tuple[str, ...]) -> BeforeValidator:
+    def read(value: object) -> object:
+        if isinstance(value, str) and ":" in value:
+            return value
+        if lower_case(value) not in names:
+            raise SettingError(f"{brief(value)} is no file.py:Name; {suggest(value, names)}")
+        return lower_case(value)
+
+    return BeforeValidator(read)
+
+
+def _typed(value: object) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _typed(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_typed(each) for each in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    if not isinstance(value, str | int | float | None):
+        raise SettingError(f"{brief(value)} cannot be stored; give a number, a text or a list")
+    return keyword_value(value) if isinstance(value, str) else value
 
 
 class NetworkSpec(Settings):
-    kind: Annotated[Literal["animals", "mlp"], AnyCase] = Field(
-        "animals", description="`animals` shares its weights across the nine animals; or `mlp`"
+    kind: Annotated[str, _shipped_or_own(tuple(KINDS))] = Field(
+        "animals",
+        description="`animals`, `mlp`, `gru`, `lstm`, `transformer`, or your `file.py:Class`",
+    )
+    inputs: Annotated[str, _shipped_or_own(INPUTS)] = Field(
+        "derived", description="`derived`, `raw`, or your own as `file.py:function`"
+    )
+    options: Annotated[dict[str, Any], BeforeValidator(_typed)] = Field(
+        default_factory=dict, description="keywords for the network's class"
     )
     width: Annotated[Whole, Field(ge=1, le=4096)] = Field(
-        64, description="units in the layers that see the whole table"
+        64, description="units in a shipped network's layers, and in the critic"
     )
     animal_width: Annotated[Whole, Field(ge=1, le=1024)] = Field(
         24, description="units per animal, for `animals`"
     )
     gru: Annotated[Whole, Field(ge=0, le=256)] = Field(
-        0, description="units per animal of a GRU that lasts through a seat's game; 0 for none"
+        0, description="for `animals`, the units per animal of a GRU; 0 for no memory"
     )
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """`options`, with the defaults of a shipped kind."""
+        if self.kind not in KINDS:
+            return self.options
+        return read_as(KINDS[self.kind], self.options).model_dump()
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
+        if self.kind == "animals" and self.inputs != "derived":
+            raise SettingError(
+                "the kind `animals` reads `derived`; set another kind, such as `mlp`", ("inputs",)
+            )
+        if self.kind == "animals" and self.options:
+            raise SettingError("the kind `animals` takes none", ("options",))
         if self.gru and self.kind != "animals":
             raise SettingError("a GRU needs the network kind `animals`", ("gru",))
+        try:
+            keywords = self.keywords
+        except SettingError as error:
+            raise SettingError(error.reason, ("options", *error.path)) from None
+        if self.kind == "transformer" and self.width % keywords["heads"]:
+            raise SettingError(f"{keywords['heads']} heads cannot share it equally", ("width",))
         return self

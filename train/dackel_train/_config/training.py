@@ -1,17 +1,19 @@
 """Every key of a training config."""
 
-import itertools
-from collections import Counter
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    field_validator,
+    model_validator,
+)
 
-from dackel_agents._neural.spec import NetworkSpec
-from dackel_agents._specs.in_configs import read_spec
+from dackel_agents._neural import NetworkSpec
 from dackel_env import DackelError, Options
-from dackel_env._base.errors import brief
 from dackel_env._base.settings import (
     AnyCase,
     Real,
@@ -19,19 +21,31 @@ from dackel_env._base.settings import (
     SettingError,
     Settings,
     Whole,
+    as_list,
+    is_list,
+    lower_case,
     real_number,
     whole_number,
 )
-from dackel_env._shared import changed, read_profile
 
-SELF, PAST = "self", "past"
+from .choices import (
+    PAST,
+    SELF,
+    agent_under,
+    hook_under,
+    initial_network,
+    is_one_memory,
+    memory_text,
+    opponent,
+    tables_of,
+)
 
 
 def _weights(read_key: Callable[[Any], Any]) -> PlainValidator:
     """One choice, a list of equally likely ones, or a mapping from choices to weights."""
 
     def read(value: object) -> dict[Any, float]:
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and not is_one_memory(value):
             pairs = [(key, key, weight) for key, weight in value.items()]
         elif isinstance(value, list | tuple):
             pairs = [(place, key, 1) for place, key in enumerate(value)]
@@ -55,26 +69,13 @@ def _weights(read_key: Callable[[Any], Any]) -> PlainValidator:
     return PlainValidator(read)
 
 
-def _opponent(value: object) -> str:
-    name = str(value).strip().lower()
-    return name if name in (SELF, PAST) else str(read_spec(value, ("opponents", name)))
-
-
-def _evaluation_opponent(value: object) -> str:
-    return str(read_spec(value, ("evaluation", "opponent")))
-
-
-def _initial_network(value: object) -> str:
-    spec = read_spec(value, ("init",))
-    if not spec.checkpoint:
-        raise SettingError(f"{spec} is no checkpoint, run folder or shipped network")
-    return str(spec)
-
-
-def _profile_name(value: object) -> object:
-    if not isinstance(value, str):
-        raise SettingError(f"expected a profile's name, not {brief(value)}")
-    return read_profile(value)
+def _evaluation_opponents(value: object) -> str | tuple[str, ...]:
+    read = agent_under("evaluation", "opponent")
+    if not is_list(value):
+        return read(value)
+    if not value:
+        raise SettingError("give at least one")
+    return tuple(map(read, value))
 
 
 def _from_to(value: object) -> object:
@@ -86,6 +87,22 @@ Share = Annotated[Real, Field(ge=0, le=1)]
 Positive = Annotated[Real, Field(gt=0)]
 Weight = Annotated[Real, Field(ge=0)]
 Schedule = Annotated[tuple[Weight, Weight], BeforeValidator(_from_to)]
+
+
+class Network(NetworkSpec):
+    @field_validator("kind", "inputs")
+    @classmethod
+    def _find_own_code(cls, value: str, info: Any) -> str:
+        return hook_under("network", info.field_name)(value) if ":" in value else value
+
+
+class Magnet(Settings):
+    weight: Schedule = Field(
+        (0.0, 0.0), description="weight of the KL term to a reference policy, or its schedule"
+    )
+    rate: Share = Field(
+        0.0, description="how far the reference follows the learner per update; at 0 it is uniform"
+    )
 
 
 class Ppo(Settings):
@@ -111,6 +128,10 @@ class Ppo(Settings):
         0.0, description="weight of a side task, guessing which cards have dice; it teaches a GRU"
     )
     max_grad_norm: Positive = Field(0.5, description="gradients are scaled down to this norm")
+    magnet: Magnet = Field(default_factory=Magnet)
+    extra_loss: Annotated[str, PlainValidator(hook_under("ppo", "extra_loss"))] | None = Field(
+        None, description="your own term of the loss, as `file.py:name`"
+    )
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
@@ -123,8 +144,8 @@ class Mix(Settings):
     num_players: (
         Annotated[dict[int, float], _weights(whole_number), PlainSerializer(dict)] | None
     ) = Field(None, description="seat counts to train on in place of `env`'s: a list, or weights")
-    memory: Annotated[dict[str, float], _weights(_profile_name)] | None = Field(
-        None, description="memory profiles, likewise"
+    memory: Annotated[dict[str, float], _weights(memory_text)] | None = Field(
+        None, description="memory profiles or rates, likewise"
     )
 
 
@@ -136,13 +157,22 @@ class Past(Settings):
 
 
 class Evaluation(Settings):
-    opponent: Annotated[str, BeforeValidator(_evaluation_opponent)] = Field(
-        "trusting", description="who fills the other seats, under `env`"
-    )
+    opponent: Annotated[
+        str | tuple[str, ...], PlainValidator(_evaluation_opponents), PlainSerializer(lambda x: x)
+    ] = Field("trusting", description="who fills the other seats, under `env`; or a list of agents")
     games: Annotated[Whole, Field(ge=2, le=10**6)] = Field(1000, description="games each time")
     times: Annotated[Whole, Field(ge=1, le=10**4)] = Field(
         10, description="evaluations, evenly spaced, after one of the untrained network"
     )
+    exact: bool = Field(False, description="log the exact exploitability too, in a small game")
+
+    @property
+    def opponents(self) -> list[str]:
+        return as_list(self.opponent)  # type: ignore[return-value]
+
+
+class Checkpoints(Settings):
+    every: Count | None = Field(None, description="steps between two checkpoints that are kept")
 
 
 class TrainConfig(Settings):
@@ -152,65 +182,79 @@ class TrainConfig(Settings):
     steps: Count = Field(description="decisions to learn from")
     env: Options = Field(default_factory=Options, description="the environment's options")
     mix: Mix = Field(default_factory=Mix)
-    opponents: Annotated[dict[str, float], _weights(_opponent)] = Field(
+    opponents: Annotated[dict[str, float], _weights(opponent)] = Field(
         {SELF: 1.0},
         description="`self`, `past` or an agent's spec; a list of these; or weights for them",
     )
     past: Past = Field(default_factory=Past)
-    network: NetworkSpec = Field(default_factory=NetworkSpec)
-    init: Annotated[str, BeforeValidator(_initial_network)] | None = Field(
+    network: Network = Field(default_factory=Network)
+    init: Annotated[str, PlainValidator(initial_network)] | None = Field(
         None, description="start from this neural agent's weights; `network` must match it"
     )
+    algorithm: Annotated[Literal["ppo", "sb3"], AnyCase] = Field(
+        "ppo", description="`ppo`, or `sb3` for the stock `MaskablePPO` of sb3-contrib"
+    )
     ppo: Ppo = Field(default_factory=Ppo)
+    shaping: Annotated[str, PlainValidator(hook_under("shaping"))] | None = Field(
+        None, description="your own potential, as `file.py:name`, in place of the built-in one"
+    )
     evaluation: Evaluation = Field(default_factory=Evaluation)
+    checkpoints: Checkpoints = Field(default_factory=Checkpoints)
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = Field(
         "auto", description="`auto`, `cpu` or `cuda`"
     )
-    threads: Annotated[Whole, Field(ge=1, le=1024)] = Field(2, description="torch's CPU threads")
+    threads: Annotated[Whole, Field(ge=1, le=1024)] = Field(2, description="CPU threads")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _stock_network(cls, values: object) -> dict[str, Any]:
+        """With `sb3`, the network's defaults are that library's."""
+        given = cls.model_known_keys(values)  # type: ignore[operator]
+        if lower_case(given.get("algorithm")) == "sb3":
+            network = given.get("network", {})
+            if isinstance(network, Mapping):
+                stock = {"kind": "mlp", "inputs": "raw", "options": {"activation": "tanh"}}
+                given["network"] = stock | {lower_case(key): x for key, x in network.items()}
+        return dict(given)
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
         try:
-            count = len(tables_of(self))
+            count = len(tables_of(self.env, dict(self.mix), self.opponents))
         except SettingError as error:
             raise SettingError(f"with `env`, it gives {error}", ("mix",)) from None
         if count > self.ppo.games:
             raise SettingError(f"the mix and opponents need {count} or more", ("ppo", "games"))
         if self.ppo.dice_loss and self.network.kind != "animals":
             raise SettingError("it needs the network kind `animals`", ("ppo", "dice_loss"))
+        if self.algorithm == "sb3":
+            self._fits_sb3()
         return self
 
-
-def tables_of(config: TrainConfig) -> dict[tuple[Options, str], float]:
-    """Each pairing of options and opponent that is trained on, with its weight."""
-    axes = {key: weights for key, weights in config.mix if weights}
-    tables: Counter[Any] = Counter()
-    for choices in itertools.product(*(weights.items() for weights in axes.values())):
-        options = changed(config.env, **dict(zip(axes, (key for key, _ in choices), strict=True)))
-        for opponent, weight in config.opponents.items():
-            for _, factor in choices:
-                weight *= factor
-            tables[options, opponent] += weight  # type: ignore[assignment]
-    return dict(tables)
-
-
-def named_agents(config: TrainConfig) -> set[str]:
-    named = {config.evaluation.opponent, *config.opponents, *filter(None, [config.init])}
-    return named - {SELF, PAST}
-
-
-def without_folders(config: TrainConfig) -> dict[str, Any]:
-    """For checkpoints, which get passed around and should not give away their author's paths."""
-    content = resolved(config)
-    content["opponents"] = {Path(spec).name: weight for spec, weight in config.opponents.items()}
-    content["evaluation"]["opponent"] = Path(config.evaluation.opponent).name
-    content["init"] = config.init and Path(config.init).name
-    return content
+    def _fits_sb3(self) -> None:
+        if self.opponents.keys() & {SELF, PAST}:
+            raise SettingError("`sb3` plays only named agents, such as `trusting`", ("opponents",))
+        if (self.network.kind, self.network.inputs) != ("mlp", "raw"):
+            raise SettingError("`sb3` trains only the kind `mlp` on `raw` inputs", ("network",))
+        ours_alone = {
+            ("ppo", "extra_loss"): self.ppo.extra_loss,
+            ("ppo", "magnet"): any(self.ppo.magnet.weight),
+            ("shaping",): self.shaping,
+        }
+        for key, is_set in ours_alone.items():
+            if is_set:
+                raise SettingError("it needs the algorithm `ppo`", key)
 
 
 def resolved(config: TrainConfig) -> dict[str, Any]:
-    """Every key with its value, such that reading it gives the same config."""
-    content = config.model_dump(mode="json")
-    if config.mix.num_players and "goal" not in config.env.model_fields_set:
-        del content["env"]["goal"]
-    return content
+    """Every key with its value, such that reading it gives the same config.
+
+    Of `env` it has only what was chosen, so that the rest goes on following a change of that.
+    """
+    chosen = config.env.model_dump(mode="json", exclude_unset=True)
+    return config.model_dump(mode="json") | {"env": chosen}
+
+
+def at_progress(schedule: tuple[float, float], progress: float) -> float:
+    first, last = schedule
+    return first + (last - first) * min(progress, 1)

@@ -1,1 +1,1 @@
-"""Masked PPO over batches of games, on top of sb3-contrib."""
+"""Masked PPO: the critic, the loss and the update."""

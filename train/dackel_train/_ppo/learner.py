@@ -1,193 +1,213 @@
-"""Collects rollouts from an arena, and leaves the update to sb3-contrib's MaskablePPO."""
+"""PPO from top to bottom: a rollout, its advantages, and gradient steps on its minibatches."""
 
 import math
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
-from gymnasium import spaces
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import FloatSchedule, LinearSchedule
-from torch import Tensor
+from torch import Tensor, nn
 
-from dackel_agents._neural.agent import require_legal_actions, sample
-from dackel_agents._neural.checkpoint import load_checkpoint
-from dackel_agents._neural.networks import Network, Output, build_network, frozen_copy, log_chances
-from dackel_agents._neural.spec import NetworkSpec
-from dackel_agents._specs.spec import Spec
+from dackel_agents._neural import Forward, Weights, blamed
+from dackel_agents._neural.modules import arrays_of, load_arrays
 from dackel_env import DackelError
-from dackel_env._base.arrays import Array
-from dackel_env._base.terms import ACTIONS, ANIMALS, MAX_SEATS
 
-from .._config.streams import DEALS, UPDATES, WEIGHTS, derive
-from .._config.training import PAST, TrainConfig
-from .._rollouts.arena import Arena
-from .._rollouts.buffer import Buffer
-from .._rollouts.critic_inputs import peek, peek_between_rounds
-from .._rollouts.trajectories import OPEN, Trajectories
-from .policy import Policy
+from .._config.choices import PAST
+from .._config.sources import Sources
+from .._config.streams import UPDATES, WEIGHTS, derive
+from .._config.training import TrainConfig, at_progress
+from .._rollouts.buffer import Selection
+from .._rollouts.collector import Collector
+from .._runs.algorithm import Sections
+from .._runs.limits import require_room
+from .._runs.torch_state import device_of, moments_of, restore_moments, seeded, threads
+from .extra_loss import ExtraLoss
+from .loss import Minibatch, Scheduled, ppo_loss
+from .magnet import Magnet
+from .model import Model
+
+# A chance may differ by this factor between a rollout and an update, through rounding.
+_SAME_LOG_PROB = 0.01
 
 
 class Learner:
-    """All that changes during a run. It uses no global randomness."""
+    """All that changes during a run."""
 
-    def __init__(self, config: TrainConfig) -> None:
-        self.config, ppo = config, config.ppo
-        self.device = device_of(config)
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(derive(config.seed, WEIGHTS))
-            self.policy = Policy(build_network(config.network), ppo.dice_loss).to(self.device)
-        if config.init:
-            self.policy.network.load_state_dict(_weights_of(config.init, config.network))
-        self.policy.optimizer = torch.optim.Adam(self.policy.parameters(), eps=1e-5, fused=True)
-        self.arena = Arena(config, derive(config.seed, DEALS))
-        self.buffer = Buffer(ppo.games * ppo.rollout, self.device)
+    def __init__(self, config: TrainConfig, sources: Sources) -> None:
+        self._config, ppo = config, config.ppo
+        self.blueprint, self._device = sources.blueprint(config), device_of(config)
         self.steps = self.updates = self.games_played = 0
-        self.pool: list[Network] = (
-            [frozen_copy(self.policy.network)] if PAST in config.opponents else []
-        )
-        lanes = ppo.games * MAX_SEATS
-        self.memory = torch.zeros(lanes, ANIMALS, config.network.gru, device=self.device)
-        self.first = np.ones(lanes, bool)
-        self._ppo = _Update(config, self.policy, self.buffer)
+        with self._seeded(WEIGHTS), threads(1):
+            self.model = self._new_model()
+            if initial := sources.initial(self.blueprint):
+                load_arrays(self.model.network, initial.weights, self.blueprint.name)
+            hook = sources.hooks.get("ppo.extra_loss")
+            self._extra_loss = hook and ExtraLoss(hook, self.model.network).to(self._device)
+            self._past_self = self._new_model() if PAST in config.opponents else None
+            reference = self._new_model() if any(ppo.magnet.weight) and ppo.magnet.rate else None
+        if reference:
+            load_arrays(reference.network, self.weights(), self.blueprint.name)
+        self._magnet = Magnet(reference, ppo.magnet.rate) if any(ppo.magnet.weight) else None
+        self.pool = [self.weights()] if self._past_self else []
+        self._trained = nn.ModuleList([self.model, *filter(None, [self._extra_loss])]).eval()
+        self._parameters = dict(self.model.named_parameters())
+        self._parameters |= {k: x for k, x in self._trained.named_parameters() if k[0] != "0"}
+        self._optimizer = torch.optim.Adam(self._parameters.values(), eps=1e-5, fused=True)
+        state = self.model.checked.initial_state(1)
+        require_room(config, self.blueprint.encoder.size, 0 if state is None else state.nbytes)
+        self.collector = Collector(config, sources, self.blueprint, self.model.policy())
+
+    def weights(self) -> Weights:
+        return self.model.weights()
 
     def iterate(self) -> dict[str, float]:
         """One rollout and one update. Returns their metrics."""
-        self.collect()
-        metrics = self._ppo.run(1 - self.steps / self.config.steps) if len(self.buffer) > 1 else {}
-        weights_are_finite = all(each.isfinite().all() for each in self.policy.parameters())
+        rng, past = self._generator(), self._config.past
+        with self._seeded(UPDATES, self.updates):
+            self.games_played += self.collect(rng)
+            metrics = self._update(rng) if len(self.collector.buffer) else {}
+        weights_are_finite = all(each.isfinite().all() for each in self._parameters.values())
         if not (weights_are_finite and math.isfinite(metrics.get("loss", 0))):
             raise FloatingPointError(f"the loss is not finite after {self.steps:,} steps")
-        before, every = self.steps, self.config.past.every
-        self.steps += len(self.buffer)
-        self.updates += 1
-        if self.pool and self.steps // every > before // every:
-            self.pool = [*self.pool, frozen_copy(self.policy.network)][-self.config.past.size :]
+        before = self.steps
+        self.steps, self.updates = before + len(self.collector.buffer), self.updates + 1
+        if self.pool and self.steps // past.every > before // past.every:
+            self.pool = [*self.pool, self.weights()][-past.size :]
+        if self._magnet:
+            self._magnet.follow(self.model)
         return metrics
 
-    @torch.no_grad()
-    def collect(self) -> Trajectories:
-        ppo, arena = self.config.ppo, self.arena
-        rng = np.random.default_rng(derive(self.config.seed, UPDATES, self.updates))
-        past_self = self.pool[rng.integers(len(self.pool))] if self.pool else None
-        trajectories = Trajectories(len(self.first), ppo.games * ppo.rollout)
-        memory_before = self.memory.clone()
-        for _ in range(ppo.rollout):
-            now = {
-                key: arena.gather(key) for key in ("observation", "action_mask", "uniform", "seat")
-            }
-            actions = np.zeros(arena.size, np.int64)
-            learning, past = arena.movers(now["seat"])
-            if past_self and len(past):
-                actions[past] = self._act(past_self, now, past)[0]
-            if len(learning):
-                actions[learning], output, columns = self._act(self.policy.network, now, learning)
-                peeked, truths = map(self._tensor, peek(arena.states()[learning]))
-                values = self.policy.value(output.context, peeked).cpu().numpy()
-                rows = trajectories.decide(learning * MAX_SEATS + now["seat"][learning], values)
-                self.buffer.add(rows, peeked=peeked, truths=truths, **columns)
-            outcome = arena.step(actions)
-            trajectories.pay(outcome.rewards.ravel())
-            if outcome.truncated.any():
-                trajectories.pay(
-                    ppo.gamma * self._values_at_truncation(outcome.truncated, trajectories)
+    def collect(self, rng: np.random.Generator) -> int:
+        """Fill the buffer. Returns how many games ended."""
+        past_self: Forward | None = None
+        if self._past_self:
+            weights = self.pool[rng.integers(len(self.pool))]
+            load_arrays(self._past_self.network, weights, self.blueprint.name)
+            past_self = self._past_self.policy()
+        with threads(1):  # Torch's idle threads would spin on the cores that ours need.
+            critic = self.model.critic.compiled().values
+            return self.collector.collect(self.model.policy(), critic, past_self)
+
+    def _update(self, rng: np.random.Generator) -> dict[str, float]:
+        ppo, buffer = self._config.ppo, self.collector.buffer
+        learning_rate = at_progress(ppo.learning_rate, self.steps / self._config.steps)
+        self._optimizer.param_groups[0]["lr"] = learning_rate
+        logged: dict[str, list[Tensor]] = defaultdict(list)
+        with self._training():
+            for _ in range(ppo.epochs):
+                for selection in buffer.minibatches(ppo.minibatch, rng):
+                    for name, term in self.backward(selection).items():
+                        logged[name].append(term.detach())
+                    nn.utils.clip_grad_norm_(
+                        self._parameters.values(), ppo.max_grad_norm, foreach=True
+                    )
+                    self._optimizer.step()
+        variance = buffer.target[buffer.rows].var()
+        unexplained = buffer.advantage[buffer.rows].var() / variance if variance else math.nan
+        return {name: torch.stack(terms).mean().item() for name, terms in logged.items()} | {
+            "explained_variance": float(1 - unexplained),
+            "learning_rate": learning_rate,
+            "entropy_coef": self._scheduled().entropy,
+        }
+
+    def backward(self, selection: Selection) -> dict[str, Tensor]:
+        """Give the parameters the gradients of one minibatch. Returns the terms of its loss."""
+        buffer = self.collector.buffer
+        batch = Minibatch(self.model, buffer, selection)
+        reference = self._magnet.log_probs(batch, buffer, selection) if self._magnet else None
+        terms = ppo_loss(batch, self._config.ppo, self._scheduled(), reference, self._extra_loss)
+        for parameter in self._parameters.values():
+            parameter.grad = None
+        if own_code := self._own_code():
+            with blamed(f"the backward pass through {own_code}"):
+                terms["loss"].backward()
+        else:
+            terms["loss"].backward()
+        return terms
+
+    def rehearse(self) -> None:
+        """Try a researcher's own code on a rollout and one minibatch, and go back."""
+        before = self.state()
+        self._try_a_minibatch()
+        self.restore(before)
+
+    def _try_a_minibatch(self) -> None:
+        buffer, rng = self.collector.buffer, self._generator()
+        with self._seeded(UPDATES, self.updates):
+            self.collect(rng)
+            if not len(buffer):
+                return
+            selection = next(buffer.minibatches(self._config.ppo.minibatch, rng))
+            with torch.no_grad():
+                batch = Minibatch(self.model, buffer, selection)
+                again = batch.log_probs.gather(1, batch.action[:, None])[:, 0]
+            if not (again - batch.old_log_prob).abs().max() < _SAME_LOG_PROB:
+                raise DackelError(
+                    f"{self.blueprint.name} gave other logits when it was asked again; expected "
+                    "a row's result to follow from its own inputs and state alone, and "
+                    "forward_sequence to agree with forward"
                 )
-            ended = np.flatnonzero(outcome.ended.repeat(MAX_SEATS))
-            trajectories.end(ended)
-            self.first[ended] = True
-            self.games_played += int(outcome.ended.sum())
-        advantages, usable = trajectories.advantages(ppo.gamma, ppo.gae_lambda)
-        self.buffer.close(trajectories, advantages, usable, memory_before, rng)
-        return trajectories
+            with self._training():
+                self.backward(selection)
+        for name, parameter in self._parameters.items():
+            if parameter.grad is not None and not parameter.grad.isfinite().all():
+                raise DackelError(
+                    f"{self._own_code()} gave {name} a gradient of NaN or infinity; "
+                    "expected finite numbers"
+                )
 
-    def _act(
-        self, network: Network, now: dict[str, Array], games: Array
-    ) -> tuple[Array, Output, dict[str, Tensor]]:
-        """The actions, the network's output, and what an update needs to know of them."""
-        lanes = games * MAX_SEATS + now["seat"][games]
-        require_legal_actions(mask := now["action_mask"][games])
-        animals, table = network.tensors(now["observation"][games], self.config.env)
-        first, self.first[lanes] = self._tensor(self.first[lanes]), False
-        memory = animals[..., :0]
-        if network.gru is not None:
-            memory = network.remember(animals, self.memory[lanes] * ~first[:, None, None])
-            self.memory[lanes] = memory
-        output = network(animals, table, memory)
-        logs = log_chances(output.logits, self._tensor(mask))
-        if not logs.isfinite().all():
-            raise FloatingPointError(f"the policy is not finite after {self.steps:,} steps")
-        actions = sample(logs.exp().cpu().numpy(), now["uniform"][games])
-        action = self._tensor(actions)
-        columns = {"animals": animals, "table": table, "first": first, "action": action}
-        columns |= {
-            "mask": self._tensor(mask),
-            "log_chance": logs.gather(-1, action[:, None])[:, 0],
+    def state(self) -> Sections:
+        return {
+            **{name: arrays_of(module) for name, module in self._modules().items()},
+            **{f"past{place}": weights for place, weights in enumerate(self.pool)},
+            **moments_of(self._optimizer, self._parameters),
+            "arena": self.collector.arena.snapshot(),
+            "lanes": self.collector.snapshot(),
         }
-        return actions, output, columns
 
-    def _values_at_truncation(self, truncated: Array, trajectories: Trajectories) -> Array:
-        """Per lane, the value of the seat's own last view where a time limit cut its game off."""
-        values = np.zeros(len(self.first))
-        lanes = np.flatnonzero(truncated.repeat(MAX_SEATS) & (trajectories.latest != OPEN))
-        if len(lanes):
-            network = self.policy.network
-            views = self.arena.final_observations(*np.divmod(lanes, MAX_SEATS))
-            animals, table = network.tensors(views, self.config.env)
-            output = network(animals, table, network.remember(animals, self.memory[lanes]))
-            peeked = self._tensor(peek_between_rounds(views))
-            values[lanes] = self.policy.value(output.context, peeked).cpu().numpy()
-        return values
+    def restore(self, state: Sections) -> None:
+        self.collector.restore(state["lanes"])
+        for name, module in self._modules().items():
+            load_arrays(module, state.get(name, {}), self.blueprint.name)
+        restore_moments(self._optimizer, self._parameters, state)
+        if self.pool:
+            count = sum(name.startswith("past") for name in state)
+            self.pool = [state[f"past{place}"] for place in range(max(count, 1))]
+        self.collector.arena.restore(dict(state["arena"]))
 
-    def _tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+    def _modules(self) -> dict[str, nn.Module]:
+        reference = self._magnet and self._magnet.model and self._magnet.model.network
+        modules = {"policy": self.model, "extra_loss": self._extra_loss, "magnet": reference}
+        return {name: module for name, module in modules.items() if module is not None}
 
+    def _own_code(self) -> str:
+        network = [self.blueprint.name] if self.blueprint.own_class else []
+        return " and ".join(network + ([self._extra_loss.who] if self._extra_loss else []))
 
-class _Update(MaskablePPO):
-    """The library's own update, on our policy and buffer."""
+    def _new_model(self) -> Model:
+        config = self._config
+        return Model(self.blueprint, bool(config.ppo.dice_loss), self._device, config.threads)
 
-    def __init__(self, config: TrainConfig, policy: Any, buffer: Any) -> None:
-        ppo = config.ppo
-        super().__init__(
-            "MlpPolicy",
-            env=None,  # type: ignore[arg-type]
-            batch_size=ppo.minibatch,
-            n_epochs=ppo.epochs,
-            vf_coef=ppo.value_loss,
-            max_grad_norm=ppo.max_grad_norm,
-            device=device_of(config),
-            _init_setup_model=False,
+    def _scheduled(self) -> Scheduled:
+        ppo, progress = self._config.ppo, self.steps / self._config.steps
+        return Scheduled(
+            *(at_progress(each, progress) for each in (ppo.entropy, ppo.magnet.weight))
         )
-        self.policy, self.rollout_buffer = policy, buffer
-        self.action_space = spaces.Discrete(ACTIONS)
-        self.clip_range = FloatSchedule(ppo.clip)
-        self.lr_schedule = LinearSchedule(*ppo.learning_rate, end_fraction=1)
-        self._entropy_schedule = LinearSchedule(*ppo.entropy, end_fraction=1)
 
-    def run(self, progress_remaining: float) -> dict[str, float]:
-        self._current_progress_remaining = progress_remaining
-        self.ent_coef = self._entropy_schedule(progress_remaining)
-        self.set_logger(Logger(None, []))
-        self.train()
-        logged = {
-            key.removeprefix("train/"): float(x) for key, x in self.logger.name_to_value.items()
-        }
-        logged["entropy"], logged["entropy_coef"] = -logged["entropy_loss"], self.ent_coef
-        return logged
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(derive(self._config.seed, UPDATES, self.updates))
 
+    @contextmanager
+    def _seeded(self, *purpose: int) -> Iterator[None]:
+        with seeded(derive(self._config.seed, *purpose), self._device):
+            yield
 
-def _weights_of(agent: str, expected: NetworkSpec) -> dict[str, Tensor]:
-    path = Spec.parse(agent).checkpoint
-    assert path is not None
-    network = load_checkpoint(path).network
-    if network.spec != expected:
-        raise DackelError(
-            f"init: to start from {agent}, set network to {network.spec.model_dump()}"
-        )
-    return network.state_dict()
-
-
-def device_of(config: TrainConfig) -> torch.device:
-    if config.device == "cuda" and not torch.cuda.is_available():
-        raise DackelError("device is cuda, but torch finds no GPU")
-    return torch.device("cuda" if config.device != "cpu" and torch.cuda.is_available() else "cpu")
+    @contextmanager
+    def _training(self) -> Iterator[None]:
+        self._trained.train()
+        try:
+            with threads(1 if self.model.learns_compiled else self._config.threads):
+                yield
+        finally:
+            self._trained.eval()

@@ -1,88 +1,73 @@
-"""A rollout's decisions, dealt out in minibatches."""
+"""A rollout's decisions, in arrays that are allocated once, and dealt out in minibatches."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
-from torch import Tensor
 
 from dackel_env._base.arrays import Array
+from dackel_env._base.terms import ACTIONS, ANIMALS
 
-from .._ppo.policy import Seen, Threads
+from .critic_inputs import CRITIC_INPUTS, TRUTHS
 from .trajectories import Trajectories
 
 
+class Sequences(NamedTuple):
+    """A minibatch as one sequence per seat and game, the longest first."""
+
+    present: Array  # time × sequences. The minibatch has its rows in the order of these marks.
+    state: Array  # by sequence, the state from before the rollout
+    is_new: Array  # by sequence, whether its game began in this rollout
+
+
+class Selection(NamedTuple):
+    rows: Array
+    sequences: Sequences | None = None
+
+
 class Buffer:
-    """Stands in for sb3-contrib's buffer, whose one trajectory per game would mix up the seats."""
-
-    def __init__(self, capacity: int, device: torch.device) -> None:
-        self._capacity, self._device = capacity, device
-        self._columns: dict[str, Tensor] = {}
-
-    def add(self, rows: slice, **columns: Tensor) -> None:
-        for name, column in columns.items():
-            if name not in self._columns:
-                shape = (self._capacity, *column.shape[1:])
-                self._columns[name] = column.new_empty(shape, device=self._device)
-            self._columns[name][rows] = column
-
-    def close(
-        self,
-        trajectories: Trajectories,
-        advantages: Array,
-        usable: Array,
-        memory: Tensor,
-        rng: np.random.Generator,
-    ) -> None:
-        """`memory` is each lane's from before the rollout."""
-        values = trajectories.values[: trajectories.count]
-        estimates = {"value": values, "advantage": advantages, "target": values + advantages}
-        floats = {name: torch.from_numpy(each).float() for name, each in estimates.items()}
-        self.add(slice(trajectories.count), **floats)
-        self._rows, self._memory, self._rng = np.flatnonzero(usable), memory, rng
-        self._lanes = trajectories.lanes[self._rows]
-        self.values, self.returns = values[usable], estimates["target"][usable]
+    def __init__(self, capacity: int, inputs: int) -> None:
+        self.inputs = np.empty((capacity, inputs), np.float32)
+        self.critic_inputs = np.empty((capacity, CRITIC_INPUTS), np.float32)
+        self.truths = np.empty((capacity, ANIMALS, TRUTHS), bool)
+        self.action_mask = np.empty((capacity, ACTIONS), bool)
+        self.action = np.empty(capacity, np.int64)
+        self.first = np.empty(capacity, bool)
+        self.log_prob, self.value = np.empty((2, capacity), np.float32)
+        self.advantage, self.target = np.empty((2, capacity), np.float32)
+        # The rows that are learned from.
+        self.rows: Array = np.arange(0)
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
-    def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
-        parts = max(round(len(self) / batch_size), 1)
-        if self._memory.numel():
-            yield from self._by_lane(parts)
+    def close(
+        self, trajectories: Trajectories, advantages: Array, usable: Array, states: Array | None
+    ) -> None:
+        """`states` has each lane's from before the rollout."""
+        filled = slice(trajectories.count)
+        self.advantage[filled], self.target[filled] = advantages, self.value[filled] + advantages
+        self.rows, self._states = usable.nonzero()[0], states
+        self._lanes = trajectories.lanes
+
+    def minibatches(self, size: int, rng: np.random.Generator) -> Iterator[Selection]:
+        parts = max(round(len(self) / size), 1)
+        if self._states is None:
+            yield from map(Selection, np.array_split(rng.permutation(self.rows), parts))
         else:
-            for rows in np.array_split(self._rng.permutation(self._rows), parts):
-                yield self._samples(rows, None)
+            yield from self._in_sequences(self._states, parts, rng)
 
-    def _by_lane(self, parts: int) -> Iterator[MaskableRolloutBufferSamples]:
-        """A GRU needs each seat's decisions together and in order."""
-        in_order = self._rows[np.argsort(self._lanes, kind="stable")]
-        lanes, lengths = np.unique(self._lanes, return_counts=True)
-        starts = np.cumsum(lengths) - lengths
-        # At least two lanes each, since the advantages of a single decision have no spread.
-        parts = max(min(parts, len(lanes) // 2), 1)
-        for chosen in np.array_split(self._rng.permutation(len(lanes)), parts):
-            times = np.arange(lengths[chosen].max())[:, None]
+    def _in_sequences(
+        self, states: Array, parts: int, rng: np.random.Generator
+    ) -> Iterator[Selection]:
+        """A memory needs each seat's decisions of one game together and in order."""
+        in_order = self.rows[np.argsort(self._lanes[self.rows], kind="stable")]
+        lanes, first = self._lanes[in_order], self.first[in_order]
+        starts = np.flatnonzero(first | (np.diff(lanes, prepend=-1) != 0))
+        lengths = np.diff(starts, append=len(in_order))
+        for chosen in np.array_split(rng.permutation(len(starts)), min(parts, len(starts))):
+            chosen = chosen[np.argsort(-lengths[chosen], kind="stable")]
+            times, heads = np.arange(lengths[chosen[0]])[:, None], starts[chosen]
             present = times < lengths[chosen]
-            rows = in_order[(starts[chosen] + times)[present]]
-            numbers = np.where(present, present.cumsum().reshape(present.shape) - 1, -1)
-            first = self._columns["first"][self._tensor(rows)]
-            memory = self._memory[self._tensor(lanes[chosen])]
-            yield self._samples(rows, Threads(self._tensor(numbers), first, memory))
-
-    def _samples(self, rows: Array, threads: Threads | None) -> MaskableRolloutBufferSamples:
-        index = self._tensor(rows)
-        got = {name: column.index_select(0, index) for name, column in self._columns.items()}
-        return MaskableRolloutBufferSamples(
-            observations=Seen(got["animals"], got["table"], got["peeked"], got["truths"], threads),  # type: ignore[arg-type]
-            actions=got["action"],
-            old_values=got["value"],
-            old_log_prob=got["log_chance"],
-            advantages=got["advantage"],
-            returns=got["target"],
-            action_masks=got["mask"],
-        )
-
-    def _tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self._device)
+            sequences = Sequences(present, states[lanes[heads]], first[heads])
+            yield Selection(in_order[(heads + times)[present]], sequences)

@@ -13,26 +13,23 @@ class Trajectories:
     """A lane is one seat of one of the games. Rewards go to a lane's latest decision."""
 
     def __init__(self, lanes: int, capacity: int) -> None:
-        self.count = 0
-        self.lanes = np.empty(capacity, np.int64)
-        self.values = np.empty(capacity)
-        self.rewards = np.zeros(capacity)
-        self.following = np.full(capacity, OPEN)
-        self.latest = np.full(lanes, OPEN)
+        self.lanes, self.following = np.empty((2, capacity), np.int64)
+        self.values, self.rewards = np.empty((2, capacity))
+        self.latest = np.empty(lanes, np.int64)
+        self.clear()
 
-    def decide(self, lanes: Array, values: Array) -> slice:
-        """Add one decision to each of these lanes. Returns their rows."""
-        span = slice(self.count, self.count + len(lanes))
-        rows, before = np.arange(span.start, span.stop), self.latest[lanes]
-        self.following[before[before != OPEN]] = rows[before != OPEN]
-        self.latest[lanes], self.lanes[span], self.values[span] = rows, lanes, values
-        self.count = span.stop
-        return span
+    def clear(self) -> None:
+        self.count, self.rewards[:], self.following[:], self.latest[:] = 0, 0, OPEN, OPEN
+
+    def decide(self, lanes: Array, values: Array) -> None:
+        """Add one decision to each of these lanes."""
+        rows = slice(self.count, self.count + len(lanes))
+        _link(lanes, self.count, self.latest, self.following)
+        self.lanes[rows], self.values[rows], self.count = lanes, values, rows.stop
 
     def pay(self, rewards: Array) -> None:
         """One reward per lane, whoever's turn it was."""
-        paid = np.flatnonzero((rewards != 0) & (self.latest != OPEN))
-        self.rewards[self.latest[paid]] += rewards[paid]
+        _credit(rewards, self.latest, self.rewards)
 
     def end(self, lanes: Array) -> None:
         rows = self.latest[lanes]
@@ -48,6 +45,22 @@ class Trajectories:
         following, advantages = self.following[: self.count], np.zeros(self.count)
         _estimate(following, self.rewards, self.values, gamma, gae_lambda, advantages)
         return advantages, following != OPEN
+
+
+@kernel
+def _link(lanes: Array, row: int, latest: Array, following: Array) -> None:
+    for lane in lanes:
+        if latest[lane] != OPEN:
+            following[latest[lane]] = row
+        latest[lane] = row
+        row += 1
+
+
+@kernel
+def _credit(paid: Array, latest: Array, rewards: Array) -> None:
+    for lane in range(len(paid)):
+        if paid[lane] and latest[lane] != OPEN:
+            rewards[latest[lane]] += paid[lane]
 
 
 @kernel

@@ -1,34 +1,36 @@
 """The files of one training run."""
 
-import csv
 import json
-import os
 import platform
 import shlex
 import sys
-from collections.abc import Iterable
+import warnings
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
 import yaml
 
+from dackel_agents._neural import read_checkpoint
 from dackel_agents._specs.spec import CHECKPOINT_NAME
 from dackel_env import DackelError
-from dackel_env._base.files import write_file
-from dackel_env._base.formats import Format
+from dackel_env._base.files import is_scratch, write_file
+from dackel_env._base.formats import Content, Format
 
+from .._config.choices import Located
 from .._config.reader import Draft
+from .._config.sources import Identities, Sources
 from .._config.training import TrainConfig, resolved
+from .metrics import Row, read_metrics
+from .resume import read_progress
 
-_FORMAT = Format("dackel-run", "run", has_env_version=False)
+
+def _with_unknown_sources(about: Content) -> Content:
+    return about | {"sources": {}, "stores_defaults": True}
+
+
+_FORMAT = Format("dackel-run", "run", (_with_unknown_sources,), has_env_version=False)
 _PACKAGES = ("dackel-drauf", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
-COLUMNS = (
-    *("steps", "updates", "games", "seconds", "steps_per_second"),
-    *("win_share", "win_share_low", "win_share_high"),
-    *("loss", "policy_gradient_loss", "value_loss", "entropy", "approx_kl", "clip_fraction"),
-    *("explained_variance", "learning_rate", "entropy_coef"),
-)
-Row = dict[str, float]
 
 
 class RunFolder:
@@ -41,65 +43,92 @@ class RunFolder:
         self.resume_file = path / "resume.safetensors"
         self.curve_file = path / "learning_curve.png"
         self.tensorboard = path / "tensorboard"
+        self.kept = path / "checkpoints"
 
-    def require_free(self) -> None:
-        if self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):
-            hint = f", or go on with: dackel train --resume {self.path}" * self.about_file.exists()
-            raise DackelError(f"{self.path} exists already. Choose another folder{hint}")
+    def require_free(self, config: TrainConfig | None = None) -> None:
+        """A start that broke off may have left `config` there, and nothing else."""
+        if not self.path.exists() or (self.path.is_dir() and not self._names()):
+            return
+        with suppress(DackelError):
+            if self._has_only_config() and self.config() == config:
+                return
+        hint = f", or go on with: dackel train --resume {self.path}" * self.about_file.exists()
+        raise DackelError(f"{self.path} exists already. Choose another folder{hint}")
 
     def is_finished(self) -> bool:
-        """The curve is the last thing that a run writes."""
-        if not self.curve_file.exists():
+        """The checkpoint with the last weights is the last thing that a run writes."""
+        try:
+            content = self.checkpoint_file.read_bytes()
+            steps = read_checkpoint(content, str(self.checkpoint_file)).training["steps"]
+        except (FileNotFoundError, DackelError, KeyError):
             return False
-        rows = self.metrics()
-        return bool(rows) and rows[-1]["steps"] >= self.config().steps
+        return bool(self.about_file.exists() and steps >= self.config().steps)
 
-    def create(self, config: TrainConfig) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
+    def create(self, config: TrainConfig, sources: Sources) -> None:
         about = _FORMAT.header | {
             "seed": config.seed,
             "command": shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]),
             "python": platform.python_version(),
             "packages": {name: metadata.version(name) for name in _PACKAGES},
+            "sources": sources.identities,
         }
-        text = yaml.safe_dump(resolved(config), sort_keys=False, default_flow_style=None)
-        write_file(self.config_file, text)
+        self.path.mkdir(parents=True, exist_ok=True)
+        if not self.config_file.exists():
+            plain = json.loads(json.dumps(resolved(config)))
+            text = yaml.safe_dump(plain, sort_keys=False, default_flow_style=None)
+            write_file(self.config_file, text)
         write_file(self.about_file, json.dumps(about, indent=2) + "\n")
 
-    def config(self) -> TrainConfig:
+    def about(self) -> Content:
         if not self.about_file.exists():
             raise DackelError(f"{self.path} is no run folder: it has no run.json")
-        _FORMAT.read_json(self.about_file)
-        return Draft.read(self.config_file).check(TrainConfig)
+        return _FORMAT.read_json(self.about_file)
+
+    def config(self) -> TrainConfig:
+        """What `init` names need not exist any more."""
+        if not self._has_only_config():
+            self.about()
+        draft = Draft.read(self.config_file)
+        try:
+            return draft.check(TrainConfig)
+        except DackelError:
+            if not isinstance(init := draft.content.pop("init", None), str):
+                raise
+        return draft.check(TrainConfig).model_copy(update={"init": Located.of(init, init)})
+
+    def identities(self) -> Identities:
+        sources = self.about().get("sources", {})
+        if not isinstance(sources, dict) or not all(isinstance(x, dict) for x in sources.values()):
+            raise DackelError(f"{self.about_file} is damaged: its `sources` are no mapping")
+        return sources
+
+    def require_same(self, sources: Sources) -> None:
+        """Refuse to go on against other agents, or with other code, than the run began with."""
+        stored = self.identities()
+        if changes := sources.changes_since(stored):
+            raise DackelError(
+                f"{self.path} began with other files: {'; '.join(changes)}. Put them back, or to "
+                f"accept the change, delete its entry under `sources` in {self.about_file}"
+            )
+        if unchecked := sources.unchecked_by(stored):
+            message = f"{self.path} cannot tell whether these have changed: {', '.join(unchecked)}"
+            warnings.warn(message, stacklevel=2)
 
     def metrics(self) -> list[Row]:
-        """Every whole row. A crash may have cut the last one short."""
-        if not self.metrics_file.exists():
-            return []
-        try:
-            whole_lines = self.metrics_file.read_text("utf-8-sig").split("\n")[:-1]
-            return [
-                {k: float(x) for k, x in row.items() if x} for row in csv.DictReader(whole_lines)
-            ]
-        except (ValueError, TypeError, csv.Error) as error:
-            raise DackelError(f"{self.metrics_file} is damaged: {error}") from None
+        """Up to the latest save. metrics.csv is only a copy, unless there is no other."""
+        with suppress(FileNotFoundError, DackelError):
+            if (rows := read_progress(self.resume_file).rows) is not None:
+                return rows
+        return read_metrics(self.metrics_file)
 
-    def rewrite_metrics(self, rows: Iterable[Row]) -> None:
-        write_file(self.metrics_file, ",".join(COLUMNS) + "\n" + "".join(map(_line, rows)))
+    def kept_file(self, steps: int) -> Path:
+        return self.kept / f"step-{steps:010}.safetensors"
 
-    def add_metrics(self, row: Row) -> None:
-        with self.metrics_file.open("a") as file:
-            file.write(_line(row))
-            file.flush()
-            os.fsync(file.fileno())
+    def _names(self) -> set[str]:
+        return {each.name for each in self.path.iterdir() if not is_scratch(each)}
 
-
-def _line(row: Row) -> str:
-    return ",".join(_cell(row[column]) if column in row else "" for column in COLUMNS) + "\n"
-
-
-def _cell(number: float) -> str:
-    return str(int(number)) if float(number).is_integer() else f"{number:.6g}"
+    def _has_only_config(self) -> bool:
+        return self.path.is_dir() and self._names() == {self.config_file.name}
 
 
 def unused_folder(name: str) -> Path:
@@ -109,3 +138,19 @@ def unused_folder(name: str) -> Path:
         number += 1
         path = Path("runs", f"{name}-{number}")
     return path
+
+
+def warn_of_stored_goal(draft: Draft, config: TrainConfig) -> None:
+    """A run folder of version 1 has its goal in config.yaml, whether or not that was chosen."""
+    origin, parent = draft.origin(("env", "goal"))
+    folder = RunFolder(parent)
+    with suppress(DackelError):
+        if origin.startswith(str(folder.config_file)) and folder.about().get("stores_defaults"):
+            was = folder.config().env
+            if was.goal == was.num_players == config.env.goal != config.env.num_players:
+                warnings.warn(
+                    f"{origin}: env.goal stays {was.goal}, which may only be the default for "
+                    f"{was.num_players} seats. For the printed game, add "
+                    f"--set env.goal={config.env.num_players}",
+                    stacklevel=3,
+                )

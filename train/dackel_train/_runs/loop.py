@@ -1,150 +1,158 @@
 """A run from its first or latest step to its last: updates, evaluations and checkpoints."""
 
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from types import FrameType
+import warnings
+from collections.abc import Callable
+from contextlib import closing
 
-import filelock
-import torch
+from dackel_agents._neural import Checkpoint, NeuralAgent, save_checkpoint
+from dackel_env import DackelError
 
-from dackel_agents._neural.agent import NeuralAgent
-from dackel_agents._neural.checkpoint import Checkpoint, save_checkpoint
-from dackel_agents._shared import Table, win_shares
-from dackel_agents._specs.spec import load
-from dackel_agents._tournament import share_with_interval
-from dackel_env import Batch, DackelError
-
-from .._config.streams import EVALUATION, derive
-from .._config.training import TrainConfig, without_folders
-from .._ppo.learner import Learner
-from .._ppo.state import restore_state, save_state
+from .._config.sources import Sources, as_given
+from .._config.training import TrainConfig
+from .algorithm import new_algorithm
+from .board import Board
 from .curves import draw_learning_curve
-from .events import EventLog
-from .folder import COLUMNS, Row, RunFolder
+from .evaluation import Evaluator
+from .folder import RunFolder
+from .metrics import (
+    Callback,
+    Row,
+    append_metrics,
+    as_logged,
+    columns_of,
+    read_metrics,
+    write_metrics,
+)
+from .resume import COUNTERS, Progress, read_progress, save_progress
+from .signals import deferring_signals
+from .torch_state import threads
 
 # With an update's own time on top, this keeps checkpoints less than 30 seconds apart.
 CHECKPOINT_SECONDS = 15
 
 
 class Run:
-    def __init__(self, config: TrainConfig, folder: RunFolder) -> None:
-        """Loads every agent and touches no file, so that bad input leaves nothing behind."""
-        self._config, self._folder = config, folder
-        with _threads(config.threads):
-            self._learner = Learner(config)
-        self._opponents = [
-            load(config.evaluation.opponent) for _ in range(config.env.num_players - 1)
-        ]
-
-    def finish(self, report: Callable[[Row], None]) -> None:
-        lock = filelock.FileLock(self._folder.path / ".lock", blocking=False)
-        try:
-            with lock, _threads(self._config.threads), _noting_signals() as signals:
-                self._open(report)
-                self._learn(report, signals)
-        except filelock.Timeout:
-            raise DackelError(f"another process is training in {self._folder.path}") from None
-        if self._learner.steps < self._config.steps:
-            raise KeyboardInterrupt(signals[0])
-
-    def _open(self, report: Callable[[Row], None]) -> None:
-        folder, learner = self._folder, self._learner
-        rows, self._seconds_before = [], 0.0
-        if folder.resume_file.exists():
-            self._seconds_before = restore_state(folder.resume_file, learner)
-            rows = [row for row in folder.metrics() if row["updates"] <= learner.updates]
-        elif any(row["updates"] for row in folder.metrics()):
-            raise DackelError(f"{folder.path} cannot go on: {folder.resume_file.name} is missing")
-        folder.rewrite_metrics(rows)
-        self._events = EventLog(folder.tensorboard, rows)
+    def __init__(self, config: TrainConfig, folder: RunFolder, sources: Sources) -> None:
+        """It touches no file, so that bad input leaves nothing behind."""
+        self._config, self._folder, self._columns = config, folder, columns_of(config)
+        self._algorithm = new_algorithm(config, sources)
+        self._evaluator = Evaluator(config, sources, self._agent().has_memory)
+        self._rows: list[Row] = []
         self._started = time.monotonic()
-        if not rows and not learner.updates:
-            rows = [self._log(self._evaluate())]
-        report(
-            {key: value for row in rows for key, value in row.items()} | {"steps": learner.steps}
-        )
-        self._save()
+        if not folder.resume_file.exists():
+            if not sources.is_built_in:
+                self._algorithm.rehearse()
+            self._rows.append(self._row(self._evaluate()))
 
-    def _learn(self, report: Callable[[Row], None], signals: list[int]) -> None:
-        config, learner = self._config, self._learner
-        while learner.steps < config.steps and not signals:
-            before, started = learner.steps, time.monotonic()
-            row = learner.iterate()
-            took = time.monotonic() - started
-            row["steps_per_second"] = round((learner.steps - before) / took)
-            times = config.evaluation.times
-            if learner.steps * times // config.steps > before * times // config.steps:
-                row |= self._evaluate()
-            report(self._log(row))
-            if time.monotonic() - self._saved + took > CHECKPOINT_SECONDS:
+    def finish(self, report: Callable[[Row], None], callback: Callback | None) -> None:
+        """The folder must be made, and locked."""
+        folder, algorithm = self._folder, self._algorithm
+        self._provenance = as_given(self._config, folder.identities())
+        with deferring_signals() as signals:
+            fresh = [] if self._restore() else self._rows
+            with closing(Board(folder.tensorboard, [] if fresh else self._rows)) as self._board:
+                for row in fresh:
+                    self._board.add(row)
+                report({k: x for row in self._rows for k, x in row.items()} | self._row({}))
                 self._save()
-        self._save()
-        draw_learning_curve(self._folder.curve_file, self._folder.metrics(), config)
+                while algorithm.steps < self._config.steps and not signals:
+                    report(row := self._learn())
+                    if callback:
+                        self._call(callback, row)
+                if self._saved_updates != algorithm.updates:
+                    self._save(draw=True)
 
-    def _evaluate(self) -> Row:
-        """The sampled policy in seat 0. The start player is random, so no seat is favoured."""
-        config = self._config
-        batch = Batch(config.evaluation.games, autoreset=False, **config.env.model_dump())
-        table = Table(batch, [NeuralAgent(self._learner.policy.network), *self._opponents])
-        table.reset(derive(config.seed, EVALUATION))
-        for _ in table.play_out():
-            pass
-        share, (low, high) = share_with_interval(win_shares(batch)[:, 0])
-        return {"win_share": share, "win_share_low": low, "win_share_high": high}
+    def _restore(self) -> bool:
+        folder, algorithm = self._folder, self._algorithm
+        if not folder.resume_file.exists():
+            if any(row.get("updates") for row in folder.metrics()):
+                raise DackelError(
+                    f"{folder.path} cannot go on: {folder.resume_file.name} is missing. "
+                    f"A new run can start from its weights, with init={folder.path}"
+                )
+            return False
+        progress = read_progress(folder.resume_file)
+        try:
+            algorithm.restore(progress.state)
+        except (DackelError, KeyError, ValueError) as error:
+            reason = f"does not fit the run's config.yaml: {error}"
+            raise DackelError(f"{folder.resume_file} {reason}") from None
+        for name, count in progress.counters.items():
+            setattr(algorithm, name, count)
+        self._started = time.monotonic() - progress.seconds
+        self._rows = self._rows_of_version_1() if progress.rows is None else progress.rows
+        return True
 
-    def _log(self, metrics: Row) -> Row:
-        learner = self._learner
-        row: Row = {
-            "steps": learner.steps,
-            "updates": learner.updates,
-            "games": learner.games_played,
-            "seconds": round(self._seconds(), 1),
-            **{column: metrics[column] for column in COLUMNS if column in metrics},
-        }
-        self._folder.add_metrics(row)
-        self._events.add(row)
+    def _rows_of_version_1(self) -> list[Row]:
+        path, updates = self._folder.metrics_file, self._algorithm.updates
+        rows = [row for row in read_metrics(path) if row.get("updates", updates + 1) <= updates]
+        if (lost := updates + 1 - len(rows)) > 0:
+            warnings.warn(f"{path} lacks {lost} rows, of which there is no copy", stacklevel=2)
+        return rows
+
+    def _learn(self) -> Row:
+        config, algorithm = self._config, self._algorithm
+        before, started = algorithm.steps, time.monotonic()
+        metrics = algorithm.iterate()
+        took, steps, times = time.monotonic() - started, algorithm.steps, config.evaluation.times
+        metrics["steps_per_second"] = round((steps - before) / took)
+        if steps * times // config.steps > before * times // config.steps:
+            metrics |= self._evaluate()
+        self._rows.append(row := self._row(metrics))
+        append_metrics(self._folder.metrics_file, self._columns, row)
+        self._board.add(row)
+        if (every := config.checkpoints.every) and steps // every > before // every:
+            self._folder.kept.mkdir(exist_ok=True)
+            save_checkpoint(self._folder.kept_file(steps // every * every), self._checkpoint())
+        if time.monotonic() - self._saved + took > CHECKPOINT_SECONDS:
+            self._save()
         return row
 
-    def _save(self) -> None:
-        learner, config = self._learner, self._config
-        training = {"steps": learner.steps, "config": without_folders(config)}
-        checkpoint = Checkpoint(learner.policy.network, config.env, training)
-        save_checkpoint(self._folder.checkpoint_file, checkpoint)
-        save_state(self._folder.resume_file, learner, self._seconds())
-        self._saved = time.monotonic()
+    def _call(self, callback: Callback, row: Row) -> None:
+        try:
+            callback(dict(row), self._agent())
+        except Exception:  # This is how a caller stops early, so nothing may be lost.
+            self._save(draw=True)
+            raise
 
-    def _seconds(self) -> float:
-        return self._seconds_before + time.monotonic() - self._started
+    def _evaluate(self) -> Row:
+        with threads(1):
+            return self._evaluator(self._agent())
 
+    def _agent(self) -> NeuralAgent:
+        algorithm = self._algorithm
+        checkpoint = Checkpoint(algorithm.blueprint, algorithm.weights(), self._config.env, {})
+        agent = NeuralAgent(checkpoint, str(self._folder.path))
+        agent.use_threads(self._config.threads)
+        return agent
 
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+    def _checkpoint(self) -> Checkpoint:
+        algorithm = self._algorithm
+        training = {"steps": algorithm.steps, "config": self._provenance}
+        return Checkpoint(algorithm.blueprint, algorithm.weights(), self._config.env, training)
 
+    def _row(self, metrics: Row) -> Row:
+        algorithm = self._algorithm
+        counters = {
+            "steps": algorithm.steps,
+            "updates": algorithm.updates,
+            "games": algorithm.games_played,
+            "seconds": round(time.monotonic() - self._started, 1),
+        }
+        return as_logged(metrics | counters, self._columns)
 
-@contextmanager
-def _noting_signals() -> Iterator[list[int]]:
-    """Ctrl-C and SIGTERM wait for the end of the update. A second one does not."""
-    received: list[int] = []
-
-    def note(number: int, _: FrameType | None) -> None:
-        if received:
-            raise KeyboardInterrupt(number)
-        received.append(number)
-
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-    handlers = {number: signal.signal(number, note) for number in numbers}
-    try:
-        yield received
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+    def _save(self, draw: bool = False) -> None:
+        """The checkpoint comes last, since the one with the last weights means "finished"."""
+        folder, algorithm = self._folder, self._algorithm
+        counters = {name: getattr(algorithm, name) for name in COUNTERS}
+        seconds = time.monotonic() - self._started
+        self._board.flush()
+        save_progress(
+            folder.resume_file, Progress(counters, seconds, algorithm.state(), self._rows)
+        )
+        write_metrics(folder.metrics_file, self._columns, self._rows)
+        if draw or algorithm.steps >= self._config.steps:
+            draw_learning_curve(folder.curve_file, self._rows, self._config)
+        save_checkpoint(folder.checkpoint_file, self._checkpoint())
+        self._saved, self._saved_updates = time.monotonic(), algorithm.updates

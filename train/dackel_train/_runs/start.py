@@ -1,15 +1,21 @@
 """Starting and resuming runs. Torch is loaded only once the config has been checked."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
 
 from dackel_agents._jobs.extras import require_extra
 from dackel_agents._jobs.progress import progress_bar
+from dackel_env import DackelError
+from dackel_env._base.errors import brief
+from dackel_env._base.files import locked
 
 from .._config.reader import Draft, Given
+from .._config.sources import Sources
 from .._config.training import TrainConfig
-from .folder import Row, RunFolder, unused_folder
+from .curves import draw_learning_curve, is_picture, short_name
+from .folder import RunFolder, unused_folder, warn_of_stored_goal
+from .metrics import Callback, Row, columns_of, write_metrics
 
 
 def train(
@@ -18,49 +24,106 @@ def train(
     *,
     overrides: Iterable[str] = (),
     progress: bool = False,
+    callback: Callback | None = None,
 ) -> Path:
-    """Train from a config's path, a shipped config's name or a mapping. Returns the run folder.
+    """Train an agent, and return its run folder.
 
-    `overrides` are texts of the form `key.path=value`. `out` defaults to a new folder in `runs`.
+    Args:
+        config: A config's path, a shipped config's name, or a mapping with its keys.
+        out: The run folder, which must be new or empty. By default it is `runs/NAME`.
+        overrides: Texts of the form `key.path=value`, which change `config`.
+        progress: Whether to show progress on standard error.
+        callback: Called after each update with its row of metrics and the current agent. If it
+            raises, the run is saved first.
+
+    Example:
+        ```python
+        folder = train("quick", overrides=["seed=1"], callback=lambda row, agent: print(row))
+        ```
     """
     draft = Draft.read(config).override(overrides)
     folder = RunFolder(unused_folder(draft.name) if out is None else Path(out))
-    return run(draft.check(TrainConfig), folder, progress, is_new=True)
+    checked = draft.check(TrainConfig)
+    warn_of_stored_goal(draft, checked)
+    return run(checked, folder, progress=progress, callback=callback, must_be_new=True)
 
 
-def resume(folder: str | PathLike[str], *, progress: bool = False) -> Path:
-    """Go on with a run from its latest checkpoint. A finished run stays as it is."""
+def resume(
+    folder: str | PathLike[str], *, progress: bool = False, callback: Callback | None = None
+) -> Path:
+    """Go on with a run from its latest save, and return its folder. A finished run stays as it is.
+
+    Args:
+        folder: The run folder.
+        progress: Whether to show progress on standard error.
+        callback: As for `train`.
+
+    Example:
+        ```python
+        resume("runs/quick", progress=True)
+        ```
+    """
     opened = RunFolder(Path(folder))
-    return run(opened.config(), opened, progress, is_new=False)
+    return run(opened.config(), opened, progress=progress, callback=callback)
 
 
-def run(config: TrainConfig, folder: RunFolder, progress: bool, is_new: bool) -> Path:
+def run(
+    config: TrainConfig,
+    folder: RunFolder,
+    sources: Sources | None = None,
+    *,
+    progress: bool = False,
+    callback: Callback | None = None,
+    must_be_new: bool = False,
+) -> Path:
+    """Make the run, or go on with it. After a signal it raises KeyboardInterrupt, even if done."""
     require_extra("train", "training")
-    if is_new:
-        folder.require_free()
+    if callback is not None and not callable(callback):
+        raise DackelError(f"callback must be a function, not {brief(callback)}")
+    if must_be_new:
+        folder.require_free(config)
+    elif folder.is_finished():
+        mend(folder, config)
+        return folder.path
+    sources = sources or Sources.of(config, with_init=not folder.resume_file.exists())
+    if folder.about_file.exists():
+        folder.require_same(sources)
     with progress_bar("Training", config.steps, "steps", progress) as show:
         from .loop import Run
 
-        prepared = Run(config, folder)
-        if is_new:
-            folder.require_free()
-            folder.create(config)
-        evaluation = ""
-
-        def report(row: Row) -> None:
-            nonlocal evaluation
-            if "win_share" in row:
-                evaluation = (
-                    f"wins {row['win_share']:.1%} vs {Path(config.evaluation.opponent).name}"
-                )
-            show(row["steps"], evaluation)
-
-        try:
-            prepared.finish(report)
-        except (KeyboardInterrupt, OSError) as error:
-            error.add_note(f"Go on with: dackel train --resume {folder.path}")
-            raise
-        except FloatingPointError as error:
-            error.add_note(f"The last good checkpoint is {folder.checkpoint_file}")
-            raise
+        prepared = Run(config, folder, sources)
+        with locked(folder.path):
+            if must_be_new or not folder.about_file.exists():
+                folder.require_free(config)
+                folder.create(config, sources)
+            try:
+                prepared.finish(_reporter(config, show), callback)
+            except (KeyboardInterrupt, OSError) as error:
+                error.add_note(f"Go on with: dackel train --resume {folder.path}")
+                raise
+            except FloatingPointError as error:
+                error.add_note(f"The last good checkpoint is {folder.checkpoint_file}")
+                raise
     return folder.path
+
+
+def mend(folder: RunFolder, config: TrainConfig) -> None:
+    """Make a finished run's table and curve again, if they are damaged."""
+    if rows := folder.metrics():
+        write_metrics(folder.metrics_file, columns_of(config), rows)
+        if not is_picture(folder.curve_file):
+            draw_learning_curve(folder.curve_file, rows, config)
+
+
+def _reporter(config: TrainConfig, show: Callable[[float, str], None]) -> Callable[[Row], None]:
+    note, opponent = "", short_name(config.evaluation.opponents[0])
+
+    def report(row: Row) -> None:
+        nonlocal note
+        if "exploitability" in row:
+            note = f"exploitability {row['exploitability']:.3f}"
+        elif "win_share" in row:
+            note = f"wins {row['win_share']:.1%} vs {opponent}"
+        show(row["steps"], note)
+
+    return report

@@ -10,7 +10,7 @@ from dackel_env._base.arrays import Array
 from dackel_env._base.settings import is_list
 
 from .._config.training import TrainConfig
-from .._runs.folder import Row
+from .._runs.metrics import Row
 from .grid import Setting
 from .names import without_folders
 from .statistics import Estimate, interquartile_mean

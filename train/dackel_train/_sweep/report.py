@@ -10,7 +10,7 @@ import numpy as np
 from dackel_agents._jobs.tables import as_text, write_csv
 from dackel_env._base.files import write_file
 
-from .._runs.folder import Row
+from .._runs.metrics import Row
 from .figure import draw_sweep
 from .folder import FORMAT, SUMMARY_NAME, Run
 from .measures import WIN_SHARE, Outcome, measures_in, measures_of, opponent_in, sum_up

@@ -8,11 +8,10 @@ from typing import Any
 from dackel_agents._jobs.executor import open_executor
 from dackel_agents._jobs.extras import require_extra
 from dackel_agents._jobs.progress import progress_bar
-from dackel_agents._specs.spec import load
 from dackel_env._base.files import locked
 
 from .._config.reader import Draft, Given
-from .._config.training import named_agents
+from .._config.sources import Sources
 from .folder import mark_as_sweep, place_runs, require_same_config, require_sweep_or_free
 from .grid import expand
 from .job import Job, train_job
@@ -74,9 +73,13 @@ def run_sweep(
     runs = [run for each in placed for run in each]
     for run in runs:
         require_same_config(run)
-    for spec in sorted({spec for each in settings for spec in named_agents(each.config)}):
-        load(spec)
-    jobs = [Job(run.config, run.path) for run in runs if not run.folder.is_finished()]
+    jobs = []
+    for setting, its_runs in zip(settings, placed, strict=True):
+        sources = Sources.of(setting.config)
+        for agent in sources.agents.values():
+            agent.build()
+        open_runs = (run for run in its_runs if not run.folder.is_finished())
+        jobs += [Job(run.config, sources, run.path) for run in open_runs]
 
     failures = {}
     with (

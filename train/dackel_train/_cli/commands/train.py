@@ -37,11 +37,16 @@ def _report(path: Path) -> None:
     from dackel_agents._tournament import wording
 
     from ..._runs.folder import RunFolder
+    from ..._runs.metrics import win_share_columns
 
     folder = RunFolder(path)
-    last, config = folder.metrics()[-1], folder.config()
-    interval = wording.interval([last["win_share_low"], last["win_share_high"]])
-    print(f"Learned from {last['steps']:,.0f} decisions in {last['seconds']:.0f} s.")
-    share, opponent = last["win_share"], config.evaluation.opponent
-    print(f"Sampling its policy, the agent wins {share:.1%} ({interval}) against {opponent}.")
+    for last in folder.metrics()[-1:]:
+        print(f"Learned from {last['steps']:,.0f} decisions in {last['seconds']:.0f} s.")
+        for place, opponent in enumerate(folder.config().evaluation.opponents):
+            if (columns := win_share_columns(place))[0] in last:
+                share, *ends = (last[column] for column in columns)
+                wins = f"{share:.1%} ({wording.interval(ends)})"
+                print(f"Sampling its policy, the agent wins {wins} against {opponent}.")
+        if "exploitability" in last:
+            print(f"Its exact exploitability is {last['exploitability']:.4f}.")
     print(f"Run folder: {path}")

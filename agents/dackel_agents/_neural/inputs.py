@@ -1,0 +1,62 @@
+"""From observations to a network's inputs."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dackel_env import Batch, DackelError, Options, features
+from dackel_env._base.arrays import Array
+from dackel_env._shared import features_space
+
+from .._specs.code import Hook
+from .blame import blamed, described
+from .derived import DERIVED, derive
+
+# Not a likely number of inputs, so that a function which mixes up its axes is caught.
+_TRIAL_ROWS = 7
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """`derived`, `raw`, or a researcher's own function, and how many inputs it gives."""
+
+    source: str | Hook
+    size: int
+
+    @classmethod
+    def of(cls, source: str | Hook, options: Options) -> Self:
+        if isinstance(source, str):
+            return cls(source, DERIVED if source == "derived" else features_space().shape[0])
+        trial = Batch(_TRIAL_ROWS, **options.model_dump()).reset(0).observation
+        return cls(source, _own_inputs(source, trial, options, None).shape[1])
+
+    def encode(self, observations: Array, options: Options | None, inputs: Array) -> None:
+        """Fill `inputs`, float32 and rows × size, from checked observations."""
+        if isinstance(self.source, Hook):
+            inputs[:] = _own_inputs(self.source, observations, options, self.size)
+        elif self.source == "derived":
+            derive(observations, options, inputs)
+        else:
+            inputs[:] = features(observations)
+
+
+def _own_inputs(
+    hook: Hook, observations: Array, options: Options | None, size: int | None
+) -> Array:
+    function, who, rows = hook.load(), f"network.inputs {hook}", len(observations)
+    with blamed(who):
+        inputs = function(observations.copy(), options)
+    is_matrix = isinstance(inputs, np.ndarray) and inputs.ndim == 2 and inputs.dtype.kind in "biuf"
+    if not is_matrix or inputs.shape != (rows, size or inputs.shape[1] or 1):
+        raise DackelError(
+            f"{who} returned {described(inputs)} for {rows} observations; "
+            f"expected a float32 array of shape ({rows}, {size or 'inputs'})"
+        )
+    with np.errstate(over="ignore"):
+        rounded: Array = inputs.astype(np.float32, copy=False)
+    if not (finite := np.isfinite(rounded).all(0)).all():
+        raise DackelError(
+            f"{who} returned NaN or infinity in column {finite.argmin()}; expected finite numbers"
+        )
+    return rounded

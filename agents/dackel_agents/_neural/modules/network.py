@@ -1,0 +1,136 @@
+"""Any torch module that keeps the contract of a network, and the checks that hold it to that."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dackel_env import DackelError
+from dackel_env._base.arrays import Array
+from dackel_env._base.terms import ACTIONS
+
+from ..blame import blamed, described
+from ..blueprint import Blueprint
+from .feedforward import AnimalNetwork, MlpNetwork
+from .recurrent import GruNetwork, LstmNetwork, TransformerNetwork
+
+_FOR_ANY_INPUTS = {
+    "mlp": MlpNetwork,
+    "gru": GruNetwork,
+    "lstm": LstmNetwork,
+    "transformer": TransformerNetwork,
+}
+
+
+class Network:
+    """A new module from a blueprint. Its first weights come from torch's global generator."""
+
+    def __init__(self, blueprint: Blueprint, device: torch.device | str = "cpu") -> None:
+        self.blueprint, self.device = blueprint, torch.device(device)
+        self.module = _build(blueprint).to(device).eval()
+        self._is_own, self._context_size = blueprint.own_class is not None, None
+        with torch.no_grad():
+            state = self.initial_state(2)
+            # One pass fixes the width of the context, and the shapes of lazy layers.
+            inputs = torch.full((2, blueprint.encoder.size), 0.5, device=device)
+            self._context_size = self.step(inputs, state)[1].shape[1]
+        self.has_memory = state is not None
+        self.has_sequences = hasattr(self.module, "forward_sequence")
+
+    @property
+    def context_size(self) -> int:
+        assert self._context_size is not None
+        return self._context_size
+
+    def initial_state(self, rows: int) -> Tensor | None:
+        with blamed(f"{self.blueprint.name}, in initial_state,"):
+            state = getattr(self.module, "initial_state", lambda _: None)(rows)
+        if state is None:
+            return None
+        if not isinstance(state, Tensor) or state.shape[:1] != (rows,):
+            expected = f"one tensor of shape ({rows}, …); stack its parts along a later axis"
+            raise self._misfit(f"from initial_state({rows})", state, expected)
+        return state.to(self.device)
+
+    def step(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Rows × inputs to the logits, the context and the next state."""
+        return self._checked("forward", self.module, inputs, state)
+
+    def sequence(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        """The same for time × rows × inputs."""
+        return self._checked("forward_sequence", self.module.forward_sequence, inputs, state)
+
+    def _checked(
+        self, method: str, call: Any, inputs: Tensor, state: Tensor | None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        rows = tuple(inputs.shape[:-1])
+        with blamed(f"{self.blueprint.name}, in {method} of inputs {tuple(inputs.shape)},"):
+            # What is learned from must not change if the module works in place.
+            result = call(inputs.clone() if self._is_own else inputs, state)
+        if not isinstance(result, tuple | list) or len(result) != 3:
+            raise self._misfit(f"from {method}", result, "(logits, context, state)")
+        logits, context, after = result
+        self._require("logits", logits, (*rows, ACTIONS))
+        width = self._context_size
+        if width is None and isinstance(context, Tensor) and context.ndim:
+            width = context.shape[-1]
+        self._require("context", context, (*rows, "width" if width is None else width))
+        if state is None and after is not None:
+            raise self._misfit("as its state", after, "None, since it has no initial_state")
+        if state is not None and (not isinstance(after, Tensor) or after.shape != state.shape):
+            raise self._misfit("as its state", after, f"{described(state)}, as from initial_state")
+        return logits, context, after
+
+    def _require(self, part: str, value: object, shape: tuple[object, ...]) -> None:
+        if not isinstance(value, Tensor) or value.shape != shape or value.dtype != torch.float32:
+            expected = f"a float32 tensor of shape ({', '.join(map(str, shape))})"
+            raise self._misfit(f"as its {part}", value, expected)
+
+    def _misfit(self, where: str, value: object, expected: str) -> DackelError:
+        return DackelError(
+            f"{self.blueprint.name} returned {described(value)} {where}; expected {expected}"
+        )
+
+
+def network_with(
+    blueprint: Blueprint, weights: Mapping[str, Array], device: torch.device | str = "cpu"
+) -> Network:
+    with torch.random.fork_rng(devices=[]):  # The caller's randomness is left alone.
+        torch.default_generator.manual_seed(0)
+        network = Network(blueprint, device)
+    load_arrays(network.module, weights, blueprint.name)
+    return network
+
+
+def arrays_of(module: nn.Module) -> dict[str, Array]:
+    """A copy of its weights and buffers."""
+    return {name: each.cpu().numpy().copy() for name, each in module.state_dict().items()}
+
+
+def load_arrays(module: nn.Module, arrays: Mapping[str, Array], name: str) -> None:
+    try:
+        module.load_state_dict({key: torch.tensor(np.array(x)) for key, x in arrays.items()})
+    except RuntimeError as error:
+        cause = " ".join(str(error).splitlines()[1:2]).strip()
+        raise DackelError(f"the weights do not fit {name}: {cause}") from None
+
+
+def _build(blueprint: Blueprint) -> nn.Module:
+    spec, inputs = blueprint.spec, blueprint.encoder.size
+    if spec.kind == "animals":
+        return AnimalNetwork(spec.width, spec.animal_width, spec.gru)
+    if not blueprint.own_class:
+        shipped: nn.Module = _FOR_ANY_INPUTS[spec.kind](inputs, spec.width, **spec.keywords)
+        return shipped
+    own_class = blueprint.own_class.load()
+    arguments = ", ".join([str(inputs), *(f"{k}={v!r}" for k, v in spec.keywords.items())])
+    with blamed(f"{blueprint.name}({arguments})"), blueprint.own_class.code.entered():
+        module = own_class(inputs, **spec.keywords)
+    if not isinstance(module, nn.Module):
+        raise DackelError(f"{blueprint.name} is {described(module)}; expected a torch.nn.Module")
+    with blamed(f"{blueprint.name} cannot be stored: its state_dict"):
+        for each in module.state_dict().values():
+            torch.empty(0, dtype=each.dtype).numpy()
+    return module

@@ -1,0 +1,203 @@
+"""Products of small matrices, in compiled code.
+
+BLAS rounds a row differently in batches of different sizes, and brings threads of its own. Here
+each entry is summed in one fixed order, so a row's result never depends on the rows beside it.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from .._base.arrays import Array
+from .compiler import compiled, kernel
+from .intrinsics import clear
+
+# Floors for a product: none, or the one that makes it a ReLU.
+LINEAR, RELU = -np.inf, 0.0
+
+_VECTOR_BYTES = 32
+# A block's sums stay in registers, of which AVX2 has 16: six rows of two vectors, or eight of one.
+_WIDE_ROWS, _NARROW_ROWS = 6, 8
+
+
+class _Emitter:
+    """Writes the LLVM instructions for vectors of one type of number."""
+
+    def __init__(self, context: Any, builder: Any, number: Any) -> None:
+        self._context, self._builder = context, builder
+        self.lanes = _VECTOR_BYTES * 8 // number.bitwidth
+        self.vector = ir.VectorType(context.get_value_type(number), self.lanes)
+        self._suffix, self._align = f"v{self.lanes}f{number.bitwidth}", number.bitwidth // 8
+
+    def address(self, matrix: Any, row: Any, column: Any) -> Any:
+        """A row past the end stands for the last one, so that blocks need no remainder."""
+        builder = self._builder
+        shape, strides = (cgutils.unpack_tuple(builder, x) for x in (matrix.shape, matrix.strides))
+        last = builder.sub(shape[0], row.type(1))
+        row = builder.select(builder.icmp_signed("<", row, last), row, last)
+        offset = builder.add(builder.mul(row, strides[0]), builder.mul(column, strides[1]))
+        return self.moved(matrix.data, offset)
+
+    def moved(self, address: Any, offset: Any) -> Any:
+        as_bytes = self._builder.bitcast(address, cgutils.voidptr_t)
+        return self._builder.bitcast(self._builder.gep(as_bytes, [offset]), address.type)
+
+    def spread(self, number: Any) -> Any:
+        vector = ir.VectorType(number.type, self.lanes)(None)
+        first = self._builder.insert_element(vector, number, cgutils.int32_t(0))
+        zeros = ir.VectorType(cgutils.int32_t, self.lanes)(None)
+        return self._builder.shuffle_vector(first, vector, zeros)
+
+    def first_lanes(self, count: Any) -> Any:
+        lanes = ir.VectorType(count.type, self.lanes)(list(range(self.lanes)))
+        return self._builder.icmp_signed("<", lanes, self.spread(count))
+
+    def load(self, address: Any, mask: Any) -> Any:
+        address = self._builder.bitcast(address, self.vector.as_pointer())
+        if mask is None:
+            return self._builder.load(address, align=self._align)
+        arguments = address, cgutils.int32_t(self._align), mask, self.vector(None)
+        return self._call(f"masked.load.{self._suffix}.p0", self.vector, arguments)
+
+    def store(self, value: Any, address: Any, mask: Any) -> None:
+        address = self._builder.bitcast(address, self.vector.as_pointer())
+        if mask is None:
+            self._builder.store(value, address, align=self._align)
+        else:
+            arguments = value, address, cgutils.int32_t(self._align), mask
+            self._call(f"masked.store.{self._suffix}.p0", ir.VoidType(), arguments)
+
+    def multiply_add(self, *vectors: Any) -> Any:
+        return self._call(f"fmuladd.{self._suffix}", self.vector, vectors)
+
+    def _call(self, name: str, result: Any, arguments: tuple[Any, ...]) -> Any:
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self._builder.module, kind, f"llvm.{name}")
+        return self._builder.call(function, arguments)
+
+
+def _block(rows: int, vectors: int) -> Callable[..., None]:
+    """One block of `multiply`, from a row and a column on. A single vector may be cut short."""
+
+    def typed(
+        _: Any, out: Any, start: Any, left: Any, right: Any, floor: Any, row: Any, column: Any
+    ) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            emit, index = _Emitter(context, builder, signature.args[0].dtype), values[5].type
+            out, start, left, right = (
+                context.make_array(kind)(context, builder, value)
+                for kind, value in zip(signature.args[:4], values[:4], strict=True)
+            )
+            lowest, top, first = emit.spread(values[4]), values[5], values[6]
+            remaining = builder.sub(builder.extract_value(out.shape, 1), first)
+            mask = emit.first_lanes(remaining) if vectors == 1 else None
+            lines = [builder.add(top, index(line)) for line in range(rows)]
+            columns = [builder.add(first, index(at * emit.lanes)) for at in range(vectors)]
+            sums = {
+                (line, at): cgutils.alloca_once_value(
+                    builder, emit.load(emit.address(start, line, at), mask)
+                )
+                for line in lines
+                for at in columns
+            }
+            heads = {at: emit.address(right, index(0), at) for at in columns}
+            with cgutils.for_range(builder, builder.extract_value(right.shape, 0)) as loop:
+                down = builder.mul(loop.index, builder.extract_value(right.strides, 0))
+                factors = {at: emit.load(emit.moved(heads[at], down), mask) for at in columns}
+                for line in lines:
+                    number = emit.spread(builder.load(emit.address(left, line, loop.index)))
+                    for at in columns:
+                        total = builder.load(sums[line, at])
+                        builder.store(emit.multiply_add(number, factors[at], total), sums[line, at])
+            for (line, at), place in sums.items():
+                total = builder.load(place)
+                total = builder.select(builder.fcmp_ordered("<", total, lowest), lowest, total)
+                emit.store(total, emit.address(out, line, at), mask)
+
+        return types.void(out, start, left, right, out.dtype, types.intp, types.intp), generate
+
+    return cast(Callable[..., None], intrinsic(typed))
+
+
+def _flatten(_: Any, array: Any) -> Any:
+    """`array.ravel()` for a contiguous array. Numba's own needs reference counts."""
+    result = types.Array(array.dtype, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        source = context.make_array(array)(context, builder, values[0])
+        flat, step = context.make_array(result)(context, builder), source.itemsize
+        context.populate_array(
+            flat,
+            data=source.data,
+            shape=[source.nitems],
+            strides=[step],
+            itemsize=step,
+            meminfo=None,
+        )
+        return flat._getvalue()  # noqa: SLF001
+
+    return (result(array), generate) if array.layout == "C" else None
+
+
+_wide_block, _narrow_block = _block(_WIDE_ROWS, 2), _block(_NARROW_ROWS, 1)
+_flat = cast(Callable[[Array], Array], intrinsic(_flatten))
+
+
+@kernel
+def _multiply(out: Array, start: Array, left: Array, right: Array, floor: float) -> None:
+    rows, columns = out.shape
+    lanes = _VECTOR_BYTES // out.itemsize
+    in_pairs = columns - columns % (2 * lanes)
+    for column in range(0, in_pairs, 2 * lanes):
+        for row in range(0, rows, _WIDE_ROWS):
+            _wide_block(out, start, left, right, floor, row, column)
+    for column in range(in_pairs, columns, lanes):
+        for row in range(0, rows, _NARROW_ROWS):
+            _narrow_block(out, start, left, right, floor, row, column)
+
+
+@compiled
+def multiply(out: Array, start: Array, left: Array, right: Array, floor: float) -> None:
+    """`out = maximum(start + left @ right, floor)`, all of one dtype.
+
+    `start` may be `out` itself, or a single row. Only `left` may be transposed.
+    """
+    # With steps, all matrices are of one type to numba, so the product is compiled only once.
+    _multiply(out[::1, ::1], start[::1, ::1], left[::1, ::1], right[::1, ::1], floor)
+
+
+@compiled
+def apply_layer(layer: Array, inputs: Array, out: Array, floor: float) -> None:
+    """A layer is a matrix with a row for each input, and a last one for the bias."""
+    multiply(out, layer[-1:], inputs, layer[:-1], floor)
+
+
+@compiled
+def apply_layer_to_both(layer: Array, first: Array, second: Array, out: Array) -> None:
+    """A layer with a ReLU, whose inputs are two matrices side by side."""
+    multiply(out, layer[-1:], first, layer[: first.shape[1]], LINEAR)
+    multiply(out, out, second, layer[first.shape[1] : -1], RELU)
+
+
+@compiled
+def add_up(parts: Array, out: Array, factor: float) -> None:
+    """`out` becomes a multiple of the sum of the matrices that are stacked in `parts`."""
+    total, numbers, scale = _flat(out), _flat(parts), out.dtype.type(factor)
+    clear(total)
+    for start in range(0, len(numbers), len(total)):
+        part = numbers[start:]
+        for at in range(len(total)):
+            total[at] += scale * part[at]
+
+
+@compiled
+def through_relu(gradient: Array, outputs: Array) -> None:
+    """Take a gradient back through the ReLU that gave these outputs."""
+    numbers, passed, zero = _flat(gradient), _flat(outputs), gradient.dtype.type(0)
+    for at in range(len(numbers)):
+        number = numbers[at]
+        numbers[at] = number if passed[at] > 0 else zero

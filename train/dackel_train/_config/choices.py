@@ -1,0 +1,104 @@
+"""What a training config chooses among: agents, own code, memories, and the tables they make."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, Self
+
+from dackel_agents._specs.in_configs import read_hook, read_spec
+from dackel_agents._specs.memory import RATES, Memory, split_memory, with_memories
+from dackel_agents._specs.spec import Spec
+from dackel_env import Options
+from dackel_env._base.settings import SettingError, lower_case
+from dackel_env._shared import changed, read_profile
+
+SELF, PAST = "self", "past"
+
+
+class Located(str):
+    """A spec or a hook with its whole path, which remembers how it was given."""
+
+    given: str
+
+    @classmethod
+    def of(cls, found: object, given: object) -> Self:
+        located = cls(found)
+        located.given = getattr(given, "given", str(given).strip())
+        return located
+
+
+def agent_under(*key: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        spec = read_spec(value, key)
+        without_memory(spec)
+        return Located.of(spec, value)
+
+    return read
+
+
+def hook_under(*key: str) -> Callable[[object], str]:
+    return lambda value: Located.of(read_hook(value, key), value)
+
+
+def opponent(value: object) -> str:
+    name = str(value).strip().lower()
+    return name if name in (SELF, PAST) else agent_under("opponents", name)(value)
+
+
+def initial_network(value: object) -> str:
+    spec = read_spec(value, ("init",))
+    if not spec.checkpoint:
+        raise SettingError(f"{spec} is no checkpoint, run folder or shipped network")
+    return Located.of(spec, value)
+
+
+def without_memory(spec: Spec) -> tuple[Spec, Memory | None]:
+    """A user's class keeps a keyword `memory` of its own, unless that names a profile."""
+    if spec.member and "memory" in spec.keywords:
+        try:
+            read_profile(spec.keywords["memory"])
+        except SettingError:
+            return spec, None
+    return split_memory(spec)
+
+
+def against(options: Options, agent: str) -> Options:
+    """The options for a table with this agent, and its memory, in all seats but 0."""
+    memory = None if agent in (SELF, PAST) else without_memory(Spec.parse(agent))[1]
+    return with_memories(options, [None, *[memory] * (options.num_players - 1)])
+
+
+def is_one_memory(value: Mapping[Any, Any]) -> bool:
+    return {lower_case(key) for key in value} == set(RATES)
+
+
+def memory_text(value: object) -> str:
+    """A profile's name, or rates as `hand=100 focus=60 glance=30 slip=10`, which can be a key."""
+    profile = _memory(value)
+    return profile if isinstance(profile, str) else " ".join(f"{k}={x}" for k, x in profile)
+
+
+def _memory(value: object) -> Any:
+    if isinstance(value, str) and "=" in value:
+        with suppress(ValueError):
+            value = dict(pair.split("=") for pair in value.split())
+    return read_profile(value)
+
+
+def tables_of(
+    env: Options, mix: Mapping[str, Mapping[Any, float] | None], opponents: Mapping[str, float]
+) -> dict[tuple[Options, str], float]:
+    """Each pairing of options and opponent that is trained on, with its weight."""
+    axes = {key: weights for key, weights in mix.items() if weights}
+    tables: Counter[Any] = Counter()
+    for choices in itertools.product(*axes.values()):
+        chosen = dict(zip(axes, choices, strict=True))
+        share = math.prod(axes[key][choice] for key, choice in chosen.items())
+        if "memory" in chosen:
+            chosen["memory"] = _memory(chosen["memory"])
+        options = changed(env, **chosen)
+        for agent, weight in opponents.items():
+            tables[against(options, agent), agent] += share * weight  # type: ignore[assignment]
+    return dict(tables)

@@ -1,0 +1,70 @@
+"""How well a network plays, on deals that training never sees."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dackel_agents import Agent, exploitability
+from dackel_agents._exact import require_exact
+from dackel_agents._shared import Table, win_shares
+from dackel_agents._tournament import share_with_interval
+from dackel_env import Batch, DackelError
+from dackel_env._shared import spread
+
+from .._config.choices import against
+from .._config.sources import Sources
+from .._config.streams import EVALUATION, derive
+from .._config.training import TrainConfig
+from .metrics import Row, win_share_columns
+
+_GAMES_AT_ONCE = 4096
+
+
+class Match:
+    """An agent in seat 0 against a named one in all others.
+
+    The start player is random, so no seat is favoured.
+    """
+
+    def __init__(self, config: TrainConfig, sources: Sources, opponent: str) -> None:
+        self._options = against(config.env, opponent)
+        self._opponents = sources.seated(opponent, config.env.num_players, config.threads)
+
+    def win_share(
+        self, agent: Agent, games: int, seed: int, played: Callable[[int], None] | None = None
+    ) -> tuple[float, tuple[float, float]]:
+        """With its 95% interval. `played` hears how many games are over."""
+        shares = []
+        for seeds in np.array_split(spread(seed, games), -(-games // _GAMES_AT_ONCE)):
+            batch = Batch(len(seeds), autoreset=False, **self._options.model_dump())
+            table = Table(batch, [agent, *self._opponents])
+            table.reset(seeds=seeds)
+            for _ in table.play_out():
+                pass
+            shares.append(win_shares(batch)[:, 0])
+            if played:
+                played(sum(map(len, shares)))
+        return share_with_interval(np.concatenate(shares))
+
+
+class Evaluator:
+    def __init__(self, config: TrainConfig, sources: Sources, has_memory: bool) -> None:
+        self._config = config
+        self._matches = [Match(config, sources, each) for each in config.evaluation.opponents]
+        if config.evaluation.exact:
+            try:
+                require_exact(config.env)
+            except DackelError as error:
+                raise DackelError(f"evaluation.exact: {error}") from None
+            if has_memory:
+                raise DackelError("evaluation.exact: it needs a network without a memory")
+
+    def __call__(self, agent: Agent) -> Row:
+        config, row = self._config, {}
+        for place, match in enumerate(self._matches):
+            seed = derive(config.seed, EVALUATION)
+            share, interval = match.win_share(agent, config.evaluation.games, seed)
+            row |= dict(zip(win_share_columns(place), (share, *interval), strict=True))
+        if config.evaluation.exact:
+            row["exploitability"] = exploitability(agent, **config.env.model_dump()).exploitability
+        return row

@@ -1,0 +1,64 @@
+"""The resume file: all that a run needs to go on as if it had never stopped."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dackel_agents._neural import read_tensors, save_tensors
+from dackel_env import DackelError
+from dackel_env._base.arrays import Array
+from dackel_env._base.formats import Content, Format
+
+from .algorithm import Sections
+from .metrics import Row
+
+COUNTERS = ("steps", "updates", "games_played")
+
+
+def _without_metrics(header: Content) -> Content:
+    return header | {"columns": None}
+
+
+_FORMAT = Format("resume state", "resume state", (_without_metrics,))
+
+
+class Progress(NamedTuple):
+    counters: dict[str, int]
+    seconds: float
+    state: Sections
+    rows: list[Row] | None
+    """None in version 1, where only metrics.csv has them."""
+
+
+def save_progress(path: Path, progress: Progress) -> None:
+    rows = progress.rows or []
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    table = np.array([[row.get(name, np.nan) for name in columns] for row in rows])
+    tensors = {
+        f"{section}/{name}": array
+        for section, arrays in {**progress.state, "metrics": {"rows": table}}.items()
+        for name, array in arrays.items()
+    }
+    header = progress.counters | {"seconds": progress.seconds, "columns": columns}
+    save_tensors(path, _FORMAT, header, tensors)
+
+
+def read_progress(path: Path) -> Progress:
+    header, tensors = read_tensors(path.read_bytes(), str(path), _FORMAT)
+    state: dict[str, dict[str, Array]] = defaultdict(dict)
+    for key, array in tensors.items():
+        section, _, name = key.partition("/")
+        state[section][name] = array
+    try:
+        rows = None
+        if (columns := header["columns"]) is not None:
+            pairs = (
+                zip(columns, row, strict=True) for row in state.pop("metrics")["rows"].tolist()
+            )
+            rows = [{name: x for name, x in row if not np.isnan(x)} for row in pairs]
+        counters = {name: int(header[name]) for name in COUNTERS}
+        return Progress(counters, float(header["seconds"]), dict(state), rows)
+    except (KeyError, TypeError, ValueError) as error:
+        raise DackelError(f"{path} is damaged: {error!r}") from None
