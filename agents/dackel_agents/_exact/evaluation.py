@@ -1,24 +1,22 @@
 """How much a best response earns against an agent."""
 
 import math
-import warnings
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from dackel_env import DackelError, Options
+from dackel_env import Options
 from dackel_env._base.arrays import Array
 from dackel_env._base.checks import integer
-from dackel_env._base.errors import brief
 
+from .._given import agent_from, warn_of_misfits
 from .._jobs.progress import progress_bar
-from .._specs.spec import load
 from .asking import answers_of, gives_probabilities, policy_of, require_no_memory
 from .game import Game, games_of
 from .limits import require_exact
-from .public import FOLLOWER, STARTER
+from .openspiel_policy import PolicyInSeat, is_openspiel_policy, options_for
+from .public import FOLLOWER, ROLES, STARTER
 
 # An agent that only acts is measured this many times over, to tell the error.
 _REPEATS = 8
@@ -60,33 +58,24 @@ def exploitability(
         >>> round(exploitability("trusting", preset="tiny").exploitability, 5)
         0.23576
     """
-    require_exact(chosen := Options(**options))
+    is_policy = is_openspiel_policy(agent)
+    chosen = options_for(agent, options) if is_policy else Options(**options)
+    require_exact(chosen)
     if samples is not None:
         samples = integer("samples", samples, _REPEATS, 2**20)
-    agent = _ready(agent, chosen)
-    games = games_of(chosen)
+    if is_policy:
+        seated = [PolicyInSeat(agent, chosen, seat) for seat in range(chosen.num_players)]
+    else:
+        seated = [agent_from(agent)] * chosen.num_players
+        require_no_memory(seated[0], chosen)
+        warn_of_misfits(seated[0], chosen)
+    games = games_of(chosen, by_seat=is_policy)
     repeats, strata = 1, 1
-    if not gives_probabilities(agent):
+    if not gives_probabilities(seated[0]):
         affordable = _DECISIONS // games[0].information_states
         samples = samples or min(max(affordable, _FEWEST_SAMPLES), _MOST_SAMPLES)
         repeats, strata = _REPEATS, math.ceil(samples / _REPEATS)
-    total = repeats * strata * sum(game.information_states for game in games)
-    rng, asked = np.random.default_rng(0), 0
-    with progress_bar("asking the agent", total, "decisions", progress) as show:
-
-        def advance(rows: int) -> None:
-            nonlocal asked
-            show(asked := asked + rows, "")
-
-        def measure(game: Game, role: int) -> Array:
-            side = game.sides[role]
-            policy = policy_of(answers_of(agent), side, chosen, strata, rng, advance)
-            return side.reach(side.plan(policy))
-
-        figures = [
-            _judge(game, np.array([[measure(game, r) for _ in range(repeats)] for r in (0, 1)]))
-            for game in games
-        ]
+    figures = _measure(seated, games, repeats, strata, progress)
     earned, value, error = np.mean(figures, 0).tolist()
     if repeats > 1:
         # An action that n samples missed may still have a chance of 3 / n. It moves one seat's
@@ -95,17 +84,25 @@ def exploitability(
     return Exploitability(earned, 2 * earned, games[0].information_states, value, error)
 
 
-def _ready(agent: Any, options: Options) -> Any:
-    if isinstance(agent, str | PathLike):
-        agent = load(agent)
-    elif isinstance(agent, type) or (callable(agent) and not hasattr(agent, "act")):
-        agent = agent()
-    if not (gives_probabilities(agent) or callable(getattr(agent, "act", None))):
-        raise DackelError(f"{brief(agent)} is no agent: it has no method act(turns)")
-    require_no_memory(agent, options)
-    for misfit in agent.misfits(options) if hasattr(agent, "misfits") else ():
-        warnings.warn(f"the agent may play badly: {misfit}", stacklevel=3)
-    return agent
+def _measure(
+    seated: list[Any], games: list[Game], repeats: int, strata: int, progress: bool
+) -> list[tuple[float, float, float]]:
+    total = repeats * strata * sum(game.information_states for game in games)
+    rng, asked = np.random.default_rng(0), 0
+    with progress_bar("asking the agent", total, "decisions", progress) as show:
+
+        def advance(rows: int) -> None:
+            nonlocal asked
+            show(asked := asked + rows, "")
+
+        def reach(game: Game, role: int) -> Array:
+            side, ask = game.sides[role], answers_of(seated[game.seats[role]])
+            return side.reach(side.plan(policy_of(ask, side, game.options, strata, rng, advance)))
+
+        return [
+            _judge(game, np.array([[reach(game, role) for _ in range(repeats)] for role in ROLES]))
+            for game in games
+        ]
 
 
 def _judge(game: Game, reaches: Array) -> tuple[float, float, float]:

@@ -18,7 +18,7 @@ class Game:
     """The game in which seat `start` begins. A seat's strategy enters by its `Side.reach`."""
 
     def __init__(self, options: Options, start: int) -> None:
-        self.seats = start, 1 - start
+        self.options, self.seats = options, (start, 1 - start)
         tallies = Tallies(options.animals, options.dice)
         rolls, chances = rolls_of(options, tallies)
         nodes, leaves = public_tree(options)

@@ -58,9 +58,7 @@ class Nash:
             self._books = [
                 _Book(side, policy)
                 for game in games_of(turns.options)
-                for side, policy in zip(
-                    game.sides, self._solution(turns.options, game), strict=True
-                )
+                for side, policy in zip(game.sides, self._solution(game), strict=True)
             ]
             self._options = turns.options
         chances = np.zeros((len(turns), ACTIONS))
@@ -72,9 +70,9 @@ class Nash:
         chances /= totals
         return chances
 
-    def _solution(self, options: Options, game: Game) -> list[Array]:
+    def _solution(self, game: Game) -> list[Array]:
         tolerance = self._tolerance or (1e-3 if game.information_states > _MANY_STATES else 1e-4)
-        subject = ENV_ID, _SOLVER_VERSION, options.model_dump(exclude={"preset"}), game.seats
+        subject = ENV_ID, _SOLVER_VERSION, game.options.model_dump(exclude={"preset"}), game.seats
         name = hashlib.sha256(repr((subject, tolerance)).encode()).hexdigest()[:32]
         path = Path(platformdirs.user_cache_dir("dackel-drauf"), "nash", f"{name}.npz")
         # The cache is disposable: whatever is wrong with it, the game is solved again.

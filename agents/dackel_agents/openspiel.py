@@ -1,0 +1,54 @@
+"""Our agents as OpenSpiel's bots. Importing this also registers the game."""
+
+from typing import Any
+
+import numpy as np
+
+from dackel_env import DackelError, Options
+from dackel_env._base.checks import action_array, seed_or_fresh
+from dackel_env._tree import mask_of, observe, rounds_of
+from dackel_env.openspiel import DraufState, pyspiel  # type: ignore[attr-defined]
+
+from ._given import agent_from, warn_of_misfits
+from ._turns import Turns
+
+__all__ = ["AgentBot"]
+
+
+class AgentBot(pyspiel.Bot):  # type: ignore[misc]
+    """Plays one seat of `python_dackel_drauf`. It sees what it would in the environment.
+
+    An agent with a memory must be asked on each of its turns, even where it has no choice.
+
+    Args:
+        agent: A spec as for `load`, an agent or its class.
+        seed: Fixes the numbers that the agent gets as `turns.uniform`.
+
+    Example:
+        >>> from dackel_agents.openspiel import AgentBot
+        >>> from dackel_env.openspiel import load_game
+        >>> from pyspiel import evaluate_bots
+        >>> bots = [AgentBot("nash", seed=0), AgentBot("racer", seed=1)]
+        >>> sum(evaluate_bots(load_game(preset="tiny").new_initial_state(), bots, 7))
+        0.0
+    """
+
+    def __init__(self, agent: Any, seed: int | None = None) -> None:
+        super().__init__()
+        self._agent, self._rng = agent_from(agent), np.random.default_rng(seed_or_fresh(seed))
+        self._options: Options | None = None
+
+    def restart_at(self, state: Any) -> None:
+        """Nothing to do: a state says whether this is the seat's first decision."""
+
+    def step(self, state: Any) -> int:
+        if not isinstance(state, DraufState) or state.current_player() < 0:
+            raise DackelError("a bot needs a state of python_dackel_drauf with a seat to move")
+        table, seat = state.table, state.current_player()
+        if table.options != self._options:
+            self._options = table.options
+            warn_of_misfits(self._agent, table.options)
+        first = all(who != seat for notes in rounds_of(table, seat) for who, _ in notes.moves)
+        seen = observe(table, seat), mask_of(table, seat)
+        turns = Turns(*seen, self._rng.random(), seat, first, table.options)
+        return int(action_array(self._agent.act(turns), 1)[0])

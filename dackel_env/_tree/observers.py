@@ -1,0 +1,66 @@
+"""A seat's observation and its information state, in the form of OpenSpiel's observers."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from .._base.arrays import Array
+from .._base.terms import ACTIONS
+from .._observation import VIEW_HIGH, features
+from .._options import Options
+from .._text.position import describe
+from .notes import Notes, NotesLayout, notes_text
+from .rules import Table
+from .view import observe
+
+
+class AtTable(Protocol):
+    table: Table
+
+
+def mask_of(table: Table, seat: int) -> Array:
+    mask = np.zeros(ACTIONS, bool)
+    mask[table.legal_actions()] = seat == table.turn
+    return mask
+
+
+def rounds_of(table: Table, seat: int) -> tuple[Notes, ...]:
+    return *table.players[seat].earlier_notes, table.players[seat].notes
+
+
+class ViewObserver:
+    """The environment's observation, as its `features` and as `describe` words it."""
+
+    def __init__(self) -> None:
+        self.tensor = np.zeros(len(VIEW_HIGH), np.float32)
+        self.dict = {"observation": self.tensor}
+
+    def set_from(self, state: AtTable, player: int) -> None:
+        self.tensor[:] = features(observe(state.table, player))
+
+    def string_from(self, state: AtTable, player: int) -> str:
+        return describe(observe(state.table, player), mask_of(state.table, player))
+
+
+class NotesObserver:
+    """Perfect recall: who I am, and my notes, with a row for each round that may be played."""
+
+    def __init__(self, options: Options) -> None:
+        self._layout = NotesLayout(options)
+        shapes: dict[str, tuple[int, ...]] = {"player": (options.num_players,)}
+        shapes |= {name: (self._layout.rounds, *row) for name, row in self._layout.shapes.items()}
+        ends = np.cumsum([math.prod(shape) for shape in shapes.values()])
+        self.tensor = np.zeros(ends[-1], np.float32)
+        pieces = zip(shapes.items(), np.split(self.tensor, ends[:-1]), strict=True)
+        self.dict = {name: piece.reshape(shape) for (name, shape), piece in pieces}
+
+    def set_from(self, state: AtTable, player: int) -> None:
+        self.tensor.fill(0)
+        self.dict["player"][player] = 1
+        for number, notes in enumerate(rounds_of(state.table, player)):
+            for name, values in self._layout.numbers(notes).items():
+                self.dict[name][number] = values
+
+    def string_from(self, state: AtTable, player: int) -> str:
+        return "\n".join([f"seat {player}", *map(notes_text, rounds_of(state.table, player))])

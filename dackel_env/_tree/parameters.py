@@ -1,0 +1,66 @@
+"""Options as OpenSpiel's game parameters, which are flat and have one type each.
+
+A game's name holds its parameters between commas, so lists go between spaces, and inner ones
+between slashes. -1, the empty text and False stand for a key that is left out.
+"""
+
+from typing import Any
+
+from .._base.settings import SettingError
+from .._base.terms import ANIMAL_NAMES, RATE_NAMES
+from .._options import Options, Rates, profiles_by_seat
+
+LEFT_OUT: dict[str, int | str | bool] = {
+    name: {int: -1, bool: False}.get(field.annotation, "")  # type: ignore[arg-type]
+    for name, field in Options.model_fields.items()
+}
+
+
+def given_in(parameters: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in parameters.items() if value != LEFT_OUT.get(name)}
+
+
+def options_from(parameters: dict[str, Any]) -> Options:
+    given = given_in(parameters)
+    for name in given.keys() & {"looks", "specials", "memory", "dice_faces"}:
+        if "," in given[name]:
+            raise SettingError("OpenSpiel cannot store a comma; write spaces instead", (name,))
+        given[name] = given[name].split()
+    if given.get("looks") == ["none"]:
+        given["looks"] = None
+    if "dice_faces" in given:
+        given["dice_faces"] = [die.split("/") for die in given["dice_faces"]]
+    if "memory" in given:
+        profiles = [_read_profile(profile) for profile in given["memory"]]
+        given["memory"] = profiles[0] if len(profiles) == 1 else profiles
+    return Options(**given)
+
+
+def parameters_from(options: Options) -> dict[str, Any]:
+    """The keys that the options were given."""
+    written = options.model_dump() | {
+        "preset": options.preset or "",
+        "looks": " ".join(map(str, options.looks or ["none"])),
+        "specials": " ".join(map(str, options.specials)),
+        "memory": " ".join(map(_write_profile, profiles_by_seat(options))),
+        "dice_faces": " ".join(
+            "/".join(ANIMAL_NAMES[animal] for animal in die) for die in options.dice_faces
+        ),
+    }
+    if not isinstance(options.memory, tuple):
+        written["memory"] = _write_profile(options.memory)
+    names = set(options.model_fields_set)
+    if options.preset and Options(preset=options.preset).glimpse > options.glimpse:
+        names = set(written) - {"preset"}  # False would count as left out.
+    return {name: value for name, value in written.items() if name in names}
+
+
+def _read_profile(text: str) -> str | dict[str, str]:
+    rates = text.split("/")
+    return dict(zip(RATE_NAMES, rates, strict=True)) if len(rates) == len(RATE_NAMES) else text
+
+
+def _write_profile(profile: str | Rates) -> str:
+    return (
+        profile if isinstance(profile, str) else "/".join(map(str, profile.model_dump().values()))
+    )

@@ -1,0 +1,173 @@
+"""Importing this registers the game with OpenSpiel, as `python_dackel_drauf`."""
+
+from random import Random
+from typing import Any
+
+from ._base.checks import illegal_action, integer
+from ._base.errors import DackelError
+from ._base.terms import ACTIONS, ANIMAL_NAMES, CARDS, MAX_SEATS, MIN_SEATS, SPECIAL_NAMES, Phase
+from ._options import Options
+from ._text.moves import move_name
+from ._tree.chance import OUTCOMES, Kind
+from ._tree.notes import NotesLayout
+from ._tree.observers import NotesObserver, ViewObserver, mask_of, rounds_of
+from ._tree.parameters import LEFT_OUT, given_in, options_from, parameters_from
+from ._tree.resampling import history_for
+from ._tree.rules import LEAD_VALUE, Table
+
+try:
+    import pyspiel
+except ModuleNotFoundError as error:
+    error.msg = 'OpenSpiel needs the extra "openspiel": run pip install ".[openspiel]" in a clone'
+    raise
+
+__all__ = ["load_game"]
+
+_NAME = "python_dackel_drauf"
+# The tensor of an information state has a row for every round.
+_MAX_ROUNDS = 1000
+
+
+def load_game(**options: Any) -> "DraufGame":
+    """As `pyspiel.load_game("python_dackel_drauf", …)`, but with options in their usual form.
+
+    Args:
+        **options: The keywords of `Options`.
+
+    Example:
+        >>> from dackel_env.openspiel import load_game
+        >>> print(load_game(preset="tiny", memory=["sharp", "hazy"]))
+        python_dackel_drauf(memory=sharp hazy,preset=tiny)
+    """
+    return DraufGame(parameters_from(Options(**options)))
+
+
+def _game_type(is_shaped: bool) -> Any:
+    rewards = pyspiel.GameType.RewardModel
+    return pyspiel.GameType(
+        short_name=_NAME,
+        long_name="Python Dackel drauf!",
+        dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+        chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+        utility=pyspiel.GameType.Utility.ZERO_SUM,
+        reward_model=rewards.REWARDS if is_shaped else rewards.TERMINAL,
+        max_num_players=MAX_SEATS,
+        min_num_players=MIN_SEATS,
+        provides_information_state_string=True,
+        provides_information_state_tensor=True,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=LEFT_OUT,
+    )
+
+
+class DraufGame(pyspiel.Game):  # type: ignore[misc]
+    def __init__(self, parameters: dict[str, Any] | None = None) -> None:
+        self.options = options = options_from(parameters or {})
+        layout, seats = NotesLayout(options), options.num_players
+        integer("max_rounds in OpenSpiel", layout.rounds, 1, _MAX_ROUNDS)
+        is_shaped = options.reward == "shaped"
+        # A truncated game keeps its potential.
+        bound = LEAD_VALUE * CARDS if is_shaped else 0
+        info = pyspiel.GameInfo(
+            num_distinct_actions=ACTIONS,
+            max_chance_outcomes=OUTCOMES,
+            num_players=seats,
+            min_utility=min(-1 / (seats - 1), -bound),
+            max_utility=max(1.0, bound),
+            utility_sum=0.0,
+            max_game_length=layout.rounds * layout.moves,
+        )
+        super().__init__(_game_type(is_shaped), info, given_in(parameters or {}))
+        items = options.hand_size + options.dice
+        self._most_chance_nodes = layout.rounds * (seats * items * (options.max_look + 1) + 1)
+        self._new_table = Table(options)
+
+    def new_initial_state(self) -> "DraufState":
+        return DraufState(self, self._new_table.copy())
+
+    def max_chance_nodes_in_history(self) -> int:
+        return self._most_chance_nodes
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Any:
+        own_view = (True, pyspiel.PrivateInfoType.SINGLE_PLAYER)
+        if params or (
+            iig_obs_type and (iig_obs_type.public_info, iig_obs_type.private_info) != own_view
+        ):
+            raise DackelError("an observer sees the table as one seat does, and has no parameters")
+        if iig_obs_type and iig_obs_type.perfect_recall:
+            return NotesObserver(self.options)
+        return ViewObserver()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DraufGame, (self.get_parameters(),)
+
+
+class DraufState(pyspiel.State):  # type: ignore[misc]
+    def __init__(self, game: DraufGame, table: Table) -> None:
+        super().__init__(game)
+        self.table = table
+
+    def current_player(self) -> int:
+        if self.table.turn >= 0:
+            return self.table.turn
+        return int(pyspiel.PlayerId.TERMINAL if self.is_terminal() else pyspiel.PlayerId.CHANCE)
+
+    def is_terminal(self) -> bool:
+        return self.table.phase == Phase.OVER
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        event = self.table.event
+        return list(self.table.odds(event)) if event else []
+
+    def rewards(self) -> list[float]:
+        return list(self.table.rewards)
+
+    def returns(self) -> list[float]:
+        return list(self.table.returns)
+
+    def resample_from_infostate(self, player_id: int, sampler: Any) -> "DraufState":
+        """A game that this seat cannot tell from this one. `sampler()` is uniform in [0, 1)."""
+        seat = integer("player_id", player_id, 0, len(self.table.players) - 1)
+        if self.table.event:
+            raise DackelError("a state can be resampled only when chance is not to move")
+        state: DraufState = self.get_game().new_initial_state()
+        rounds = rounds_of(self.table, seat)
+        for action in history_for(self.table.options, seat, rounds, Random(sampler())):
+            state.apply_action(action)
+        return state
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return self.table.legal_actions()
+
+    def _apply_action(self, action: int) -> None:
+        table = self.table
+        if event := table.event:
+            if action not in dict(table.odds(event)):
+                raise DackelError(f"chance has no outcome {action} here")
+            table.happen(action)
+        elif action in table.legal_actions():
+            table.play(action)
+        elif self.is_terminal():
+            raise DackelError("the game is over")
+        else:
+            raise illegal_action(action, mask_of(table, table.turn), f"seat {table.turn}")
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        if player != pyspiel.PlayerId.CHANCE:
+            return move_name(action)
+        if not (event := self.table.event):
+            return f"outcome {action}"
+        if event.kind == Kind.START:
+            return f"seat {action} starts"
+        names = SPECIAL_NAMES if event.kind == Kind.DRAW_SPECIAL else (*ANIMAL_NAMES, "nothing")
+        who = "chance" if event.kind == Kind.ROLL else f"seat {event.seat}"
+        return f"{who} {event.kind.value} {', '.join(names[n] for n in event.labels(action))}"
+
+    def __str__(self) -> str:
+        """OpenSpiel's tools tell states apart by this, so it holds the whole history."""
+        return f"{self.table}\nhistory: {self.history_str()}"
+
+
+pyspiel.register_game(_game_type(is_shaped=False), DraufGame)
