@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from dackel_env import DackelError, Options
+from dackel_env import DackelError
 from dackel_env._base.checks import action_array, seed_or_fresh
 from dackel_env._tree import mask_of, observe, rounds_of
 from dackel_env.openspiel import DraufState, pyspiel  # type: ignore[attr-defined]
 
-from ._given import agent_from, warn_of_misfits
+from ._given import agent_from
 from ._turns import Turns
 
 __all__ = ["AgentBot"]
@@ -36,7 +36,6 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
     def __init__(self, agent: Any, seed: int | None = None) -> None:
         super().__init__()
         self._agent, self._rng = agent_from(agent), np.random.default_rng(seed_or_fresh(seed))
-        self._options: Options | None = None
 
     def restart_at(self, state: Any) -> None:
         """Nothing to do: a state says whether this is the seat's first decision."""
@@ -45,9 +44,6 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
         if not isinstance(state, DraufState) or state.current_player() < 0:
             raise DackelError("a bot needs a state of python_dackel_drauf with a seat to move")
         table, seat = state.table, state.current_player()
-        if table.options != self._options:
-            self._options = table.options
-            warn_of_misfits(self._agent, table.options)
         first = all(who != seat for notes in rounds_of(table, seat) for who, _ in notes.moves)
         seen = observe(table, seat), mask_of(table, seat)
         turns = Turns(*seen, self._rng.random(), seat, first, table.options)

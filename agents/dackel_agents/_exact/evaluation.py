@@ -10,7 +10,7 @@ from dackel_env import Options
 from dackel_env._base.arrays import Array
 from dackel_env._base.checks import integer
 
-from .._given import agent_from, warn_of_misfits
+from .._given import agent_from
 from .._jobs.progress import progress_bar
 from .asking import answers_of, gives_probabilities, policy_of, require_no_memory
 from .game import Game, games_of
@@ -68,7 +68,6 @@ def exploitability(
     else:
         seated = [agent_from(agent)] * chosen.num_players
         require_no_memory(seated[0], chosen)
-        warn_of_misfits(seated[0], chosen)
     games = games_of(chosen, by_seat=is_policy)
     repeats, strata = 1, 1
     if not gives_probabilities(seated[0]):
