@@ -51,3 +51,10 @@ def tiny():
         "evaluation": {"games": 8, "times": 2},
         "threads": 1,
     }
+
+
+@pytest.fixture
+def nash_cache(tmp_path, monkeypatch):
+    """An empty folder for the solutions of `nash`, in place of the user's."""
+    monkeypatch.setattr("platformdirs.user_cache_dir", lambda _: tmp_path)
+    return tmp_path / "nash"

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import typer
 
-import dackel_agents
-import dackel_env
+import dackel_agents.openspiel
+import dackel_env.openspiel
 import dackel_train
 from dackel_agents._tournament.config import TournamentConfig
 from dackel_train._cli import app
@@ -18,7 +18,7 @@ from dackel_train._config.training import TrainConfig
 from dackel_train._sweep.grid import SweepConfig
 from playing import ROOT
 
-PACKAGES = (dackel_env, dackel_agents, dackel_train)
+PACKAGES = (dackel_env, dackel_agents, dackel_train, dackel_env.openspiel, dackel_agents.openspiel)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = typer.main.get_command(app).commands
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

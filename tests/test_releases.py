@@ -5,8 +5,8 @@ import inspect
 import pytest
 import typer
 
-import dackel_agents
-import dackel_env
+import dackel_agents.openspiel
+import dackel_env.openspiel
 import dackel_train
 from dackel_agents._tournament.config import TournamentConfig
 from dackel_train._cli import app
@@ -35,7 +35,8 @@ def instances():
 
 
 def public_surface():
-    for package in (dackel_env, dackel_agents, dackel_train):
+    doors = dackel_env.openspiel, dackel_agents.openspiel
+    for package in (dackel_env, dackel_agents, dackel_train, *doors):
         for name in package.__all__:
             thing, title = getattr(package, name), f"{package.__name__}.{name}"
             function = thing.__init__ if inspect.isclass(thing) else thing
@@ -73,4 +74,5 @@ def test_nothing_else_looks_public(package):
     assert {name for name in vars(package) if not name.startswith("_")} <= {
         *package.__all__,
         "configs",
+        "openspiel",
     }

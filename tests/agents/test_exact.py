@@ -8,6 +8,8 @@ from dackel_agents._exact import limits, nash
 from dackel_agents._exact.game import games_of
 from dackel_env import Action, Batch, DackelError, Options
 
+pytestmark = pytest.mark.usefixtures("nash_cache")
+
 HAZY = {"hand": 40, "focus": 70, "glance": 20, "slip": 30}
 ODD_GAMES = [
     {"preset": "tiny", "memory": ["perfect", HAZY], "looks": (2, 3), "specials": (1, 2, 3)},
@@ -15,12 +17,6 @@ ODD_GAMES = [
     {"preset": "tiny", "hand_size": 9, "goal": 2, "max_rounds": 1, "reward": "shaped"},
     {"preset": "tiny", "memory": [HAZY | {"hand": 0, "glance": 0}, HAZY | {"focus": 100}]},
 ]
-
-
-@pytest.fixture(autouse=True)
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(nash.platformdirs, "user_cache_dir", lambda _: tmp_path)
-    return tmp_path / "nash"
 
 
 class OnlyActs:
@@ -189,19 +185,19 @@ def test_what_is_no_agent_or_plays_illegally_is_named():
         exploitability(7, preset="tiny")
 
 
-def test_a_solution_is_kept_and_may_be_lost(cache, monkeypatch):
+def test_a_solution_is_kept_and_may_be_lost(nash_cache, monkeypatch):
     solved, solve = [], nash.solve
     monkeypatch.setattr(nash, "solve", lambda *given: solved.append(1) or solve(*given))
     first = exploitability("nash", preset="tiny")
-    [path] = cache.iterdir()
+    [path] = nash_cache.iterdir()
     whole = path.read_bytes()
     flipped = whole[:300] + bytes([whole[300] ^ 1]) + whole[301:]
     for times, content in enumerate((whole, b"", whole[:-40], flipped), 1):
         path.write_bytes(content)
         assert (exploitability("nash", preset="tiny"), len(solved)) == (first, times)
     path.unlink()
-    cache.rmdir()
-    cache.write_text("a file, where the folder should be")
+    nash_cache.rmdir()
+    nash_cache.write_text("a file, where the folder should be")
     assert exploitability("nash", preset="tiny") == first
 
 

@@ -173,7 +173,7 @@ def some_policy(game):
     [
         {"dice": 1, "memory": ["perfect", HAZY | {"hand": 100}]},
         {"hand_size": 1, "dice": 1, "looks": (2, 2), "memory": [HAZY, "perfect"]},
-        {"hand_size": 4, "memory": "perfect", "goal": 1, "max_rounds": 1, "reward": "shaped"},
+        {"dice": 1, "memory": "perfect", "goal": 2, "max_rounds": 1, "reward": "shaped"},
         pytest.param({}, marks=pytest.mark.slow),
     ],
     ids=str,
@@ -184,7 +184,7 @@ def test_openspiel_finds_the_same_exploitability(more):
     assert exploitability(some_policy(game)).nash_conv == pytest.approx(theirs, abs=1e-9)
 
 
-def test_openspiels_cfr_finds_our_value():
+def test_openspiels_cfr_finds_our_value(nash_cache):
     options = {"preset": "tiny", "dice": 1, "hand_size": 1, "memory": [HAZY, "perfect"]}
     solver = pyspiel.CFRPlusSolver(load_game(**options))
     for _ in range(30):

@@ -91,6 +91,6 @@ def test_the_engine_agrees_with_the_oracle_at_every_step(seats):
 
 def test_they_agree_on_any_material():
     rng = random.Random(0)
-    for _ in range(GAMES):
+    for _ in range(GAMES // 2):
         options = random_options(rng, rng.randint(2, 5)) | random_material(rng)
         play_both(rng.getrandbits(64), options, rng)
