@@ -122,7 +122,7 @@ class _Worker:
             self.pipe.send_bytes(self._payload)
 
     def _crash(self, is_late: bool = False) -> Crash:
-        who = self._mark.suspect
+        who, name = self._mark.suspect, self._mark.name.decode(errors="replace")
         self.end()
         status = self.process.exitcode or 0
         cause = f"exit status {status}" if status >= 0 else str(signal.strsignal(-status))
@@ -133,7 +133,7 @@ class _Worker:
             )
         if sys.platform != "win32" and status == -signal.SIGKILL:
             cause += ", perhaps for want of memory"
-        return Crash(cause, who if who >= 0 else None, is_late)
+        return Crash(cause, who if who >= 0 else None, is_late, name)
 
 
 @contextmanager

@@ -20,15 +20,20 @@ from .._specs.pickles import dumps
 
 READY, WARNED, RETURNED, RAISED = range(4)
 _PR_SET_PDEATHSIG = 1
+_LONGEST_NAME = 1024
 
 
 class Mark(ctypes.Structure):
     """Shared with the parent, so that it can be read after a crash or during a hang."""
 
-    _fields_ = (("suspect", ctypes.c_int), ("deadline", ctypes.c_double))
+    _fields_ = (
+        ("suspect", ctypes.c_int),
+        ("deadline", ctypes.c_double),
+        ("name", ctypes.c_char * _LONGEST_NAME),
+    )
 
     def clear(self) -> None:
-        self.suspect, self.deadline = -1, math.inf
+        self.suspect, self.deadline, self.name = -1, math.inf, b""
 
 
 class Crash(NamedTuple):
@@ -37,6 +42,7 @@ class Crash(NamedTuple):
     cause: str
     suspect: int | None = None
     is_late: bool = False
+    name: str = ""
 
     def as_error(self) -> ChildProcessError:
         return ChildProcessError(f"a worker process died: {self.cause}")
@@ -45,9 +51,10 @@ class Crash(NamedTuple):
 _mark = Mark()
 
 
-def suspect(who: int, seconds: float | None) -> None:
+def suspect(who: int, seconds: float | None, name: str = "") -> None:
     """From here on, a crash is laid to `who`, as is taking longer than `seconds`."""
     _mark.suspect, _mark.deadline = who, time.monotonic() + (seconds or math.inf)
+    _mark.name = name.encode(errors="replace")[:_LONGEST_NAME]
 
 
 def acquit() -> None:

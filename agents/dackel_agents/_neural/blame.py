@@ -7,15 +7,19 @@ from pathlib import Path
 
 from dackel_env import DackelError
 
+from .._jobs.watch import watched
 from .._specs.namespace import PREFIX
 
 
 @contextmanager
-def blamed(who: str) -> Iterator[None]:
+def blamed(who: str, building: bool = False) -> Iterator[None]:
     """Turns whatever is raised into an error that names the code, the cause and the line."""
     try:
-        yield
-    except (Exception, SystemExit) as error:
+        with watched(who, building):
+            yield
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         places = [
             f", in line {line} of {Path(frame.f_code.co_filename).name}"
             for frame, line in traceback.walk_tb(error.__traceback__)

@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 
 from dackel_env import Options
 
+from .._jobs.watch import BUILDING_SECONDS
 from .._jobs.worker import acquit, suspect
 from .._specs.pinned import PinnedAgent
 from .._turns import Agent, Turns
 from .entrants import Entrant
-
-# Imports and weights take their time, however quick the agent is afterwards.
-BUILDING_SECONDS = 60.0
 
 
 class Player(NamedTuple):

@@ -23,5 +23,5 @@ OnIllegal = Annotated[
 ]
 TimeLimit = Annotated[
     str | None,
-    typer.Option(metavar="SECONDS", help="Your own agent fails if one call takes longer."),
+    typer.Option(metavar="SECONDS", help="Your own code fails if one call takes longer."),
 ]

@@ -21,6 +21,8 @@ class Located(str):
     """A spec or a hook with its whole path, which remembers how it was given."""
 
     given: str
+    memory: Memory | None = None
+    """An agent's. It is kept here since a spec can be parsed only where its files are."""
 
     @classmethod
     def of(cls, found: object, given: object) -> Self:
@@ -32,8 +34,9 @@ class Located(str):
 def agent_under(*key: str) -> Callable[[object], str]:
     def read(value: object) -> str:
         spec = read_spec(value, key)
-        without_memory(spec)
-        return Located.of(spec, value)
+        located = Located.of(spec, value)
+        located.memory = without_memory(spec)[1]
+        return located
 
     return read
 
@@ -66,7 +69,10 @@ def without_memory(spec: Spec) -> tuple[Spec, Memory | None]:
 
 def against(options: Options, agent: str) -> Options:
     """The options for a table with this agent, and its memory, in all seats but 0."""
-    memory = None if agent in (SELF, PAST) else without_memory(Spec.parse(agent))[1]
+    if isinstance(agent, Located):
+        memory = agent.memory
+    else:
+        memory = None if agent in (SELF, PAST) else without_memory(Spec.parse(agent))[1]
     return with_memories(options, [None, *[memory] * (options.num_players - 1)])
 
 

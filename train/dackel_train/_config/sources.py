@@ -1,10 +1,13 @@
 """The agents and the code that a training config names, read once when its run starts."""
 
+import functools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 from dackel_agents import Agent
-from dackel_agents._neural import Blueprint, Checkpoint, Encoder, NeuralAgent, read_checkpoint
+from dackel_agents._jobs.watch import build_watched, watched
+from dackel_agents._neural import Blueprint, Checkpoint, Encoder, read_checkpoint
 from dackel_agents._specs.code import Hook
 from dackel_agents._specs.pinned import PinnedAgent, changes
 from dackel_agents._specs.spec import Spec
@@ -15,6 +18,8 @@ from .training import TrainConfig, resolved
 
 # By a config's key: the `name` as it was given there, and the digests of its `contents`.
 Identities = dict[str, dict[str, Any]]
+
+_AGENT_KEYS = ("opponents", "evaluation")
 
 
 @dataclass(frozen=True)
@@ -28,34 +33,62 @@ class Sources:
 
     @classmethod
     def of(cls, config: TrainConfig, with_init: bool = True) -> Self:
-        agents: dict[str, PinnedAgent] = {}
-        hooks, init, identities = {}, None, {}
-        for key, text in _named_in(config).items():
-            if key == "init":
-                if not with_init:
-                    continue
-                init = PinnedAgent.of(Spec.parse(text))
-                contents = init.contents
-            elif key.startswith(("opponents", "evaluation")):
-                if text not in agents:
-                    agents[text] = PinnedAgent.of(without_memory(Spec.parse(text))[0])
-                contents = agents[text].contents
-            else:
-                hooks[key] = Hook.read(text)
-                contents = hooks[key].code.contents
-            identities[key] = {"name": getattr(text, "given", text), "contents": contents}
-        return cls(agents, hooks, init, identities)
+        return cls.of_all([config], with_init)[0]
+
+    @classmethod
+    def of_all(cls, configs: Iterable[TrainConfig], with_init: bool = True) -> list[Self]:
+        """What several configs name is read once for all of them."""
+        pin = functools.cache(lambda text: PinnedAgent.of(without_memory(Spec.parse(text))[0]))
+        read_hook = functools.cache(Hook.read)
+
+        def sources_of(config: TrainConfig) -> Self:
+            agents, hooks, init, identities = {}, {}, None, {}
+            for key, text in _named_in(config).items():
+                if key == "init":
+                    if not with_init:
+                        continue
+                    init = pin(text)
+                    contents = init.contents
+                elif key.startswith(_AGENT_KEYS):
+                    agents[text] = pin(text)
+                    contents = agents[text].contents
+                else:
+                    hooks[key] = read_hook(text)
+                    contents = hooks[key].code.contents
+                identities[key] = {"name": _given(text), "contents": contents}
+            return cls(agents, hooks, init, identities)
+
+        return [sources_of(config) for config in configs]
 
     @property
     def is_built_in(self) -> bool:
         """Whether a run with these executes none but the project's own code."""
-        return not self.hooks and all(agent.is_built_in for agent in self.agents.values())
+        return not self.own_code
+
+    @property
+    def own_code(self) -> list[str]:
+        """The names of the users' code that a run with these executes."""
+        agents = (text for text, pin in self.agents.items() if not pin.is_built_in)
+        hooks = (f"{key} {hook}" for key, hook in self.hooks.items())
+        return [*hooks, *(f"agent {_given(text)}" for text in agents)]
+
+    @property
+    def libraries(self) -> set[str]:
+        """The packages that do not travel with these, so that a cluster must have the same."""
+        of_agents = (name for agent in self.agents.values() for name in agent.libraries)
+        return {*of_agents, *(name for hook in self.hooks.values() for name in hook.code.libraries)}
+
+    def load_hooks(self) -> None:
+        for key, hook in self.hooks.items():
+            with watched(f"the import of {key} {hook}", building=True):
+                hook.load()
 
     def seated(self, spec: str, seats: int, threads: int) -> list[Agent]:
         """A new agent for each seat but 0."""
-        agents = [self.agents[spec].build() for _ in range(1, seats)]
-        for agent in agents:
-            if isinstance(agent, NeuralAgent):
+        pin = self.agents[spec]
+        agents: list[Any] = [build_watched(pin, _given(spec)) for _ in range(1, seats)]
+        if pin.weights is not None:
+            for agent in agents:
                 agent.use_threads(threads)
         return agents
 
@@ -122,6 +155,10 @@ def _named_in(config: TrainConfig) -> dict[str, str]:
         "init": config.init,
     }
     return {key: text for key, text in named.items() if text and text not in (SELF, PAST)}
+
+
+def _given(text: str) -> str:
+    return getattr(text, "given", text)
 
 
 def _shape_of(blueprint: Blueprint) -> dict[str, Any]:

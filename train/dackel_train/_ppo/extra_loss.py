@@ -18,7 +18,7 @@ class ExtraLoss(nn.Module):
         super().__init__()
         self.who, term = f"ppo.extra_loss {hook}", hook.load()
         if inspect.isclass(term):
-            with blamed(f"{self.who}, built with the network,"), hook.code.entered():
+            with blamed(f"{self.who}, built with the network,", building=True), hook.code.entered():
                 term = term(network)
         self.term = term
 

@@ -41,10 +41,7 @@ def train(
         folder = train("quick", overrides=["seed=1"], callback=lambda row, agent: print(row))
         ```
     """
-    draft = Draft.read(config).override(overrides)
-    folder = RunFolder(unused_folder(draft.name) if out is None else Path(out))
-    checked = draft.check(TrainConfig)
-    warn_of_stored_goal(draft, checked)
+    checked, folder = planned(config, out, overrides)
     return run(checked, folder, progress=progress, callback=callback, must_be_new=True)
 
 
@@ -67,6 +64,21 @@ def resume(
     return run(opened.config(), opened, progress=progress, callback=callback)
 
 
+def planned(
+    config: Given, out: str | PathLike[str] | None, overrides: Iterable[str]
+) -> tuple[TrainConfig, RunFolder]:
+    draft = Draft.read(config).override(overrides)
+    folder = RunFolder(unused_folder(draft.name) if out is None else Path(out))
+    checked = draft.check(TrainConfig)
+    warn_of_stored_goal(draft, checked)
+    return checked, folder
+
+
+def sources_for(config: TrainConfig, folder: RunFolder) -> Sources:
+    """A run that has been saved needs `init` no more."""
+    return Sources.of(config, with_init=not folder.resume_file.exists())
+
+
 def run(
     config: TrainConfig,
     folder: RunFolder,
@@ -85,12 +97,13 @@ def run(
     elif folder.is_finished():
         mend(folder, config)
         return folder.path
-    sources = sources or Sources.of(config, with_init=not folder.resume_file.exists())
+    sources = sources or sources_for(config, folder)
     if folder.about_file.exists():
         folder.require_same(sources)
     with progress_bar("Training", config.steps, "steps", progress) as show:
         from .loop import Run
 
+        sources.load_hooks()
         prepared = Run(config, folder, sources)
         with locked(folder.path):
             if must_be_new or not folder.about_file.exists():

@@ -15,7 +15,8 @@ from .._runs.folder import RunFolder
 from .grid import Setting
 from .names import folder_name
 
-FORMAT = Format("dackel-sweep", "sweep", has_env_version=False)
+# Version 1 has a percentile bootstrap's intervals. Nothing is read from a summary but its header.
+FORMAT = Format("dackel-sweep", "sweep", (dict,), has_env_version=False)
 SUMMARY_NAME = "sweep.json"
 
 
@@ -65,32 +66,21 @@ def place_runs(path: Path, settings: Sequence[Setting]) -> list[list[Run]]:
     placed = []
     for setting, home in zip(settings, homes, strict=True):
         if others and not home.exists():
-            wanted = _flat(setting.config)
+            wanted = flat(setting.config)
             home = next((other for other in others if others[other] == wanted), home)
             others.pop(home, None)
         placed.append([Run(setting, seed, home / f"seed-{seed}") for seed in setting.seeds])
     return placed
 
 
-def require_same_config(run: Run) -> None:
-    if run.folder.about_file.exists():
-        stored = run.folder.config()
-        was, now = _flat(stored) | {"seed": stored.seed}, _flat(run.config) | {"seed": run.seed}
-        if keys := sorted(key for key in was.keys() | now.keys() if was.get(key) != now.get(key)):
-            raise DackelError(
-                f"{run.path} holds a run with another config, which differs in {', '.join(keys)}. "
-                "Choose another folder"
-            )
-
-
 def _configs_in(homes: set[Path]) -> Iterator[tuple[Path, dict[str, Any]]]:
     for home in sorted(homes):
         if about := min(home.glob("seed-*/run.json"), default=None):
             with suppress(DackelError):  # It is of a setting that has left the grid.
-                yield home, _flat(RunFolder(about.parent).config())
+                yield home, flat(RunFolder(about.parent).config())
 
 
-def _flat(config: TrainConfig) -> dict[str, Any]:
+def flat(config: TrainConfig) -> dict[str, Any]:
     """Every `key.path` but the seed, with its value."""
 
     def leaves(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, Any]]:

@@ -15,6 +15,7 @@ from dackel_env._base.settings import Seed, SettingError, Settings, as_list
 from .._config.key_paths import plain, reaches_into_memory
 from .._config.reader import Draft
 from .._config.training import TrainConfig
+from .._runs.folder import warn_of_stored_goal
 from .names import label_of, understood
 
 MAX_RUNS = 10_000
@@ -70,6 +71,7 @@ def expand(draft: Draft) -> list[Setting]:
         for key in sorted(chosen, key=reaches_into_memory):
             changed.put(key, plan.grid[key][chosen[key]], *draft.origin(("grid", key, chosen[key])))
         config = changed.check(TrainConfig)
+        warn_of_stored_goal(changed, config)
         values = {
             key.lower(): understood(config, key, plan.grid[key][place])
             for key, place in chosen.items()

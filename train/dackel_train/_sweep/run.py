@@ -1,21 +1,27 @@
 """Trains what is open of a sweep."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dackel_agents._jobs.executor import open_executor
+from dackel_agents._jobs.executor import Executor, cores, open_executor
 from dackel_agents._jobs.extras import require_extra
-from dackel_agents._jobs.progress import progress_bar
+from dackel_agents._jobs.progress import progress_bar, say
+from dackel_agents._jobs.watch import blame
+from dackel_agents._jobs.worker import Crash
+from dackel_env import Batch, DackelError
 from dackel_env._base.files import locked
 
 from .._config.reader import Draft, Given
 from .._config.sources import Sources
-from .folder import mark_as_sweep, place_runs, require_same_config, require_sweep_or_free
+from .folder import mark_as_sweep, place_runs, require_sweep_or_free
 from .grid import expand
-from .job import Job, train_job
+from .job import Job, train_job, try_out
 from .report import report
+from .stored import check_stored, mended
 
 
 def sweep(
@@ -51,7 +57,7 @@ def sweep(
             print(each["setting"], each["iqm"], each["ci95"])
         ```
     """
-    return run_sweep(config, out, overrides, workers, cluster, progress, guarded=False)
+    return run_sweep(config, out, overrides, workers, cluster, progress)
 
 
 def run_sweep(
@@ -61,38 +67,85 @@ def run_sweep(
     workers: int,
     cluster: str | None,
     progress: bool,
-    guarded: bool,
+    guarded: bool = False,
+    time_limit: float | None = None,
 ) -> dict[str, Any]:
     """If `guarded`, users' code never runs in this process, which must outlive its crashes."""
+    if time_limit and cluster is not None:
+        raise DackelError("a time limit needs local workers: a cluster's cannot be stopped")
     draft = Draft.read(config).override(overrides)
     path = Path("runs", draft.name) if out is None else Path(out)
     settings = expand(draft)
     require_extra("train", "a sweep")
     require_sweep_or_free(path)
     placed = place_runs(path, settings)
-    runs = [run for each in placed for run in each]
-    for run in runs:
-        require_same_config(run)
-    jobs = []
-    for setting, its_runs in zip(settings, placed, strict=True):
-        sources = Sources.of(setting.config)
-        for agent in sources.agents.values():
-            agent.build()
-        open_runs = (run for run in its_runs if not run.folder.is_finished())
-        jobs += [Job(run.config, sources, run.path) for run in open_runs]
+    sources = Sources.of_all(setting.config for setting in settings)
+    jobs = [
+        Job(run.config, its_sources, run.path, time_limit)
+        for runs, its_sources in zip(placed, sources, strict=True)
+        for run in runs
+    ]
+    check_stored(jobs)
+    waiting = [job for job in jobs if not job.folder.is_finished()]
+    apart = guarded and not all(job.sources.is_built_in for job in waiting)
+    libraries = {name for job in waiting for name in job.sources.libraries}
+    with open_executor(
+        workers, cluster, len(waiting), apart=apart, libraries=libraries
+    ) as executor:
+        if cluster is None and min(workers, len(waiting)) > 1:
+            _warn_of_threads(min(workers, len(waiting)), waiting)
+            Batch(1).reset(0)  # Compiled here, and not by every worker at once.
+        # A wrong spec is refused here, before a cluster has workers.
+        with (
+            nullcontext(executor)
+            if apart and cluster is None
+            else open_executor(1, None, 1, apart=apart) as local
+        ):
+            _try_out(waiting, local)
+        with locked(path):
+            mark_as_sweep(path)
+            if kept := len(jobs) - len(waiting):
+                say(f"Keeping {kept:,} of {len(jobs):,} runs, which are finished in {path}.")
+            failures = _train(waiting, executor, kept, progress)
+            for job in jobs:
+                if job.path not in failures and (loss := mended(job)):
+                    failures[job.path] = loss
+            return report(path, placed, failures)
 
-    failures = {}
-    with (
-        open_executor(workers, cluster, len(jobs)) as executor,
-        locked(path),
-        progress_bar("Sweeping", len(runs), "runs", progress) as show,
-    ):
-        mark_as_sweep(path)
-        show(done := len(runs) - len(jobs), "")
-        prepared = (job.prepared(travels=not executor.shares_files) for job in jobs)
-        for job, result in executor.run(train_job, prepared):
-            job.receive(result.files)
-            if result.failure:
-                failures[job.path] = result.failure
-            show(done := done + 1, "")
-        return report(path, placed, failures)
+
+def _warn_of_threads(workers: int, jobs: Sequence[Job]) -> None:
+    """They are not lowered unasked, since a run's weights depend on their number."""
+    threads = max(job.config.threads for job in jobs)
+    if threads > 1 and workers * threads > cores():
+        warnings.warn(
+            f"{workers} workers with {threads} threads each must share {cores()} cores; "
+            "`threads: 1` in the base is faster",
+            stacklevel=4,
+        )
+
+
+def _try_out(jobs: Sequence[Job], executor: Executor) -> None:
+    agents = {pin for job in jobs for pin in job.sources.agents.values()}
+    hooks = {hook.digest: hook for job in jobs for hook in job.sources.hooks.values()}
+    for each in (*sorted(agents, key=lambda pin: str(pin.spec)), *hooks.values()):
+        # A crash will happen again, with a run to name.
+        list(executor.attempt(try_out, [(each, jobs[0].time_limit)]))
+
+
+def _train(jobs: Sequence[Job], executor: Executor, kept: int, progress: bool) -> dict[Path, str]:
+    """Returns the cause for each run that failed."""
+    failures: dict[Path, str] = {}
+    sent = jobs if executor.shares_files else (job.with_its_files() for job in jobs)
+    try:
+        with progress_bar("Sweeping", kept + len(jobs), "runs", progress) as show:
+            show(kept, "")
+            for done, (job, result) in enumerate(executor.attempt(train_job, sent), kept + 1):
+                if isinstance(result, Crash):
+                    failures[job.path] = blame(result, job.time_limit, job.sources.own_code)
+                elif failure := job.receive(result):
+                    failures[job.path] = failure
+                show(done, f"{len(failures)} failed" if failures else "")
+    except (KeyboardInterrupt, OSError) as stop:
+        stop.__notes__ = ["The same command goes on with the sweep."]
+        raise
+    return failures

@@ -126,7 +126,10 @@ def _build(blueprint: Blueprint) -> nn.Module:
         return shipped
     own_class = blueprint.own_class.load()
     arguments = ", ".join([str(inputs), *(f"{k}={v!r}" for k, v in spec.keywords.items())])
-    with blamed(f"{blueprint.name}({arguments})"), blueprint.own_class.code.entered():
+    with (
+        blamed(f"{blueprint.name}({arguments})", building=True),
+        blueprint.own_class.code.entered(),
+    ):
         module = own_class(inputs, **spec.keywords)
     if not isinstance(module, nn.Module):
         raise DackelError(f"{blueprint.name} is {described(module)}; expected a torch.nn.Module")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..exits import FAILED, plain_errors
-from ..flags import Cluster, Json, Out, Overrides
+from ..flags import Cluster, Json, Out, Overrides, TimeLimit
 
 
 def sweep(
@@ -14,6 +14,7 @@ def sweep(
     overrides: Overrides = None,
     workers: Annotated[int, typer.Option(metavar="N", help="Runs at a time.")] = 1,
     cluster: Cluster = None,
+    time_limit: TimeLimit = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
@@ -25,11 +26,19 @@ def sweep(
     """
     with plain_errors():
         from ..._sweep.run import run_sweep
+        from ..guard import seconds
         from ..output import results_only_on_stdout
 
         with results_only_on_stdout():
             result = run_sweep(
-                config, out, overrides or (), workers, cluster, progress=True, guarded=True
+                config,
+                out,
+                overrides or (),
+                workers,
+                cluster,
+                progress=True,
+                guarded=True,
+                time_limit=seconds(time_limit),
             )
         _report(result, as_json)
     raise typer.Exit(FAILED if result["failures"] else 0)
