@@ -84,6 +84,19 @@ def wait_for(condition, seconds=200):
     return result
 
 
+def noted_processes(folder):
+    return [int(path.stem) for path in folder.glob("*.pid")]
+
+
+def is_gone(pid):
+    import psutil
+
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def share_among(agent, field, seats, games, **options):
     """The standing of one agent alone among copies of another."""
     from dackel_agents import tournament

@@ -9,28 +9,16 @@ import sys
 import threading
 from pathlib import Path
 
-import psutil
 import pytest
 
 from dackel_agents import SoloEnv, tournament
 from dackel_agents._jobs import machine, processes
 from dackel_agents._tournament import event
 from dackel_env import DackelError
-from playing import AGENTS, DACKEL, FIXTURES, run, wait_for
+from playing import AGENTS, DACKEL, FIXTURES, is_gone, noted_processes, run, wait_for
 
 UNRULY = f"{FIXTURES / 'unruly.py'}:Unruly,fault="
 DUEL = ("--field", "trusting", "--players", "2", "--games", "20")
-
-
-def noted_processes(folder):
-    return [int(path.stem) for path in folder.glob("*.pid")]
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.slow

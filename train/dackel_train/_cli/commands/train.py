@@ -1,12 +1,13 @@
 """`dackel train`."""
 
+import functools
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..exits import BAD_INPUT, fail, plain_errors
-from ..flags import Out, Overrides
+from ..flags import Out, Overrides, TimeLimit
 
 
 def train(
@@ -14,6 +15,7 @@ def train(
     overrides: Overrides = None,
     out: Out = None,
     resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Go on with this run.")] = None,
+    time_limit: TimeLimit = None,
 ) -> None:
     """Train an agent with PPO.
 
@@ -25,12 +27,27 @@ def train(
     if (config is None) == (resume is None) or (resume and (overrides or out)):
         fail("give either a config, or --resume DIR and nothing else", BAD_INPUT)
     with plain_errors():
-        from ..._runs import start
+        from ..._runs.folder import RunFolder
+        from ..._runs.start import planned, run, sources_for
+        from ..guard import guarded, seconds
 
+        limit = seconds(time_limit)
         if resume:
-            _report(start.resume(resume, progress=True))
-        elif config is not None:
-            _report(start.train(config, out, overrides=overrides or (), progress=True))
+            folder = RunFolder(resume)
+            checked = folder.config()
+        else:
+            checked, folder = planned(str(config), out, overrides or ())
+            folder.require_free(checked)
+        sources = None if folder.is_finished() else sources_for(checked, folder)
+        work = functools.partial(
+            run, checked, folder, sources, progress=True, must_be_new=not resume
+        )
+        try:
+            _report(guarded(work, sources.own_code if sources else (), limit))
+        except (KeyboardInterrupt, ChildProcessError) as error:
+            if folder.about_file.exists():
+                error.__notes__ = [f"Go on with: dackel train --resume {folder.path}"]
+            raise
 
 
 def _report(path: Path) -> None:
