@@ -14,9 +14,11 @@ import psutil
 import pytest
 
 from dackel_agents import tournament
+from dackel_agents._jobs.executor import Executor
 from dackel_agents._specs.spec import Spec
-from dackel_train import sweep
-from playing import AGENTS, DACKEL, ROOT, wait_for
+from dackel_train import sweep, train
+from learning import Stop, outcome, stop_after
+from playing import AGENTS, DACKEL, FIXTURES, ROOT, wait_for
 
 LOCAL = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
 DASK = "import runpy, sys; sys.modules.update({}); runpy.run_module('dask', run_name='__main__')"
@@ -62,7 +64,7 @@ def cluster(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_cluster_gives_the_same_results_though_a_worker_dies(cluster, tmp_path, tiny):
+def test_a_cluster_gives_the_same_results_though_a_worker_dies(cluster, tmp_path):
     address, processes = cluster.address, cluster.processes
     cluster.add_worker(), cluster.add_worker()
     gate, own = tmp_path / "gate", tmp_path / "own"
@@ -93,17 +95,49 @@ def test_a_cluster_gives_the_same_results_though_a_worker_dies(cluster, tmp_path
     assert result.summary["agents"] == expected.summary["agents"]
     assert result.games.tobytes() == expected.games.tobytes()
 
-    config = {"base": tiny | {"opponents": str(tmp_path / "out of reach")}, "seeds": [0]}
-    here, there = (
-        sweep(config, tmp_path / "here"),
-        sweep(config, tmp_path / "there", cluster=address),
-    )
-    assert here["settings"] == there["settings"] != []
-    names = [
-        {p.name for p in (tmp_path / place / "base/seed-0").glob("[!.]*")}
-        for place in ("here", "there")
-    ]
-    assert names[0] == names[1]
+
+@pytest.mark.slow
+def test_a_sweep_takes_its_code_and_weights_to_a_worker_that_lacks_them(
+    cluster, tmp_path, tiny, monkeypatch
+):
+    cluster.add_worker()
+    (own := tmp_path / "own").mkdir()
+    code, agents = (shutil.copy(each, own) for each in (FIXTURES / "own_code.py", AGENTS))
+    rival = shutil.copy(Spec.parse("champion").checkpoint, own)
+    base = tiny | {
+        "steps": 600,
+        "network": {"kind": f"{code}:Recurrent", "options": {"hidden": 4}},
+        "ppo": tiny["ppo"] | {"extra_loss": f"{code}:noisy_loss"},
+        "shaping": f"{code}:flat_potential",
+        "opponents": ["self", f"{rival},memory=hazy", f"{agents}:Passer"],
+        "checkpoints": {"every": 400},
+    }
+    base["init"] = str(train(base, own / "start"))
+    config = {"base": base, "seeds": [0, 1]}
+    here, there = tmp_path / "here", tmp_path / "there"
+    expected = sweep(config, here)
+    # One run is sent as it was after its first update.
+    with pytest.raises(Stop):
+        train(base, there / "base/seed-1", overrides=["seed=1"], callback=stop_after(1))
+    attempt = Executor.attempt
+
+    def out_of_reach(executor, work, jobs):
+        if not executor.shares_files:
+            own.rename(tmp_path / "away")
+        yield from attempt(executor, work, jobs)
+        if not executor.shares_files:
+            (tmp_path / "away").rename(own)
+
+    monkeypatch.setattr(Executor, "attempt", out_of_reach)
+    assert sweep(config, there, cluster=cluster.address) == expected | {"folder": str(there)}
+    assert not expected["failures"]
+    for run in ("base/seed-0", "base/seed-1"):
+        assert outcome(there / run) == outcome(here / run)
+        names = [
+            {path.name for path in (folder / run).rglob("[!.]*") if "tfevents" not in path.name}
+            for folder in (here, there)
+        ]
+        assert names[0] == names[1]
 
 
 @contextmanager
@@ -132,6 +166,9 @@ def test_a_worker_with_other_code_is_refused_whenever_it_joins(cluster, dackel, 
     assert (command.returncode, [*tmp_path.glob("late/parts/*")]) == (2, [])
     status, _, err = dackel("tournament", "racer", "--cluster", cluster.address, "--out", "early")
     assert (status, (tmp_path / "early").exists()) == (2, False)
+    assert re.fullmatch(refusal, err)
+    status, _, err = dackel("sweep", "entropy", "--cluster", cluster.address, "--out", "swept")
+    assert (status, (tmp_path / "swept").exists()) == (2, False)
     assert re.fullmatch(refusal, err)
 
 

@@ -206,6 +206,29 @@ def test_an_opponent_is_read_once_for_the_whole_sweep(brief, monkeypatch, quick_
         assert Path("out", *path.parts[1:]).read_bytes() == path.read_bytes()
 
 
+def test_each_settings_opponent_plays_with_its_own_helper(brief, quick_pictures):
+    for name, agent in (("alice", "random"), ("bob", "racer")):
+        Path(name).mkdir()
+        Path(name, "helper.py").write_text(f"NAME = {agent!r}")
+        Path(name, "agent.py").write_text(
+            "import dackel_agents, helper\ndef Mine(): return dackel_agents.load(helper.NAME)"
+        )
+    opponents = ["alice/agent.py:Mine", "bob/agent.py:Mine", "random", "racer"]
+    result = sweep({"base": brief, "grid": {"opponents": opponents}, "seeds": 0}, "out")
+    alice, bob, random, racer = (
+        pd.read_csv(Path("out", row["run"], "metrics.csv")).value_loss.iloc[-1]
+        for row in result["runs"]
+    )
+    assert alice == random != racer == bob
+
+
+def test_an_opponents_weight_may_be_zero(brief, quick_pictures):
+    base = brief | {"opponents": {"self": 1}}
+    result = sweep({"base": base, "grid": {"opponents.bayes": [0, 1]}, "seeds": 0}, "out")
+    rows = [(row["opponents.bayes"], row["finished"]) for row in result["runs"]]
+    assert rows == [(0, True), (1, True)]
+
+
 def test_what_stored_runs_cannot_vouch_for_is_said_once(brief, quick_pictures):
     config = {"base": brief | {"opponents": "champion"}, "seeds": [0, 1]}
     sweep(config, "out")
