@@ -105,11 +105,40 @@ def test_a_finished_tournament_opens(stored):
     assert len([*dackel_env.read_records("tournament/records.jsonl")]) == 16
 
 
-def test_an_interrupted_tournament_goes_on(stored):
+def test_an_interrupted_tournament_goes_on(stored, capsys):
     agents = ["racer", "champion", "mine.py:FirstLegal"]
     after = dackel_agents.tournament(agents, out="interrupted", **TOURNAMENT).summary["agents"]
     for old, new in zip(json.loads((stored / "interrupted.json").read_text()), after, strict=True):
         assert {key: new[key] for key in old} == old
+    said = capsys.readouterr().err
+    assert "cannot be checked" in said
+    assert "Reusing 3 of" in said
+
+
+@pytest.mark.parametrize("is_same_release", [True, False])
+def test_a_tournament_of_version_2_opens(stored, monkeypatch, is_same_release):
+    folder = stored / "tournament-2"
+    before, games = json.loads((folder / "results.json").read_text()), folder / "games.csv"
+    rows, digest = games.read_bytes(), json.loads((folder / "tournament.json").read_text())
+    release = digest["release_digest"] if is_same_release else "a later one"
+    monkeypatch.setattr("dackel_agents._tournament.identity.release_digest", lambda: release)
+    agents = {"dizzy": "racer,memory.slip=40", "first": "mine:FirstLegal"}
+    how = TOURNAMENT | {"games": 4, "field": {"crowd": "trusting"}, "on_illegal": "random"}
+    after = dackel_agents.tournament(agents, out=folder, records=True, **how).summary
+    for old, new in zip(before["agents"], after["agents"], strict=True):
+        assert {key: new[key] for key in old} == old
+    assert (after["entrants"], games.read_bytes()) == (before["entrants"], rows)
+    assert (after["timing"] == before["timing"]) == is_same_release
+    assert (folder / "earlier-1/results.json").exists() != is_same_release
+
+
+def test_a_stored_grid_opens(stored, dackel):
+    before = json.loads((stored / "grid/grid.json").read_text())["points"]
+    words = ("--vary", "memory.focus=20,80", "--players", 2, "--games", 4, "--set", "env.goal=14")
+    status, out, _ = dackel("grid", "racer", *words, "--out", stored / "grid", "--json")
+    assert status == 0
+    for old, new in zip(before, json.loads(out)["points"], strict=True):
+        assert {key: new[key] for key in old} == old | {"folder": str(stored / old["folder"])}
 
 
 def test_a_stored_sweep_opens_and_takes_more_seeds(stored):

@@ -52,12 +52,7 @@ def try_out(job: tuple[Player, Options]) -> tuple[str, ...]:
     """Build an agent once, so that a wrong spec is refused at once. Returns a network's misfits."""
     player, options = job
     agent: Any = player.build(0)
-    pin = player.pin
-    while pin.base:
-        pin = pin.base
-    if pin.weights is None:
-        return ()
-    return tuple((agent if pin is player.pin else pin.build()).misfits(options))  # type: ignore[union-attr]
+    return tuple(agent.misfits(options)) if player.pin.weights or player.pin.base else ()
 
 
 @contextmanager
