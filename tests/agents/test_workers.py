@@ -50,6 +50,12 @@ def test_a_crash_among_several_workers_is_laid_to_the_seat_that_caused_it():
 
 
 @pytest.mark.slow
+def test_workers_keep_a_crash_away_even_if_there_is_work_for_only_one():
+    result = tournament([f"{AGENTS}:Moody,fault=crash"], field="racer", games=60, workers=2)
+    assert "exit status 3" in result.summary["failures"][0]["cause"]
+
+
+@pytest.mark.slow
 def test_a_time_limit_makes_a_hang_a_failure(dackel, tmp_path):
     Path("idle.py").write_text(
         "import os, pathlib, time\nclass Idle:\n    def act(self, turns):\n"

@@ -73,7 +73,8 @@ def tournament(
         time_limit=time_limit,
         batch_size=batch_size,
     )
-    return run_tournament(config, workers, cluster, None if out is None else Path(out), progress)
+    folder = None if out is None else Path(out)
+    return run_tournament(config, workers, cluster, folder, progress, apart=workers != 1)
 
 
 def run_tournament(
@@ -82,7 +83,7 @@ def run_tournament(
     cluster: str | None,
     out: Path | None,
     progress: bool,
-    apart: bool = False,
+    apart: bool,
 ) -> TournamentResult:
     return run_tournaments([(config, out)], workers, cluster, progress, apart)[0]
 
