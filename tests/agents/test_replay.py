@@ -2,6 +2,7 @@ import html
 import json
 import re
 import shutil
+import sys
 import weakref
 
 import numpy as np
@@ -103,6 +104,11 @@ def test_a_page_shows_the_policy_that_played_or_says_why_not(tmp_path):
     ]
     path.unlink()
     assert policies() == [(False, f"No checkpoint was found as “{path}”.")] * 2
+
+
+def test_a_shipped_networks_policy_is_shown_without_torch(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert page_data(played_by("champion")[1], tmp_path)["seats"][0]["hasPolicy"]
 
 
 def test_a_policy_lists_few_moves_and_always_the_next(tmp_path):

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from dackel_env import DackelError, GameRecord
 from dackel_env._base.arrays import Array
 
-from .._jobs.extras import require_extra
 from .._neural import neural_agent
 from .._specs.pinned import PinnedAgent
 from .._specs.spec import Spec
@@ -53,7 +52,6 @@ def policy_of(record: GameRecord, seat: int, frames: Sequence[Frame]) -> Policy:
 def _played_again(pinned: PinnedAgent, digest: str | None, moves: dict[int, Frame]) -> Policy:
     if digest and not str(pinned.digest).startswith(digest):
         return Policy({}, "Its checkpoint has changed since this game.")
-    require_extra("train", "a policy")
     assert pinned.weights is not None
     weights, origin = pinned.weights, str(pinned.spec.source)
     greedy = pinned.spec.keywords.get("greedy", False)
