@@ -94,12 +94,18 @@ def test_a_stored_run_goes_on(stored, name):
     assert after["updates"].tolist() == list(range(len(after)))
 
 
+def assert_same_standings(before, after):
+    """Ratings are fitted to 1e-10, and their further digits depend on the CPU's linear algebra."""
+    for old, new in zip(before, after, strict=True):
+        fitted = {key: pytest.approx(old[key], rel=1e-10) for key in ("rating", "rating_ci95")}
+        assert {key: new[key] for key in old} == old | fitted
+
+
 def test_a_finished_tournament_opens(stored):
     before = json.loads((stored / "tournament/results.json").read_text())
     agents = ["racer", "trusting,memory=sharp"]
     after = dackel_agents.tournament(agents, out="tournament", records=True, **TOURNAMENT).summary
-    for old, new in zip(before["agents"], after["agents"], strict=True):
-        assert {key: new[key] for key in old} == old
+    assert_same_standings(before["agents"], after["agents"])
     # Times differ from run to run, so these come from the stored parts.
     assert after["timing"] == before["timing"]
     assert len([*dackel_env.read_records("tournament/records.jsonl")]) == 16
@@ -108,8 +114,7 @@ def test_a_finished_tournament_opens(stored):
 def test_an_interrupted_tournament_goes_on(stored, capsys):
     agents = ["racer", "champion", "mine.py:FirstLegal"]
     after = dackel_agents.tournament(agents, out="interrupted", **TOURNAMENT).summary["agents"]
-    for old, new in zip(json.loads((stored / "interrupted.json").read_text()), after, strict=True):
-        assert {key: new[key] for key in old} == old
+    assert_same_standings(json.loads((stored / "interrupted.json").read_text()), after)
     said = capsys.readouterr().err
     assert "cannot be checked" in said
     assert "Reusing 3 of" in said
@@ -125,8 +130,7 @@ def test_a_tournament_of_version_2_opens(stored, monkeypatch, is_same_release):
     agents = {"dizzy": "racer,memory.slip=40", "first": "mine:FirstLegal"}
     how = TOURNAMENT | {"games": 4, "field": {"crowd": "trusting"}, "on_illegal": "random"}
     after = dackel_agents.tournament(agents, out=folder, records=True, **how).summary
-    for old, new in zip(before["agents"], after["agents"], strict=True):
-        assert {key: new[key] for key in old} == old
+    assert_same_standings(before["agents"], after["agents"])
     assert (after["entrants"], games.read_bytes()) == (before["entrants"], rows)
     assert (after["timing"] == before["timing"]) == is_same_release
     assert (folder / "earlier-1/results.json").exists() != is_same_release
