@@ -105,6 +105,21 @@ def test_an_agent_that_failed_may_be_mended_and_the_others_parts_are_kept(played
     assert [part[0] for part in played] == ["0", "1", "1"]
 
 
+def test_a_mended_agent_plays_after_a_kill_at_any_write(tmp_path):
+    def play(out=tmp_path / "t"):
+        return tournament(["brain.py:Mine"], field="racer", out=out, **SHORT).games.tobytes()
+
+    Path("brain.py").write_text(
+        "from dackel_agents import load\nbuilt = []\nclass Mine:\n    def __init__(self):\n"
+        "        built.append(1)\n        self.act = load('racer').act if len(built) < 3 else None"
+    )
+    assert (play(), len([*tmp_path.glob("t/parts/*.npz")])) == (b"", 1)
+    Path("brain.py").write_text(BRAIN.format("helper.NAME"))
+    unbroken = play(None)
+    for where in killed(play, tmp_path / "t"):
+        assert play() == unbroken, where
+
+
 def test_a_checkpoint_that_is_replaced_in_mid_tournament_plays_as_it_was(monkeypatch):
     Path("run").mkdir()
     file = shutil.copy(Spec.parse("champion").checkpoint, "run/checkpoint.safetensors")

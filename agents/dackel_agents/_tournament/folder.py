@@ -42,13 +42,19 @@ class TournamentFolder:
         """From here on, every part in the folder is one that these agents would play."""
         verdict = Verdict(identity_of(settings, pins), set(), [])
         if self._identity.is_file():
-            verdict = compare(self._identity, settings, names, pins, self._failed())
+            verdict = compare(self._identity, settings, names, pins, self._replaceable(names))
         for remark in verdict.remarks:
             say(remark)
         if verdict.stale:
             self._set_aside(verdict.stale)
         write_file(self._identity, json.dumps(verdict.identity, indent=2) + "\n")
         self._parts.mkdir(exist_ok=True)
+
+    def _replaceable(self, names: Sequence[str]) -> set[int]:
+        """The agents that have no result to lose: they failed, or have not finished a part."""
+        played = {who for file in self._parts.glob("*.npz") for who in line_up_in(file.stem)}
+        failed = self._failed()
+        return {who for who, name in enumerate(names) if name in failed or who not in played}
 
     def _failed(self) -> set[str]:
         """The agents that the finished tournament left out."""
@@ -59,8 +65,9 @@ class TournamentFolder:
 
     def _set_aside(self, stale: set[int]) -> None:
         """The results, and the parts of these agents, which may have been dear."""
-        files = [file for pattern in _OUTPUTS for file in self.path.glob(pattern)]
-        files += [file for file in self._parts.glob("*.npz") if stale & line_up_in(file.stem)]
+        # The parts go first, since only the results tell that their agent failed.
+        files = [file for file in self._parts.glob("*.npz") if stale & line_up_in(file.stem)]
+        files += [file for pattern in _OUTPUTS for file in self.path.glob(pattern)]
         if files:
             places = (self.path / f"earlier-{number}" for number in itertools.count(1))
             place = next(place for place in places if not place.exists())

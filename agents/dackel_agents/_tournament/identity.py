@@ -43,9 +43,9 @@ def compare(
     settings: Content,
     names: Sequence[str],
     pins: Sequence[PinnedAgent],
-    failed: Collection[str],
+    replaceable: Collection[int],
 ) -> Verdict:
-    """Refuses a folder of other settings or other agents. One that `failed` may be mended."""
+    """Refuses a folder of other settings or other agents, but for those that are `replaceable`."""
     stored, identity, folder = FORMAT.read_json(file), identity_of(settings, pins), file.parent
     # Options that came later get their defaults, which give the game as it was then.
     stored["env"] = read_as(Options, stored.get("env")).model_dump(mode="json")
@@ -59,7 +59,7 @@ def compare(
     except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise DackelError(f"{file} is damaged: {error!r}") from None
     changed = {who: f"{names[who]} ({', '.join(what)})" for who, what in enumerate(found) if what}
-    if refused := [what for who, what in changed.items() if names[who] not in failed]:
+    if refused := [what for who, what in changed.items() if who not in replaceable]:
         raise DackelError(
             f"{folder} holds a tournament whose agents have changed since: "
             f"{'; '.join(refused)}. Choose another folder"
@@ -73,7 +73,7 @@ def compare(
         "so its games are played again."
         for who in sorted(stale)
     ]
-    remarks += [f"{what} has changed since it failed, and plays anew." for what in changed.values()]
+    remarks += [f"{what} has changed, and plays anew." for what in changed.values()]
     if stored.get("release_digest") is None or stored.get("has_unchecked_parts"):
         identity["has_unchecked_parts"] = True
         remarks.append(
