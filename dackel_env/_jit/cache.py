@@ -15,7 +15,6 @@ from typing import Any
 import numba
 from numba.core import serialize, sigutils
 from numba.core.caching import CompileResultCacheImpl, NullCache
-from numba.core.runtime import rtsys
 
 from .._base.files import write_file
 from .fingerprint import fingerprint
@@ -35,8 +34,7 @@ class Cache(NullCache):
             checksum, content = stored[:_CHECKSUM_SIZE], stored[_CHECKSUM_SIZE:]
             if hashlib.sha256(content).digest() != checksum:
                 return None
-            # Numba would set up its whole compiler and SciPy here.
-            rtsys.initialize(context)
+            context.refresh()
             return self._packer.rebuild(context, pickle.loads(content))
         except Exception:
             return None

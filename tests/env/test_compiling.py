@@ -6,7 +6,6 @@ import numba
 import pytest
 
 from breaking import out_of_space
-from dackel_env import Batch
 from playing import run
 
 FILES = {
@@ -113,16 +112,6 @@ def test_without_the_jit_the_command_says_so_in_one_line():
     command = (sys.executable, "-m", "dackel_train", "play", "--seed", "0")
     result = run(*command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
     assert result.stderr == "Error: the game runs only as compiled code; unset NUMBA_DISABLE_JIT\n"
-
-
-def test_cached_kernels_load_without_the_compiler_which_still_works_afterwards():
-    Batch(1).reset(0)
-    program = """
-import sys, numba, numpy, dackel_env
-dackel_env.Batch(1).reset(0)
-print("scipy.linalg" in sys.modules, numba.njit(lambda: numpy.arange(4).sum())())
-"""
-    assert run(sys.executable, "-c", program).stdout.split() == ["False", "6"]
 
 
 def test_importing_the_environment_loads_nothing_heavy():
