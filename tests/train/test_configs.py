@@ -137,6 +137,18 @@ def test_a_key_that_leads_nowhere_is_refused(read, assignment, message):
         read(CLEAN, assignment)
 
 
+def test_a_fault_that_another_key_runs_into_is_named_with_its_own_line(read):
+    with pytest.raises(DackelError, match=r"c.yaml, line 3: num_players: .*less than"):
+        read("steps: 1\nenv:\n  num_players: 9", "env.memory.0.focus=20")
+
+
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf"])
+def test_an_empty_file_gets_one_message(read, content, caplog):
+    with pytest.raises(DackelError, match="the file is empty"):
+        read(content)
+    assert not caplog.records
+
+
 def test_paths_count_from_the_file_or_for_set_from_the_working_folder(read, tmp_path, monkeypatch):
     (tmp_path / "here").mkdir()
     for folder in (tmp_path, tmp_path / "here"):

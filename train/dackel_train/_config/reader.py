@@ -73,6 +73,9 @@ class Draft:
         try:
             path, old = replace_at(self.content, keys_of(dotted), value)
         except DackelError as error:
+            if isinstance(error, SettingError):  # The seats' profiles depend on the rest of `env`.
+                env = ("base", "env") if dotted.lower().startswith("base") else ("env",)
+                origin = self.origins.get((*env, *error.path), (origin,))[0]
             raise DackelError(f"{origin}: {error}".removeprefix(": ")) from None
         if lost := [f"{dotted}.{key}" for key in lost_keys(old, value)]:
             warnings.warn(

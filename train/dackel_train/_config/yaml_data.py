@@ -4,6 +4,7 @@ Scalars stay text, for the config's own types to read. YAML's guesses would make
 `010` an 8 and `no` a boolean. Nothing is evaluated.
 """
 
+import codecs
 import json
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,8 @@ def read_text(path: Path) -> str:
         raise YamlError(f"cannot read it: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise YamlError(f"a config may have at most {MAX_BYTES:,} bytes")
+    if not content.lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF16):
+        return ""  # The library would log that it cannot decode nothing.
     # YAML marks its encodings as JSON does. Guessing by letter counts would misread valid UTF-8.
     text = UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"])
     return text.unicode_markup or ""
