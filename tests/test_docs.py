@@ -19,6 +19,7 @@ from dackel_train._sweep.grid import SweepConfig
 from playing import ROOT
 
 PACKAGES = (dackel_env, dackel_agents, dackel_train, dackel_env.openspiel, dackel_agents.openspiel)
+TUTORIAL = ROOT / "examples" / "tutorial.ipynb"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = typer.main.get_command(app).commands
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -58,6 +59,21 @@ def test_the_examples_in_the_reference_run(package, tmp_path, monkeypatch):
         for example in doctest.DocTestFinder().find(names[name], name, globs=names):
             runner.run(example)
     assert (runner.failures, runner.tries > 0) == (0, True)
+
+
+@pytest.mark.slow
+def test_the_tutorial_runs_and_is_stored_without_outputs(tmp_path, monkeypatch):
+    import nbclient
+    import nbformat
+
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    notebook = nbformat.read(TUTORIAL, 4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    nbclient.execute(notebook, cwd=tmp_path)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    kinds = [kind for output in outputs for kind in output.get("data", ())]
+    assert (kinds.count("image/png"), kinds.count("text/html")) == (2, 4)
+    assert not [output.text for output in outputs if output.get("name") == "stderr"]
 
 
 @each_page
