@@ -35,7 +35,7 @@ def progress_bar(
         nonlocal logged
         state = bar.tasks[0]
         bar.update(task, completed=min(done, total), note=note)
-        speed = f"{state.speed:,.0f} {unit}/s" if state.speed else ""
+        speed = _as_speed(state.speed, unit) if state.speed else ""
         bar.update(task, speed=speed)
         if visible and not live and time.monotonic() - logged > _LOG_SECONDS:
             logged = time.monotonic()
@@ -48,3 +48,7 @@ def progress_bar(
             yield show
     else:
         yield show
+
+
+def _as_speed(per_second: float, unit: str) -> str:
+    return f"{per_second:,.0f} {unit}/s" if per_second >= 1 else f"{1 / per_second:,.0f} s each"
