@@ -195,6 +195,25 @@ def test_a_finished_run_whose_files_have_changed_is_refused(
     assert not Path("out/base/seed-1").exists()
 
 
+def test_a_sweep_goes_on_after_it_has_been_moved_with_its_code(
+    brief, quick_pictures, monkeypatch, tmp_path, capsys
+):
+    (first := tmp_path / "first").mkdir()
+    monkeypatch.chdir(first)
+    shutil.copy(OWN, "own.py")
+    Path("mine.py").write_text(LOWEST)
+    base = brief | {"shaping": "own.py:flat_potential"}
+    config = {"base": base, "grid": {"opponents": ["mine.py:Mine"]}, "seeds": 0}
+    (row,) = sweep(config, "out")["runs"]
+    assert row["opponents"] == '{"mine.py:Mine":1.0}'
+    monkeypatch.chdir(first.rename(tmp_path / "second"))
+    with pytest.raises(DackelError, match=r"config\.yaml.*first"):
+        sweep(config, "out", overrides=["base.steps=99"])
+    assert sweep(config | {"seeds": [0, 1]}, "out")["runs"][0] == row
+    assert "Keeping 1 of 2 runs" in capsys.readouterr().err
+    assert resume(Path("out", row["run"]))
+
+
 def test_an_opponent_is_read_once_for_the_whole_sweep(brief, monkeypatch, quick_pictures):
     shutil.copy(Spec.parse("champion").checkpoint, rival := Path("rival.safetensors"))
     base = brief | {"opponents": f"{rival},memory=hazy"}
@@ -304,6 +323,12 @@ def test_a_crash_or_a_hang_is_the_failure_of_its_run_alone(brief, dackel):
     assert (status, [row["finished"] for row in result["runs"]]) == (1, [False, False, True])
     assert f"failed: agent {UNRULY}exit ended its process (exit status 0)" in err
     assert "failed: agent idle.py:Idle ran past the time limit of 3 s" in err
+
+
+@pytest.mark.slow
+def test_workers_keep_a_crash_away_even_if_one_run_is_left(brief):
+    result = sweep({"base": brief | {"opponents": f"{UNRULY}exit"}, "seeds": 0}, "out", workers=2)
+    assert "ended its process" in result["failures"][0]["cause"]
 
 
 def test_built_in_sources_need_no_process_of_their_own(brief, dackel, monkeypatch, quick_pictures):

@@ -43,7 +43,7 @@ class Sources:
 
         def sources_of(config: TrainConfig) -> Self:
             agents, hooks, init, identities = {}, {}, None, {}
-            for key, text in _named_in(config).items():
+            for key, text in named_in(config).items():
                 if key == "init":
                     if not with_init:
                         continue
@@ -131,19 +131,28 @@ def as_given(config: TrainConfig, identities: Identities) -> dict[str, Any]:
     """For checkpoints, which get passed around and should add none of their author's paths."""
     names = {
         text: identities[key]["name"]
-        for key, text in _named_in(config).items()
+        for key, text in named_in(config).items()
         if "name" in identities.get(key, {})
     }
-
-    def given(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {given(key): given(each) for key, each in value.items()}
-        return [*map(given, value)] if isinstance(value, list) else names.get(value, value)
-
-    return dict(given(resolved(config)))
+    return dict(renamed(resolved(config), names))
 
 
-def _named_in(config: TrainConfig) -> dict[str, str]:
+def given_paths(config: TrainConfig) -> dict[str, str]:
+    """How each spec or hook with a whole path was given."""
+    texts = named_in(config).values()
+    return {text: _given(text) for text in texts if "/" in text or "\\" in text}
+
+
+def renamed(value: Any, names: dict[str, str]) -> Any:
+    """Plain data, with other texts in its keys and values."""
+    if isinstance(value, dict):
+        return {renamed(key, names): renamed(each, names) for key, each in value.items()}
+    if isinstance(value, list):
+        return [renamed(each, names) for each in value]
+    return names.get(value, value)
+
+
+def named_in(config: TrainConfig) -> dict[str, str]:
     """Agents are known by their place in a list, so that a moved file is still recognised."""
     code = {f"network.{key}": getattr(config.network, key) for key in ("kind", "inputs")}
     named = {

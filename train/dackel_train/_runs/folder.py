@@ -74,10 +74,13 @@ class RunFolder:
         }
         self.path.mkdir(parents=True, exist_ok=True)
         if not self.config_file.exists():
-            plain = json.loads(json.dumps(resolved(config)))
-            text = yaml.safe_dump(plain, sort_keys=False, default_flow_style=None)
-            write_file(self.config_file, text)
+            self.write_config(config)
         write_file(self.about_file, json.dumps(about, indent=2) + "\n")
+
+    def write_config(self, config: TrainConfig) -> None:
+        plain = json.loads(json.dumps(resolved(config)))
+        text = yaml.safe_dump(plain, sort_keys=False, default_flow_style=None)
+        write_file(self.config_file, text)
 
     def about(self) -> Content:
         if not self.about_file.exists():

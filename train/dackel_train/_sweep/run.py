@@ -57,7 +57,7 @@ def sweep(
             print(each["setting"], each["iqm"], each["ci95"])
         ```
     """
-    return run_sweep(config, out, overrides, workers, cluster, progress)
+    return run_sweep(config, out, overrides, workers, cluster, progress, guarded=workers != 1)
 
 
 def run_sweep(
@@ -67,7 +67,7 @@ def run_sweep(
     workers: int,
     cluster: str | None,
     progress: bool,
-    guarded: bool = False,
+    guarded: bool,
     time_limit: float | None = None,
 ) -> dict[str, Any]:
     """If `guarded`, users' code never runs in this process, which must outlive its crashes."""

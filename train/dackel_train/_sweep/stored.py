@@ -4,9 +4,14 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 from importlib import metadata
+from typing import Any
 
 from dackel_env import DackelError
+from dackel_env._base.files import locked
 
+from .._config.reader import Draft
+from .._config.sources import given_paths, named_in, renamed
+from .._config.training import TrainConfig
 from .._runs.start import mend
 from .folder import flat
 from .job import Job
@@ -24,6 +29,9 @@ def check_stored(jobs: Iterable[Job]) -> None:
         if not folder.about_file.exists():
             folder.require_free(job.config)
             continue
+        if _has_only_moved(job):
+            with locked(job.path):
+                folder.write_config(job.config)
         _require_same_config(job)
         identities = folder.identities()
         if changes := job.sources.changes_since(identities):
@@ -51,9 +59,36 @@ def mended(job: Job) -> str | None:
     return None
 
 
+def _has_only_moved(job: Job) -> bool:
+    """Whether the run's files have the names and contents that they had, but other paths."""
+    if not given_paths(job.config) or job.folder.identities() != job.sources.identities:
+        return False
+    stored = Draft.read(job.folder.config_file).content
+    try:
+        paths = {_text_at(stored, key): text for key, text in named_in(job.config).items()}
+        if all(was == now for was, now in paths.items()):
+            return False
+        return not _differences(Draft(renamed(stored, paths)).check(TrainConfig), job.config)
+    except (DackelError, LookupError, TypeError):
+        return False  # Reading it as it is names the cause.
+
+
+def _text_at(content: Any, dotted: str) -> Any:
+    """A number is a place among opponents, which may be one, a list or a mapping."""
+    for key in dotted.split("."):
+        if key.isdecimal():
+            return content if isinstance(content, str) else list(content)[int(key)]
+        content = content[key]
+    return content
+
+
+def _differences(stored: TrainConfig, config: TrainConfig) -> list[str]:
+    was, now = (flat(each) | {"seed": each.seed} for each in (stored, config))
+    return sorted(key for key in was.keys() | now.keys() if was.get(key) != now.get(key))
+
+
 def _require_same_config(job: Job) -> None:
-    was, now = (flat(each) | {"seed": each.seed} for each in (job.folder.config(), job.config))
-    if keys := sorted(key for key in was.keys() | now.keys() if was.get(key) != now.get(key)):
+    if keys := _differences(job.folder.config(), job.config):
         raise DackelError(
             f"{job.path} holds a run with another config, which differs in {', '.join(keys)}. "
             "Choose another folder"
