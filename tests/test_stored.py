@@ -154,3 +154,16 @@ def test_a_stored_sweep_opens_and_takes_more_seeds(stored):
         assert new["win_shares"][:1] == old["win_shares"]
     assert len(weights) == 2
     assert all(path.read_bytes() == content for path, content in weights.items())
+
+
+def test_a_sweep_of_version_2_opens_where_it_has_been_moved(stored):
+    before = json.loads((stored / "sweep-2/sweep.json").read_text())
+    tables = {path: path.read_bytes() for path in stored.glob("sweep-2/*/*/metrics.csv")}
+    after = dackel_train.sweep("sweep-2.yaml", "sweep-2")
+    assert (before["version"], after["runs"], after["failures"]) == (2, before["runs"], [])
+    for old, new in zip(before["settings"], after["settings"], strict=True):
+        assert (new["setting"], new["win_shares"]) == (old["setting"], old["win_shares"])
+        old, new = (each["measures"]["exploitability"] for each in (old, new))
+        assert [new["iqm"], *new["ci95"]] == pytest.approx([old["iqm"], *old["ci95"]])
+    assert len(tables) == 2
+    assert all(path.read_bytes() == content for path, content in tables.items())
