@@ -52,7 +52,7 @@ def build_watched(pin: "PinnedAgent", name: str) -> Agent:
     if pin.is_built_in or _WATCH.get() is None:
         return pin.build()
     with watched(who := f"agent {name}", building=True):
-        return _Watched(pin.build(), who)  # type: ignore[return-value]
+        return _Watched(pin.build(), who)
 
 
 def blame(crash: Crash, time_limit: float | None, own_code: Sequence[str]) -> str:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from dackel_agents import Agent
 from dackel_agents._jobs.watch import build_watched, watched
@@ -32,16 +32,16 @@ class Sources:
     identities: Identities
 
     @classmethod
-    def of(cls, config: TrainConfig, with_init: bool = True) -> Self:
+    def of(cls, config: TrainConfig, with_init: bool = True) -> "Sources":
         return cls.of_all([config], with_init)[0]
 
     @classmethod
-    def of_all(cls, configs: Iterable[TrainConfig], with_init: bool = True) -> list[Self]:
+    def of_all(cls, configs: Iterable[TrainConfig], with_init: bool = True) -> list["Sources"]:
         """What several configs name is read once for all of them."""
         pin = functools.cache(lambda text: PinnedAgent.of(without_memory(Spec.parse(text))[0]))
         read_hook = functools.cache(Hook.read)
 
-        def sources_of(config: TrainConfig) -> Self:
+        def sources_of(config: TrainConfig) -> Sources:
             agents, hooks, init, identities = {}, {}, None, {}
             for key, text in named_in(config).items():
                 if key == "init":

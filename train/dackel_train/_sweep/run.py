@@ -12,6 +12,8 @@ from dackel_agents._jobs.extras import require_extra
 from dackel_agents._jobs.progress import progress_bar, say
 from dackel_agents._jobs.watch import blame
 from dackel_agents._jobs.worker import Crash
+from dackel_agents._specs.code import Hook
+from dackel_agents._specs.pinned import PinnedAgent
 from dackel_env import Batch, DackelError
 from dackel_env._base.files import locked
 
@@ -127,7 +129,8 @@ def _warn_of_threads(workers: int, jobs: Sequence[Job]) -> None:
 def _try_out(jobs: Sequence[Job], executor: Executor) -> None:
     agents = {pin for job in jobs for pin in job.sources.agents.values()}
     hooks = {hook.digest: hook for job in jobs for hook in job.sources.hooks.values()}
-    for each in (*sorted(agents, key=lambda pin: str(pin.spec)), *hooks.values()):
+    pins: list[PinnedAgent | Hook] = [*sorted(agents, key=lambda pin: str(pin.spec))]
+    for each in [*pins, *hooks.values()]:
         # A crash will happen again, with a run to name.
         list(executor.attempt(try_out, [(each, jobs[0].time_limit)]))
 
