@@ -9,7 +9,7 @@ import numpy as np
 from dackel_env import Batch, DackelError, Step, view
 from dackel_env._base.arrays import Array
 from dackel_env._base.checks import action_array, illegal_action, integer
-from dackel_env._base.terms import ACTIONS
+from dackel_env._base.terms import ACTIONS, NOBODY
 
 from ._turns import Agent, Turns
 
@@ -17,13 +17,15 @@ NO_ACTION = -1
 
 
 class AgentError(DackelError):
-    """An agent raised, or returned an illegal or misshapen action."""
+    """An agent raised, or returned an illegal or misshapen action. Out of play it has no seat."""
 
-    def __init__(self, cause: str, seat: int, game_seed: int) -> None:
+    def __init__(self, cause: str, seat: int = NOBODY, game_seed: int = 0) -> None:
         super().__init__(cause, seat, game_seed)
         self.cause, self.seat, self.game_seed = cause, seat, game_seed
 
     def __str__(self) -> str:
+        if self.seat == NOBODY:
+            return f"the agent: {self.cause}"
         return f"the agent in seat {self.seat} of the game with seed {self.game_seed}: {self.cause}"
 
 

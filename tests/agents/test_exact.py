@@ -1,5 +1,7 @@
 """True exploitability, and the agent `nash`."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from dackel_agents import Turns, exploitability, load, tournament
 from dackel_agents._exact import limits, nash
 from dackel_agents._exact.game import games_of
 from dackel_env import Action, Batch, DackelError, Options
+from dackel_train import train
 
 pytestmark = pytest.mark.usefixtures("nash_cache")
 
@@ -214,3 +217,35 @@ def test_nash_needs_the_options_of_its_game():
     for options, reason in ((None, "give Turns the options"), (Options(preset="tiny"), "row 0")):
         with pytest.raises(DackelError, match=reason):
             load("nash").act(Turns(step.observation, step.action_mask, [0.5], options=options))
+
+
+def test_the_command_prints_a_sentence_or_json(dackel):
+    command = "exploit", "trusting", "--exact", "--set", "env.preset=tiny"
+    status, out, _ = dackel(*command)
+    assert (status, "is 0.23576, over 312 information states" in out) == (0, True)
+    result = json.loads(dackel(*command, "--json", "--set", "env.dice=3")[1])
+    assert result["options"] == {"num_players": 2, "preset": "tiny", "dice": 3}
+    expected = exploitability("trusting", **result["options"])
+    assert result["exploitability"] == expected.exploitability
+
+
+def test_the_command_meets_a_network_in_the_game_that_it_learned(dackel, tiny):
+    train(tiny | {"steps": 500, "env": {"preset": "tiny", "dice": 3}}, "run")
+    result = json.loads(dackel("exploit", "run", "--exact", "--json")[1])
+    assert result["exploitability"] == exploitability("run", preset="tiny", dice=3).exploitability
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "reason"),
+    [
+        ("racer --set env.looks=null", 2, "need fixed looks"),
+        ("racer --set steps=5", 2, "takes env.KEY, and not steps"),
+        ("racer --games 5", 2, "neither --out nor --games"),
+        ("champion-glimpse", 2, "has a memory"),
+        ("mine.py:Mine", 1, "the agent: ZeroDivisionError"),
+    ],
+)
+def test_the_command_names_what_is_wrong(dackel, tmp_path, words, status, reason):
+    (tmp_path / "mine.py").write_text("class Mine:\n    def act(self, turns):\n        1 / 0\n")
+    ended, out, err = dackel("exploit", "--exact", "--set", "env.preset=tiny", *words.split())
+    assert (ended, out, reason in err) == (status, "", True)

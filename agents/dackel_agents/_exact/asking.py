@@ -11,6 +11,7 @@ from dackel_env._base.checks import action_array, illegal_action
 from dackel_env._base.terms import ACTIONS
 
 from .._scripted.yardsticks import Random
+from .._table import AgentError
 from .._turns import Turns
 from .passes import START
 from .side import Side
@@ -34,11 +35,18 @@ def answers_of(agent: Any) -> Ask:
     def ask(turns: Turns) -> Array:
         mask = turns.action_mask.copy()  # The agent may write into what it is given.
         if not gives_probabilities(agent):
-            return _certain(agent.act(turns), mask)
-        chances = _checked(agent.probabilities(turns), mask)
+            return _certain(_answer(agent.act, turns), mask)
+        chances = _checked(_answer(agent.probabilities, turns), mask)
         return _certain(chances.argmax(1), mask) if getattr(agent, "greedy", 0) is True else chances
 
     return ask
+
+
+def _answer(method: Ask, turns: Turns) -> Array:
+    try:
+        return method(turns)
+    except Exception as error:
+        raise AgentError(f"{type(error).__name__}: {error}") from error
 
 
 def _certain(actions: Any, mask: Array) -> Array:
