@@ -21,6 +21,7 @@ from .view import VIEW, View
 
 # `odds[animal, k]` is the chance that more than k dice show the animal. Its last column is zero.
 ODDS = (ANIMALS, DICE + 1)
+_USUAL_DEPTH = 6
 
 
 class Material(NamedTuple):
@@ -62,6 +63,19 @@ def add_die(more_than: Array, depth: int, chance: float) -> None:
 
 
 @compiled
+def add_dice(more_than: Array, depth: int, dice: int, chance: float) -> None:
+    """The same for several. A fixed depth keeps the odds in registers, and changes no digit."""
+    if depth > _USUAL_DEPTH:
+        for _ in range(dice):
+            add_die(more_than, depth, chance)
+        return
+    for _ in range(dice):
+        add_die(more_than, _USUAL_DEPTH, chance)
+    for count in range(_USUAL_DEPTH):
+        more_than[count] = more_than[count] if count < max(depth, 1) else 0.0
+
+
+@compiled
 def laid_in_all(view: View, animal: int) -> int:
     count = 0
     for seat in range(view.num_players):
@@ -99,17 +113,14 @@ def dice_odds(view: View, material: Material, ahead: int, odds: Array) -> None:
         depth = min(laid_in_all(view, animal) + face_down + ahead, DICE)
         stored_as = seen * (1 - slip) + slipped + tiny
         rightly = (seen * (1 - slip + slip / animals) + tiny) / stored_as
-        for _ in range(recalled):
-            add_die(row, depth, rightly)
+        add_dice(row, depth, recalled, rightly)
         missed = (material.frequency[animal] - seen) / max(1 - stored, tiny)
-        for _ in range(unnoticed):
-            add_die(row, depth, min(max(missed, 0.0), 1.0))
+        add_dice(row, depth, unnoticed, min(max(missed, 0.0), 1.0))
         others = material.dice - unnoticed - recalled
         if others > 0 and slip > 0:
             mistaken = seen * slip / animals * (weight_of_slips - recalled / stored_as) / others
             # Two of them being this animal matters little, so they count as two larger dice.
-            add_die(row, depth, min(mistaken * others / 2, 1.0))
-            add_die(row, depth, min(mistaken * others / 2, 1.0))
+            add_dice(row, depth, 2, min(mistaken * others / 2, 1.0))
 
 
 @compiled

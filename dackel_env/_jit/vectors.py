@@ -20,8 +20,8 @@ from .intrinsics import clear
 LINEAR, RELU = -np.inf, 0.0
 
 _VECTOR_BYTES = 32
-# A block's sums stay in registers, of which AVX2 has 16: six rows of two vectors, or eight of one.
-_WIDE_ROWS, _NARROW_ROWS = 6, 8
+# A block's sums stay in registers, of which AVX2 has 16. These are its rows, by vectors per row.
+_ROWS_OF_ONE, _ROWS_OF_TWO, _ROWS_OF_THREE = 8, 6, 4
 
 
 class _Emitter:
@@ -63,13 +63,22 @@ class _Emitter:
         arguments = address, cgutils.int32_t(self._align), mask, self.vector(None)
         return self._call(f"masked.load.{self._suffix}.p0", self.vector, arguments)
 
-    def store(self, value: Any, address: Any, mask: Any) -> None:
+    def store(self, value: Any, address: Any) -> None:
         address = self._builder.bitcast(address, self.vector.as_pointer())
-        if mask is None:
-            self._builder.store(value, address, align=self._align)
-        else:
-            arguments = value, address, cgutils.int32_t(self._align), mask
-            self._call(f"masked.store.{self._suffix}.p0", ir.VoidType(), arguments)
+        self._builder.store(value, address, align=self._align)
+
+    def store_first(self, count: Any, values: list[Any], addresses: list[Any]) -> None:
+        """Lane by lane, since a masked store takes some CPUs dozens of cycles."""
+        builder, done = self._builder, self._builder.append_basic_block()
+        for lane in range(self.lanes):
+            for value, address in zip(values, addresses, strict=True):
+                number = builder.extract_element(value, cgutils.int32_t(lane))
+                builder.store(number, builder.gep(address, [count.type(lane)]))
+            following = builder.append_basic_block()
+            builder.cbranch(builder.icmp_signed(">", count, count.type(lane + 1)), following, done)
+            builder.position_at_end(following)
+        builder.branch(done)
+        builder.position_at_end(done)
 
     def multiply_add(self, *vectors: Any) -> Any:
         return self._call(f"fmuladd.{self._suffix}", self.vector, vectors)
@@ -113,10 +122,16 @@ def _block(rows: int, vectors: int) -> Callable[..., None]:
                     for at in columns:
                         total = builder.load(sums[line, at])
                         builder.store(emit.multiply_add(number, factors[at], total), sums[line, at])
-            for (line, at), place in sums.items():
-                total = builder.load(place)
-                total = builder.select(builder.fcmp_ordered("<", total, lowest), lowest, total)
-                emit.store(total, emit.address(out, line, at), mask)
+            totals = [builder.load(place) for place in sums.values()]
+            totals = [
+                builder.select(builder.fcmp_ordered("<", x, lowest), lowest, x) for x in totals
+            ]
+            addresses = [emit.address(out, line, at) for line, at in sums]
+            if mask is None:
+                for total, address in zip(totals, addresses, strict=True):
+                    emit.store(total, address)
+            else:
+                emit.store_first(remaining, totals, addresses)
 
         return types.void(out, start, left, right, out.dtype, types.intp, types.intp), generate
 
@@ -143,7 +158,8 @@ def _flatten(_: Any, array: Any) -> Any:
     return (result(array), generate) if array.layout == "C" else None
 
 
-_wide_block, _narrow_block = _block(_WIDE_ROWS, 2), _block(_NARROW_ROWS, 1)
+_block_of_one, _block_of_two = _block(_ROWS_OF_ONE, 1), _block(_ROWS_OF_TWO, 2)
+_block_of_three = _block(_ROWS_OF_THREE, 3)
 _flat = cast(Callable[[Array], Array], intrinsic(_flatten))
 
 
@@ -151,13 +167,21 @@ _flat = cast(Callable[[Array], Array], intrinsic(_flatten))
 def _multiply(out: Array, start: Array, left: Array, right: Array, floor: float) -> None:
     rows, columns = out.shape
     lanes = _VECTOR_BYTES // out.itemsize
-    in_pairs = columns - columns % (2 * lanes)
-    for column in range(0, in_pairs, 2 * lanes):
-        for row in range(0, rows, _WIDE_ROWS):
-            _wide_block(out, start, left, right, floor, row, column)
-    for column in range(in_pairs, columns, lanes):
-        for row in range(0, rows, _NARROW_ROWS):
-            _narrow_block(out, start, left, right, floor, row, column)
+    vectors, column = columns // lanes, 0
+    while column < columns:
+        if vectors % 2 and vectors > 1:
+            for row in range(0, rows, _ROWS_OF_THREE):
+                _block_of_three(out, start, left, right, floor, row, column)
+            done = 3
+        elif vectors > 1:
+            for row in range(0, rows, _ROWS_OF_TWO):
+                _block_of_two(out, start, left, right, floor, row, column)
+            done = 2
+        else:
+            for row in range(0, rows, _ROWS_OF_ONE):
+                _block_of_one(out, start, left, right, floor, row, column)
+            done = 1
+        vectors, column = vectors - done, column + done * lanes
 
 
 @compiled
