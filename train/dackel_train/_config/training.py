@@ -122,6 +122,9 @@ class Ppo(Settings):
     entropy: Schedule = Field((0.02, 0.002), description="the entropy bonus, likewise")
     gamma: Share = Field(1.0, description="the discount, per decision of the same seat")
     gae_lambda: Share = Field(0.7, description="λ of the advantage estimate")
+    advantage_filter: Annotated[Real, Field(ge=0, lt=1)] = Field(
+        0.0, description="the share of decisions, of the smallest advantage, that an update skips"
+    )
     clip: Positive = Field(0.2, description="the range of the clipped objective")
     value_loss: Weight = Field(1.0, description="weight of the critic's loss")
     dice_loss: Weight = Field(
@@ -239,6 +242,7 @@ class TrainConfig(Settings):
         ours_alone = {
             ("ppo", "extra_loss"): self.ppo.extra_loss,
             ("ppo", "magnet"): any(self.ppo.magnet.weight),
+            ("ppo", "advantage_filter"): self.ppo.advantage_filter,
             ("shaping",): self.shaping,
         }
         for key, is_set in ours_alone.items():

@@ -55,6 +55,8 @@ class Learner:
         self._parameters |= {k: x for k, x in self._trained.named_parameters() if k[0] != "0"}
         self._optimizer = torch.optim.Adam(self._parameters.values(), eps=1e-5, fused=True)
         state = self.model.checked.initial_state(1)
+        if state is not None and ppo.advantage_filter:
+            raise DackelError("ppo.advantage_filter: a memory learns from whole games; set it to 0")
         require_room(config, self.blueprint.encoder.size, 0 if state is None else state.nbytes)
         self.collector = Collector(config, sources, self.blueprint, self.model.policy())
 
@@ -96,7 +98,7 @@ class Learner:
         logged: dict[str, list[Tensor]] = defaultdict(list)
         with self._training():
             for _ in range(ppo.epochs):
-                for selection in buffer.minibatches(ppo.minibatch, rng):
+                for selection in buffer.minibatches(ppo.minibatch, rng, ppo.advantage_filter):
                     for name, term in self.backward(selection).items():
                         logged[name].append(term.detach())
                     nn.utils.clip_grad_norm_(

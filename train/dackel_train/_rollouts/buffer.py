@@ -50,10 +50,17 @@ class Buffer:
         self.rows, self._states = usable.nonzero()[0], states
         self._lanes = trajectories.lanes
 
-    def minibatches(self, size: int, rng: np.random.Generator) -> Iterator[Selection]:
-        parts = max(round(len(self) / size), 1)
+    def minibatches(
+        self, size: int, rng: np.random.Generator, skipped: float = 0.0
+    ) -> Iterator[Selection]:
+        """Without the share `skipped` of the rows, whose advantages are nearest to zero."""
+        rows = self.rows
+        if count := int(skipped * len(rows)):
+            sizes = np.abs(self.advantage[rows])
+            rows = rows[sizes >= np.partition(sizes, count)[count]]
+        parts = max(round(len(rows) / size), 1)
         if self._states is None:
-            yield from map(Selection, np.array_split(rng.permutation(self.rows), parts))
+            yield from map(Selection, np.array_split(rng.permutation(rows), parts))
         else:
             yield from self._in_sequences(self._states, parts, rng)
 
