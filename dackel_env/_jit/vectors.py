@@ -19,17 +19,16 @@ from .intrinsics import clear
 # Floors for a product: none, or the one that makes it a ReLU.
 LINEAR, RELU = -np.inf, 0.0
 
-_VECTOR_BYTES = 32
-# A block's sums stay in registers, of which AVX2 has 16. These are its rows, by vectors per row.
-_ROWS_OF_ONE, _ROWS_OF_TWO, _ROWS_OF_THREE = 8, 6, 4
+# The bytes of a vector. Few CPUs have the wide ones, and those have twice as many registers.
+_NARROW, _WIDE = 32, 64
 
 
 class _Emitter:
     """Writes the LLVM instructions for vectors of one type of number."""
 
-    def __init__(self, context: Any, builder: Any, number: Any) -> None:
+    def __init__(self, context: Any, builder: Any, number: Any, size: int) -> None:
         self._context, self._builder = context, builder
-        self.lanes = _VECTOR_BYTES * 8 // number.bitwidth
+        self.lanes = size * 8 // number.bitwidth
         self.vector = ir.VectorType(context.get_value_type(number), self.lanes)
         self._suffix, self._align = f"v{self.lanes}f{number.bitwidth}", number.bitwidth // 8
 
@@ -89,14 +88,14 @@ class _Emitter:
         return self._builder.call(function, arguments)
 
 
-def _block(rows: int, vectors: int) -> Callable[..., None]:
+def _block(rows: int, vectors: int, size: int) -> Callable[..., None]:
     """One block of `multiply`, from a row and a column on. A single vector may be cut short."""
 
     def typed(
         _: Any, out: Any, start: Any, left: Any, right: Any, floor: Any, row: Any, column: Any
     ) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            emit, index = _Emitter(context, builder, signature.args[0].dtype), values[5].type
+            emit, index = _Emitter(context, builder, signature.args[0].dtype, size), values[5].type
             out, start, left, right = (
                 context.make_array(kind)(context, builder, value)
                 for kind, value in zip(signature.args[:4], values[:4], strict=True)
@@ -158,30 +157,56 @@ def _flatten(_: Any, array: Any) -> Any:
     return (result(array), generate) if array.layout == "C" else None
 
 
-_block_of_one, _block_of_two = _block(_ROWS_OF_ONE, 1), _block(_ROWS_OF_TWO, 2)
-_block_of_three = _block(_ROWS_OF_THREE, 3)
+def _target_is_wide(_: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        features = context.codegen().magic_tuple()[2]
+        return context.get_constant(types.boolean, "+avx512f" in features.split(","))
+
+    return types.boolean(), generate
+
+
+def _strip(rows: int, vectors: int, size: int) -> Callable[..., int]:
+    """All rows of `multiply`, for some columns. Returns how many those are."""
+    block = _block(rows, vectors, size)
+
+    def strip(out: Array, start: Array, left: Array, right: Array, floor: float, at: int) -> int:
+        for row in range(0, len(out), rows):
+            block(out, start, left, right, floor, row, at)
+        return vectors * size // out.itemsize
+
+    strip.__qualname__ += f"_{rows}_{vectors}_{size}"
+    return compiled(strip)
+
+
+# A block's sums must stay in registers, of which there are 16, or 32 with wide vectors.
+_one, _two, _three = _strip(8, 1, _NARROW), _strip(6, 2, _NARROW), _strip(4, 3, _NARROW)
+_two_wide, _three_wide, _three_tall = (
+    _strip(8, 2, _WIDE),
+    _strip(8, 3, _WIDE),
+    _strip(8, 3, _NARROW),
+)
 _flat = cast(Callable[[Array], Array], intrinsic(_flatten))
+_has_wide_vectors = cast(Callable[[], bool], intrinsic(_target_is_wide))
 
 
 @kernel
 def _multiply(out: Array, start: Array, left: Array, right: Array, floor: float) -> None:
-    rows, columns = out.shape
-    lanes = _VECTOR_BYTES // out.itemsize
-    vectors, column = columns // lanes, 0
-    while column < columns:
-        if vectors % 2 and vectors > 1:
-            for row in range(0, rows, _ROWS_OF_THREE):
-                _block_of_three(out, start, left, right, floor, row, column)
-            done = 3
-        elif vectors > 1:
-            for row in range(0, rows, _ROWS_OF_TWO):
-                _block_of_two(out, start, left, right, floor, row, column)
-            done = 2
+    column = 0
+    while column < out.shape[1]:
+        to_go = (out.shape[1] - column) * out.itemsize
+        wide, narrow = to_go // _WIDE * _has_wide_vectors(), to_go // _NARROW
+        if wide == 3 or wide > 4:
+            column += _three_wide(out, start, left, right, floor, column)
+        elif wide > 1:
+            column += _two_wide(out, start, left, right, floor, column)
+        elif narrow == 3 and _has_wide_vectors():
+            column += _three_tall(out, start, left, right, floor, column)
+        elif narrow % 2 and narrow > 1:
+            column += _three(out, start, left, right, floor, column)
+        elif narrow > 1:
+            column += _two(out, start, left, right, floor, column)
         else:
-            for row in range(0, rows, _ROWS_OF_ONE):
-                _block_of_one(out, start, left, right, floor, row, column)
-            done = 1
-        vectors, column = vectors - done, column + done * lanes
+            column += _one(out, start, left, right, floor, column)
 
 
 @compiled
