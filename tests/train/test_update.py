@@ -1,0 +1,170 @@
+"""PPO's update beside its two references: sb3-contrib for the loss, and torch for the passes."""
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
+from sb3_contrib.common.maskable.distributions import MaskableCategorical
+from stable_baselines3.common.logger import Logger
+
+from dackel_agents._neural import read_checkpoint
+from dackel_agents._neural.modules import TorchForward, network_with
+from dackel_agents._specs.spec import Spec
+from dackel_env import DackelError
+from dackel_env._jit.compiler import kernel
+from dackel_env._jit.vectors import RELU, multiply
+from dackel_train._ppo.loss import Minibatch
+from dackel_train._rollouts.buffer import Selection
+from learning import learner_for, rollout_of
+
+
+def gradients_of(model):
+    return {name: each.grad.clone() for name, each in model.named_parameters()}
+
+
+def assert_same(ours, theirs):
+    for name, gradient in theirs.items():
+        assert gradient.abs().max() > 0, name
+        torch.testing.assert_close(ours[name], gradient, rtol=1e-3, atol=1e-6, msg=name)
+
+
+def off_policy(learner):
+    """A rollout, after which the weights move far enough for the clip to matter."""
+    buffer, generator = rollout_of(learner), torch.Generator().manual_seed(0)
+    with torch.no_grad():
+        for parameter in learner.model.parameters():
+            parameter += 0.15 * torch.randn(parameter.shape, generator=generator)
+    return buffer
+
+
+def test_the_loss_and_its_gradients_are_those_of_sb3_contrib(tiny):
+    ppo = tiny["ppo"] | {"entropy": 0.03, "value_loss": 0.7, "clip": 0.15}
+    learner = learner_for(tiny | {"ppo": ppo})
+    buffer, model = off_policy(learner), learner.model
+    rows = buffer.rows[:200]
+    terms = learner.backward(Selection(rows))
+    ours = gradients_of(model)
+
+    def column(name):
+        return torch.from_numpy(getattr(buffer, name)[rows])
+
+    def evaluate_actions(inputs, actions, action_masks):
+        logits, context, _ = model.network(inputs, None)
+        policy = MaskableCategorical(logits=logits, masks=action_masks)
+        values = model.critic.values(context, column("critic_inputs"))
+        return values, policy.log_prob(actions), policy.entropy()
+
+    game = gymnasium.make("dackel/DraufSolo-v0")
+    stock = MaskablePPO(
+        "MlpPolicy", game, 0.0, n_epochs=1, ent_coef=0.03, vf_coef=0.7, clip_range=0.15
+    )
+    names = ("inputs", "action", "value", "log_prob", "advantage", "target", "action_mask")
+    stock.rollout_buffer.get = lambda _: [MaskableRolloutBufferSamples(*map(column, names))]
+    stock.policy.evaluate_actions = evaluate_actions
+    stock.set_logger(logger := Logger(None, []))
+    model.zero_grad()
+    stock.train()
+
+    assert_same(ours, gradients_of(model))
+    assert 0.1 < terms["clip_fraction"] < 0.9
+    for name in ("loss", "policy_gradient_loss", "value_loss", "approx_kl", "clip_fraction"):
+        assert terms[name].item() == pytest.approx(logger.name_to_value[f"train/{name}"], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("width", "animal_width", "threads", "rows"),
+    [(64, 24, 1, 480), (96, 32, 2, 401), (13, 5, 3, 300), (8, 4, 2, 1)],
+)
+def test_the_compiled_passes_match_torch(tiny, width, animal_width, threads, rows):
+    network = {"width": width, "animal_width": animal_width}
+    learner = learner_for(tiny | {"network": network, "threads": threads, "ppo": {"games": 16}})
+    buffer, model, results = off_policy(learner), learner.model, []
+    selection = Selection(np.random.default_rng(0).permutation(buffer.rows)[:rows])
+    assert model.learns_compiled
+    for model.learns_compiled in (True, False):
+        model.zero_grad()
+        judged = model.judge(buffer, selection)
+        outputs = [judged.chances, judged.context, judged.value]
+        generator = torch.Generator().manual_seed(1)
+        sum((x * torch.randn(x.shape, generator=generator)).mean() for x in outputs).backward()
+        results.append([*outputs, *gradients_of(model).values()])
+    torch.testing.assert_close(*results, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["champion", "champion-glimpse"])
+def test_a_shipped_network_plays_as_its_torch_module_and_alike_in_any_batch(tiny, name):
+    stored = read_checkpoint(Spec.parse(name).read_weights(), name)
+    inputs = rollout_of(learner_for(tiny)).inputs[:300]
+    compiled = stored.blueprint.for_play(stored.weights)
+    reference = TorchForward(network_with(stored.blueprint, stored.weights))
+    states = [each.initial_state(len(inputs)) for each in (compiled, reference)]
+    for _ in range(2):
+        before = states[0]
+        ours, theirs = compiled(inputs, before), reference(inputs, states[1])
+        np.testing.assert_allclose(ours[0], theirs[0], atol=1e-3)
+        states = ours[2], theirs[2]
+    for rows in (slice(7, 8), slice(100, 161)):
+        alone = compiled(inputs[rows], None if before is None else before[rows])[0]
+        assert np.array_equal(alone, ours[0][rows])
+
+
+@kernel
+def product(out, start, left, right):
+    multiply(out, start, left, right, RELU)
+
+
+def test_products_of_every_width_match_numpy():
+    rng = np.random.default_rng(0)
+    for columns in range(1, 130):
+        left, right, start = (
+            rng.standard_normal(shape, np.float32)
+            for shape in ((columns % 19 + 1, 7), (7, columns), (1, columns))
+        )
+        out = np.empty((len(left), columns), np.float32)
+        product(out, start, left, right)
+        np.testing.assert_allclose(out, np.maximum(start + left @ right, 0), atol=1e-5)
+
+
+def test_the_filter_skips_the_smallest_advantages(tiny):
+    buffer = rollout_of(learner_for(tiny))
+    parts = buffer.minibatches(64, np.random.default_rng(0), 0.75)
+    kept = np.concatenate([part.rows for part in parts])
+    sizes = np.abs(buffer.advantage)
+    assert len(kept) == pytest.approx(len(buffer) / 4, abs=1)
+    assert sizes[kept].min() > sizes[np.setdiff1d(buffer.rows, kept)].max()
+    with pytest.raises(DackelError, match=r"advantage_filter.*memory"):
+        learner_for(tiny | {"network": {"kind": "gru"}, "ppo": {"advantage_filter": 0.5}})
+
+
+def test_a_magnet_at_rate_0_is_an_entropy_bonus(tiny):
+    def gradients(**ppo):
+        learner = learner_for(tiny | {"ppo": tiny["ppo"] | ppo})
+        learner.backward(Selection(off_policy(learner).rows))
+        return gradients_of(learner.model)
+
+    assert_same(gradients(entropy=0, magnet={"weight": 0.5}), gradients(entropy=0.5))
+
+
+def test_a_magnet_follows_the_learner_at_its_rate(tiny):
+    learner = learner_for(tiny | {"ppo": tiny["ppo"] | {"magnet": {"weight": 1, "rate": 0.25}}})
+    selection = Selection(rollout_of(learner).rows)
+    assert learner.backward(selection)["magnet_kl"] == 0
+    before = learner.weights()
+    learner.iterate()
+    for name, after in learner.weights().items():
+        expected = 0.75 * before[name] + 0.25 * after
+        np.testing.assert_allclose(learner.state()["magnet"][name], expected, atol=1e-6)
+    assert learner.backward(Selection(learner.collector.buffer.rows))["magnet_kl"] > 0
+
+
+def test_a_minibatch_has_the_fields_that_an_own_loss_is_promised(tiny):
+    learner = learner_for(tiny)
+    buffer = rollout_of(learner)
+    batch = Minibatch(learner.model, buffer, Selection(buffer.rows[:5]))
+    shapes = {"inputs": (220,), "action_mask": (23,), "log_probs": (23,), "context": (8,)}
+    for name in (*shapes, "action", "advantage", "old_log_prob", "value"):
+        assert getattr(batch, name).shape == (5, *shapes.get(name, ()))
+    assert batch.log_probs.isfinite().all()
+    assert all(x.requires_grad for x in (batch.log_probs, batch.value, batch.context))
