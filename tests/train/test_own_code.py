@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dackel_agents import load, replay, tournament
-from dackel_env import DackelError
+from dackel_env import DackelError, read_records
 from dackel_train import exploit, resume, train
 from learning import Stop, learner_for, metrics, outcome, rollout_of, stop_after
 from playing import FIXTURES
@@ -70,7 +70,9 @@ def test_a_checkpoint_never_runs_its_code_unasked(tiny, tmp_path, dackel):
     code.write_text(f"{FAULTY.read_text()}\nopen({str(mark)!r}, 'w').close()\n")
     train(tiny | {"steps": 1, "network": {"kind": f"{code}:Plain"}}, "run")
     games = ["--players", 2, "--games", 2, "--workers", 1, "--set", "env.goal=12"]
-    assert dackel("tournament", "run,trust=true", "racer", *games, "--out", "t")[0] == 0
+    assert (
+        dackel("tournament", "run,trust=true", "racer", *games, "--out", "t", "--records")[0] == 0
+    )
     code.unlink()
     mark.unlink()
 
@@ -79,7 +81,7 @@ def test_a_checkpoint_never_runs_its_code_unasked(tiny, tmp_path, dackel):
         assert (status, "run,trust=true" in said) == (2, True)
     with pytest.raises(DackelError, match="run,trust=true"):
         train(tiny | {"opponents": "run"}, "other")
-    replay(next((tmp_path / "t").glob("*.jsonl")), out="game.html")
+    replay(next(read_records("t/records.jsonl")), out="game.html")
     assert not mark.exists()
     load("run,trust=true")
     assert mark.exists()

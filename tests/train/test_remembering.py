@@ -28,7 +28,7 @@ def share_of_right_openings(agent):
     right = []
     for chunk in transitions(batch, [agent, agent]):
         opens = chunk.action_mask[:, Action.PASS] & ~view(chunk.observation)["laid"].any((1, 2))
-        right += [die[seed] for seed in chunk.game_seed[opens]] == chunk.action[opens],
+        right.append([die[seed] for seed in chunk.game_seed[opens]] == chunk.action[opens])
     return np.concatenate(right).mean()
 
 

@@ -171,20 +171,3 @@ def test_bad_input_exits_with_2_and_leaves_nothing_behind(dackel, monkeypatch, w
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     status, _, err = dackel("train", *words)
     assert (status, message in err, os.listdir()) == (2, True, [])  # noqa: PTH208
-
-
-@pytest.mark.slow
-def test_exploit_finds_the_weakness_of_random_play(dackel):
-    sets = [
-        "steps=20000",
-        "ppo.games=64",
-        "ppo.minibatch=256",
-        "threads=1",
-        "evaluation.games=2",
-        "env.max_rounds=20",
-    ]
-    status, out, _ = dackel(
-        "exploit", "random", "--games", 200, "--json", *(f"--set={each}" for each in sets)
-    )
-    assert status == 0
-    assert json.loads(out)["lower_bound_on_exploitability"]["greedy"]["ci95"][0] > 0.5

@@ -75,8 +75,10 @@ class StockLearner:
         self._deal()
 
     def rehearse(self) -> None:
-        """Its opponents make a move."""
+        """The opponents play one rollout against the first legal action."""
         self._games.reset()
+        for _ in range(self._config.ppo.rollout):
+            self._games.step(np.argmax(self._games.env_method("action_masks"), 1))
         self._deal()
 
     def iterate(self) -> dict[str, float]:
