@@ -5,8 +5,8 @@ import shutil
 import numpy as np
 import pytest
 
-from dackel_agents import load, replay, tournament
-from dackel_env import DackelError, read_records
+from dackel_agents import Turns, load, replay, tournament
+from dackel_env import Batch, DackelError, read_records
 from dackel_train import exploit, resume, train
 from learning import Stop, learner_for, metrics, outcome, rollout_of, stop_after
 from playing import FIXTURES
@@ -108,9 +108,9 @@ def test_a_checkpoint_never_runs_its_code_unasked(tiny, tmp_path, dackel):
     ],
 )
 def test_faulty_code_is_named_before_the_folder_is_made(tiny, tmp_path, key, name, message):
-    sets = ["network.kind=mlp", f"{key}={FAULTY}:{name}"]
+    config = tiny | {"network": {"kind": "mlp"}}
     with pytest.raises(DackelError, match=f"{name}.*{message}"):
-        train(tiny, tmp_path / "run", overrides=sets)
+        train(config, tmp_path / "run", overrides=[f"{key}={FAULTY}:{name}"])
     assert not (tmp_path / "run").exists()
 
 
@@ -156,10 +156,9 @@ def test_the_callback_gets_each_row_and_the_agent_of_that_moment(tiny, tmp_path)
     heard = []
     folder = train(tiny, tmp_path, callback=lambda *both: heard.append(both))
     assert [row["steps"] for row, _ in heard] == [int(x["steps"]) for x in metrics(folder)[1:]]
+    step = Batch(4).reset(seed=0)
     first, last, stored = (
-        tournament({"it": agent}, field="racer", games=20, num_players=2, workers=1).games
+        agent.probabilities(Turns(step.observation, step.action_mask, step.uniform)).tolist()
         for agent in (heard[0][1], heard[-1][1], load(folder))
     )
-    np.testing.assert_equal(last, stored)
-    with pytest.raises(AssertionError):
-        np.testing.assert_equal(first, stored)
+    assert first != last == stored

@@ -26,6 +26,9 @@ def stopped(config, folder, updates=2):
     return folder
 
 
+@pytest.mark.slow
+# TensorBoard's thread meets the full disk first, and hands the error on.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 @pytest.mark.parametrize("breaking", [killed, out_of_space])
 def test_a_run_goes_on_from_each_of_its_writes(tiny, tmp_path, monkeypatch, breaking):
     config = tiny | {"steps": 900, "opponents": "past", "checkpoints": {"every": 300}}

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +20,13 @@ def plain_errors() -> Iterator[None]:
     def interrupt(number: int, _: object) -> None:
         raise KeyboardInterrupt(number)
 
+    def report_thread(died: threading.ExceptHookArgs) -> None:
+        # TensorBoard's thread hands a full disk on to ours, which says it in one line.
+        if not issubclass(died.exc_type, OSError):
+            hook(died)
+
     handler = signal.signal(signal.SIGTERM, interrupt)
+    hook, threading.excepthook = threading.excepthook, report_thread
     try:
         from dackel_agents._shared import AgentError
         from dackel_env import DackelError
@@ -40,6 +47,7 @@ def plain_errors() -> Iterator[None]:
         raise typer.Exit(128 + (error.args[0] if error.args else signal.SIGINT)) from None
     finally:
         signal.signal(signal.SIGTERM, handler)
+        threading.excepthook = hook
 
 
 @contextmanager
