@@ -144,3 +144,16 @@ def test_a_network_samples_unless_asked_to_be_greedy():
     sampled, greedy = choices("champion", env), choices("champion,greedy=true", env)
     assert len(sampled) > 1
     assert greedy == {max(sampled, key=sampled.get): 60}
+
+
+@pytest.mark.parametrize("nudge", [-1e-10, 1e-10])
+def test_a_network_acts_by_its_probabilities_however_close_the_call(nudge):
+    agent, batch = load("champion"), Batch(300, num_players=2)
+    step = batch.reset(seed=0)
+    for _ in range(12):
+        step = batch.step(agent.act(Turns(step.observation, step.action_mask, step.uniform)))
+    sums = agent.probabilities(Turns(step.observation, step.action_mask, step.uniform)).cumsum(1)
+    border = sums[np.arange(len(sums)), np.abs(sums - 0.5).argmin(1)]
+    uniform = np.where(np.arange(len(sums)) % 2, step.uniform, (border + nudge).clip(1e-9, 0.999))
+    actions = agent.act(Turns(step.observation, step.action_mask, uniform))
+    assert actions.tolist() == (sums <= uniform[:, None]).sum(1).tolist()

@@ -14,10 +14,12 @@ from dackel_env._shared import checked_rows
 
 from .._turns import Turns, no_legal_action
 from .checkpoint import Checkpoint, read_checkpoint
-from .policy import Memory, chances_of, sample
+from .policy import Forward, Memory, chances_of, sample
 
 # Rows per pass, so that no array is large enough to be made of fresh pages.
 _CHUNK = 256
+# About 50 times the most by which float32 gets a sum of `champion`'s chances wrong.
+_DOUBT = 1e-4
 # Options under which a network meets observations of a kind that it has never seen.
 _MUST_MATCH = ("glimpse", "animals", "hand_size", "dice")
 
@@ -33,6 +35,11 @@ class NeuralAgent:
         self._warned_of: Options | None = None
         self._can_split, self._threads = blueprint.is_compiled and not blueprint.own_code, 1
         self.has_memory = self._memory.states is not None
+        self._rough: Forward | None = None
+        if self._can_split and not (self.has_memory or greedy):
+            self._rough = blueprint.compiled(checkpoint.weights, np.float32)
+            # The precise pass is seldom needed, and is not to be compiled in mid-game.
+            self._forward(np.zeros((1, self._encoder.size), np.float32), None)
 
     def use_threads(self, threads: int) -> None:
         """Split large batches, where the network allows it. That never changes a choice."""
@@ -51,28 +58,39 @@ class NeuralAgent:
         ]
 
     def act(self, turns: Turns) -> Array:
-        chances = self.probabilities(turns)
-        return chances.argmax(-1) if self.greedy else sample(chances, turns.uniform)
+        if self.greedy:
+            return self.probabilities(turns).argmax(-1)
+        if self._rough is None:
+            return sample(self.probabilities(turns), turns.uniform)
+        # Only where rounding could tip a choice is the slower, precise pass needed.
+        chances, uniform = self._chances(self._rough, turns, slice(None)), turns.uniform
+        actions = sample(chances, uniform - _DOUBT)
+        if (close := np.flatnonzero(actions != sample(chances, uniform + _DOUBT))).size:
+            actions[close] = sample(self._chances(self._forward, turns, close), uniform[close])
+        return actions
 
     def probabilities(self, turns: Turns) -> Array:
         """The policy, rows × 23. It moves the memory on, so call this or `act` once per turn."""
-        observation, mask = checked_rows(turns.observation), turns.action_mask
-        choices = np.count_nonzero(mask, 1)
+        return self._chances(self._forward, turns, slice(None))
+
+    def _chances(self, forward: Forward, turns: Turns, chosen: Array | slice) -> Array:
+        observation, mask = checked_rows(turns.observation[chosen]), turns.action_mask[chosen]
+        choices = np.einsum("ij->i", mask.view(np.int8))  # `count_nonzero` is slow on short rows.
         if not choices.all():
             raise no_legal_action(int(choices.argmin()))
         self._warn_of(turns.options)
-        self._memory.make_room(self._forward, int(turns.slot.max(initial=0)) + 1)
+        slots, first = turns.slot[chosen], turns.first[chosen]
+        self._memory.make_room(forward, int(slots.max(initial=0)) + 1)
         # A forced move needs no network, unless that is to remember it.
         asked, chances = np.flatnonzero((choices > 1) | self.has_memory), mask.astype(np.float64)
         options = turns.options or self._trained
-        slots, first = turns.slot, turns.first
 
         def judge(part: slice) -> None:
             for start in range(part.start, part.stop, _CHUNK):
                 rows = asked[start : min(start + _CHUNK, part.stop)]
                 inputs = np.empty((len(rows), self._encoder.size), np.float32)
                 self._encoder.encode(observation.take(rows, 0), options, inputs)
-                logits, _ = self._memory.run(self._forward, inputs, slots[rows], first[rows])
+                logits, _ = self._memory.run(forward, inputs, slots[rows], first[rows])
                 chances[rows] = chances_of(logits, mask.take(rows, 0))
 
         in_ranges(len(asked), self._threads, judge)
