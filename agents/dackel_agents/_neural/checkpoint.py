@@ -1,5 +1,6 @@
 """A network in one file: its weights, its own code, and what it was trained on."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from .tensors import read_tensors, save_tensors
 
 
 def _without_own_code(header: Content) -> Content:
-    return header | {"input_size": DERIVED, "code": {}}
+    return header | {"input_size": DERIVED, "standard": None, "code": {}}
 
 
 _FORMAT = Format("checkpoint", "checkpoint", (_without_own_code,))
@@ -33,11 +34,12 @@ class Checkpoint(NamedTuple):
 
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
-    blueprint = checkpoint.blueprint
+    blueprint, standard = checkpoint.blueprint, checkpoint.blueprint.encoder.standard
     names = {key: str(hook) for key, hook in blueprint.own_code.items()}
     header = {
         "network": blueprint.spec.model_dump(mode="json") | names,
         "input_size": blueprint.encoder.size,
+        "standard": None if standard is None else standard.tolist(),
         "code": {key: hook.to_json() for key, hook in blueprint.own_code.items()},
         "options": checkpoint.options.model_dump(mode="json"),
         "training": checkpoint.training,
@@ -55,6 +57,9 @@ def read_checkpoint(content: bytes, origin: str) -> Checkpoint:
             encoder = Encoder.of(spec.inputs, options)
         else:
             encoder = Encoder(Hook.from_json(code["inputs"]), int(header["input_size"]))
+        if spec.standardize:
+            standard = np.array(header["standard"], np.float32).reshape(2, encoder.size)
+            encoder = replace(encoder, standard=standard)
         own_class = None if spec.kind in KINDS else Hook.from_json(code["kind"])
         training = dict(header.get("training", {}))
     except (KeyError, TypeError, ValueError) as error:

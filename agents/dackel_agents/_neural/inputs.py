@@ -1,6 +1,6 @@
 """From observations to a network's inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -12,17 +12,22 @@ from dackel_env._shared import features_space
 from .._specs.code import Hook
 from .blame import blamed, described
 from .derived import DERIVED, derive
+from .policy import sample
 
 # Not a likely number of inputs, so that a function which mixes up its axes is caught.
 _TRIAL_ROWS = 7
+# The random play from which inputs are standardized, and the largest input that it can give.
+_GAMES, _MOVES, _REACH = 256, 64, 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Encoder:
     """`derived`, `raw`, or a researcher's own function, and how many inputs it gives."""
 
     source: str | Hook
     size: int
+    standard: Array | None = None
+    """2 × size: what is taken from each input, and what it is then multiplied by."""
 
     @classmethod
     def of(cls, source: str | Hook, options: Options) -> Self:
@@ -30,6 +35,18 @@ class Encoder:
             return cls(source, DERIVED if source == "derived" else features_space().shape[0])
         trial = Batch(_TRIAL_ROWS, **options.model_dump()).reset(0).observation
         return cls(source, _own_inputs(source, trial, options, None).shape[1])
+
+    def standardized(self, options: Options) -> Self:
+        """With a mean of 0 and a spread of about 1 in random play, which is always the same."""
+        batch = Batch(_GAMES, **options.model_dump())
+        step, inputs = batch.reset(0), np.empty((_MOVES, _GAMES, self.size), np.float32)
+        for move in inputs:
+            self.encode(step.observation, options, move)
+            step = batch.step(sample(step.action_mask.astype(np.float64), step.uniform))
+        rows = inputs.reshape(-1, self.size).astype(np.float64)
+        spread = np.maximum(rows.std(0), np.ptp(rows, axis=0) / _REACH)
+        factor = 1 / np.where(np.ptp(rows, axis=0) > 0, spread, 1)
+        return replace(self, standard=np.array([rows.mean(0), factor], np.float32))
 
     def encode(self, observations: Array, options: Options | None, inputs: Array) -> None:
         """Fill `inputs`, float32 and rows × size, from checked observations."""
@@ -39,6 +56,9 @@ class Encoder:
             derive(observations, options, inputs)
         else:
             inputs[:] = features(observations)
+        if self.standard is not None:
+            inputs -= self.standard[0]
+            inputs *= self.standard[1]
 
 
 def _own_inputs(

@@ -70,6 +70,9 @@ class NetworkSpec(Settings):
     inputs: Annotated[str, _shipped_or_own(INPUTS)] = Field(
         "derived", description="`derived`, `raw`, or your own as `file.py:function`"
     )
+    standardize: bool = Field(
+        False, description="centre and scale each input by its mean and spread in random play"
+    )
     options: Annotated[dict[str, Any], BeforeValidator(_typed)] = Field(
         default_factory=dict, description="keywords for the network's class"
     )
@@ -98,6 +101,8 @@ class NetworkSpec(Settings):
             )
         if self.kind == "animals" and self.options:
             raise SettingError("the kind `animals` takes none", ("options",))
+        if self.kind == "animals" and self.standardize:
+            raise SettingError("the kind `animals` needs all animals on one scale", ("standardize",))
         if self.gru and self.kind != "animals":
             raise SettingError("a GRU needs the network kind `animals`", ("gru",))
         try:

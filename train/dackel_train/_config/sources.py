@@ -95,6 +95,8 @@ class Sources:
     def blueprint(self, config: TrainConfig) -> Blueprint:
         inputs = self.hooks.get("network.inputs", config.network.inputs)
         encoder = Encoder.of(inputs, config.env)
+        if config.network.standardize:
+            encoder = encoder.standardized(config.env)
         return Blueprint(config.network, encoder, self.hooks.get("network.kind"))
 
     def initial(self, blueprint: Blueprint) -> Checkpoint | None:

@@ -243,6 +243,7 @@ class TrainConfig(Settings):
             ("ppo", "extra_loss"): self.ppo.extra_loss,
             ("ppo", "magnet"): any(self.ppo.magnet.weight),
             ("ppo", "advantage_filter"): self.ppo.advantage_filter,
+            ("network", "standardize"): self.network.standardize,
             ("shaping",): self.shaping,
         }
         for key, is_set in ours_alone.items():
