@@ -90,6 +90,18 @@ PRESETS: dict[str, dict[str, Any]] = {
     "large": _ONE_ROUND | {"animals": 4, "hand_size": 4, "dice": 5},
 }
 
+# The ticks of the dice look, and a rate at which they show a seat 91% of the dice in all.
+MEMORY_TASKS = {"memory-easy": (2, 70), "memory-medium": (4, 45), "memory-hard": (8, 26)}
+OPEN = "-open"
+PRESETS |= {
+    name + ending: _ONE_ROUND
+    | {"animals": 3, "hand_size": 5, "dice": 4, "glimpse": ending != OPEN}
+    | {"memory": {"hand": 100, "focus": rate, "glance": rate, "slip": 0}}
+    | {"looks": (1, ticks), "max_look": terms.MAX_TICKS}
+    for name, (ticks, rate) in MEMORY_TASKS.items()
+    for ending in ("", OPEN)
+}
+
 
 def _read_preset(value: object) -> str | None:
     name = lower_case(value)

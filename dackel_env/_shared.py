@@ -11,11 +11,22 @@ from ._observation import (
     material_of,
     require_material,
 )
-from ._options import PRESETS, blank_game, changed, profiles_by_seat, rates_by_seat, read_profile
+from ._options import (
+    MEMORY_TASKS,
+    OPEN,
+    PRESETS,
+    blank_game,
+    changed,
+    profiles_by_seat,
+    rates_by_seat,
+    read_profile,
+)
 from ._records import append_record, parse_record, record_line, require_appendable
 from ._settlement import settlement_in
 
 __all__ = [
+    "MEMORY_TASKS",
+    "OPEN",
     "PRESETS",
     "STATE",
     "append_record",

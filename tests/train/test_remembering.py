@@ -38,11 +38,10 @@ def share_of_right_openings(agent):
 )
 def test_only_a_memory_lays_the_card_of_the_die_that_it_saw(tmp_path, kind, low, high):
     config = {
-        "steps": 25_000,
+        "steps": 15_000,
         "env": ONE_DIE,
         "opponents": "random",
-        "network": {"kind": kind, "width": 16}
-        | ({"options": {"window": 3, "layers": 1}} if kind == "transformer" else {}),
+        "network": {"kind": kind, "inputs": "raw", "standardize": True, "width": 16},
         "ppo": {"games": 64, "rollout": 16, "minibatch": 256, "gae_lambda": 0.9},
         "evaluation": {"games": 2, "times": 1},
         "threads": 1,

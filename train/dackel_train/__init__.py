@@ -5,16 +5,18 @@ import typing as _typing
 
 if _typing.TYPE_CHECKING:
     from ._exploit import exploit
+    from ._memory.benchmark import memory_benchmark
     from ._runs.start import resume, train
     from ._sb3.vec_env import SoloVecEnv
     from ._sweep.run import sweep
 
-__all__ = ["SoloVecEnv", "exploit", "resume", "sweep", "train"]
+__all__ = ["SoloVecEnv", "exploit", "memory_benchmark", "resume", "sweep", "train"]
 
 # Loaded on first use, so that `dackel --help` waits for neither numba nor torch.
 _HOMES = {
     "SoloVecEnv": "_sb3.vec_env",
     "exploit": "_exploit",
+    "memory_benchmark": "_memory.benchmark",
     "resume": "_runs.start",
     "sweep": "_sweep.run",
     "train": "_runs.start",

@@ -23,7 +23,7 @@ class _Recurrent(Settings):
 
 
 class _Transformer(Settings):
-    layers: Depth = 2
+    layers: Depth = 1
     heads: Annotated[Whole, Field(ge=1, le=64)] = 4
     window: Annotated[Whole, Field(ge=1, le=1024)] = 24
 
@@ -102,7 +102,9 @@ class NetworkSpec(Settings):
         if self.kind == "animals" and self.options:
             raise SettingError("the kind `animals` takes none", ("options",))
         if self.kind == "animals" and self.standardize:
-            raise SettingError("the kind `animals` needs all animals on one scale", ("standardize",))
+            raise SettingError(
+                "the kind `animals` needs all animals on one scale", ("standardize",)
+            )
         if self.gru and self.kind != "animals":
             raise SettingError("a GRU needs the network kind `animals`", ("gru",))
         try:

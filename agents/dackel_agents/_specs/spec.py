@@ -18,7 +18,7 @@ from .._scripted.yardsticks import Racer, Random, Trusting
 from .._search import Search
 from .._turns import Agent
 from .code import Code, Hook
-from .text import exists, keyword_value, path_from, split_member
+from .text import exists, path_from, split_keywords, split_member
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
 _SHIPPED = {
@@ -68,14 +68,7 @@ class Spec:
         """Paths count from `folder`. A built-in name wins over a file of that name."""
         if not isinstance(text, str | PathLike):
             raise DackelError(f"an agent's spec is a name or a path, not {brief(text)}")
-        head, keywords = str(text).strip(), {}
-        while "=" in head.rpartition(",")[2] and "," in head and not exists(folder / head):
-            head, _, pair = head.rpartition(",")
-            key, _, value = pair.partition("=")
-            if (key := key.strip()) in keywords:
-                raise DackelError(f"agent {brief(text)}: {key} is given twice")
-            keywords[key] = keyword_value(value.strip())
-        head, keywords = head.strip(), dict(reversed(keywords.items()))
+        head, keywords = split_keywords(str(text), folder)
         if isinstance(text, str) and head.lower() in BUILT_IN:
             if head.lower() == "search" and "base" in keywords:
                 base = cls.parse(str(keywords["base"]), folder)

@@ -8,6 +8,7 @@ import typer
 
 from .commands.exploit import exploit
 from .commands.grid import grid
+from .commands.memory import memory
 from .commands.play import play
 from .commands.replay import replay
 from .commands.sweep import sweep
@@ -22,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (train, tournament, grid, exploit, sweep, play, replay):
+for command in (train, tournament, grid, exploit, sweep, memory, play, replay):
     app.command()(command)
 
 

@@ -53,13 +53,13 @@ def _labels(outcomes: Sequence[Outcome]) -> list[str]:
     labels = [short_label(outcome.setting.values) for outcome in outcomes]
     if len(set(labels)) < len(labels):
         labels = [outcome.setting.label for outcome in outcomes]
-    return [_plain(textwrap.fill(label, 70)) for label in labels]
+    return [plain(textwrap.fill(label, 70)) for label in labels]
 
 
 def _dress(axes: Any, measure: str, outcomes: Sequence[Outcome]) -> None:
     outcomes = [each for each in outcomes if measure in each.curves]
     title = title_of({opponent_in(each.setting.config, measure) for each in outcomes})
-    axes.set_title(_plain(textwrap.fill(title, 55)), fontsize="medium")
+    axes.set_title(plain(textwrap.fill(title, 55)), fontsize="medium")
     axes.set_xlabel("decisions learned from")
     axes.xaxis.set_major_formatter(EngFormatter())
     if measure != EXPLOITABILITY:
@@ -76,6 +76,6 @@ def _dress(axes: Any, measure: str, outcomes: Sequence[Outcome]) -> None:
     axes.grid(alpha=0.25)
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Matplotlib reads dollar signs as mathematics."""
     return text.replace("$", r"\$")

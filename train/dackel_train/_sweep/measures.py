@@ -59,7 +59,7 @@ def sum_up(setting: Setting, metrics: dict[int, list[Row]]) -> Outcome:
     steps = np.linspace(0, setting.config.steps, evaluation.times + 1)
     last_rows = [rows[-1] for rows in metrics.values()]
     scores = {
-        measure: np.array([_scores_at(steps, rows, measure) for rows in metrics.values()])
+        measure: np.array([scores_at(steps, rows, measure) for rows in metrics.values()])
         for measure in measures_in(last_rows[0])
         if all(measure in row for row in last_rows)
     }
@@ -70,7 +70,7 @@ def sum_up(setting: Setting, metrics: dict[int, list[Row]]) -> Outcome:
     return Outcome(setting, list(metrics), steps, scores, curves)
 
 
-def _scores_at(steps: Array, rows: list[Row], measure: str) -> Array:
+def scores_at(steps: Array, rows: list[Row], measure: str) -> Array:
     """Runs evaluate at slightly different steps, each at the end of an update."""
     rows = [row for row in rows if measure in row]
     scores = np.interp(steps, [row["steps"] for row in rows], [row[measure] for row in rows])

@@ -1,0 +1,7 @@
+# For `dackel sweep`: the memory benchmark's open twins, which mark the score 1.
+base: memory-base
+grid:
+  network.kind: [mlp]
+  env.preset: [memory-easy-open, memory-medium-open, memory-hard-open]
+  ppo.learning_rate: [[4e-3, 1e-4], [1e-2, 1e-4]]
+seeds: [0, 1, 2]

@@ -1,0 +1,1 @@
+"""The memory benchmark: its runs, their scores and the plot."""
