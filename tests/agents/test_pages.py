@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH to sho
 def held(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     hostile = shutil.copy(AGENTS, folder / "<img src=x onerror=alert(1)>.py")
-    agents = ["champion", "racer", f"{hostile}:Passer"]
+    agents = [f"{hostile}:Passer", "champion", "racer"]
     return folder / "out", tournament(agents, games=6, goal=10, records=True, out=folder / "out")
 
 
@@ -50,6 +50,9 @@ def test_the_report_shows_the_results_and_links_to_games(held, page):
         row = page.locator("#standings tr", has_text=agent["name"]).inner_text()
         assert f"{agent['win_share']:.1%}" in row
         assert f"{agent['ci95'][1]:.1%}" in row
+    by_share = sorted(result.summary["agents"], key=lambda agent: -agent["win_share"])
+    listed = page.locator("#agents dt").all_inner_texts()
+    assert listed == [agent["name"] for agent in by_share]
     assert page.locator("#matrix td").count() == 9
     assert "num_players" in page.inner_text("#settings")
     assert page.evaluate("document.documentElement.scrollWidth") <= 375

@@ -42,6 +42,7 @@ def write_report(folder: Path, summary: dict[str, Any], examples: list[bytes]) -
         wording=wording,
         breakable=_breakable,
         games=games,
+        entrants=_entrants(summary),
         settings=_settings(summary["settings"]),
         even=1 / summary["settings"]["env"]["num_players"],
     )
@@ -49,6 +50,12 @@ def write_report(folder: Path, summary: dict[str, Any], examples: list[bytes]) -
 
 def standings_html(summary: dict[str, Any]) -> str:
     return render_page(_HERE / "notebook.html", summary=summary, wording=wording)
+
+
+def _entrants(summary: dict[str, Any]) -> list[dict[str, Any]]:
+    """In the order of the standings, and then those that failed."""
+    places = {agent["name"]: place for place, (*_, agent) in enumerate(wording.rows(summary))}
+    return sorted(summary["entrants"], key=lambda entrant: places.get(entrant["name"], len(places)))
 
 
 def _settings(settings: dict[str, Any]) -> list[tuple[str, str, str]]:
