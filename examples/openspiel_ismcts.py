@@ -2,7 +2,7 @@
 
 import numpy as np
 import pyspiel
-from open_spiel.python.algorithms import evaluate_bots, ismcts, mcts
+from open_spiel.python.algorithms import ismcts, mcts
 
 from dackel_agents.openspiel import AgentBot  # This registers the game too.
 
@@ -22,9 +22,7 @@ def mean_reward(parameters, opponent, games, simulations):
     # Left to itself, the bot resamples with numbers that no seed fixes.
     searcher.set_resampler(lambda state, seat: state.resample_from_infostate(seat, rng.uniform))
     bots = [searcher, AgentBot(opponent, seed=0)]
-    rewards = [
-        evaluate_bots.evaluate_bots(game.new_initial_state(), bots, rng) for _ in range(games)
-    ]
+    rewards = [pyspiel.evaluate_bots(game.new_initial_state(), bots, seed) for seed in range(games)]
     return np.mean(rewards, axis=0)[0]
 
 
