@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from dackel_agents import Turns, load, replay, tournament
+from dackel_agents._neural import read_checkpoint
 from dackel_env import Batch, DackelError, read_records
 from dackel_train import exploit, resume, train
 from learning import Stop, learner_for, metrics, outcome, rollout_of, stop_after
@@ -162,3 +163,22 @@ def test_the_callback_gets_each_row_and_the_agent_of_that_moment(tiny, tmp_path)
         for agent in (heard[0][1], heard[-1][1], load(folder))
     )
     assert first != last == stored
+
+
+def test_standardized_inputs_are_centred_and_travel_with_the_checkpoint(tiny, tmp_path):
+    keys = tiny | {"network": {"kind": "mlp", "inputs": "raw", "standardize": True, "width": 8}}
+    learner = learner_for(keys)
+    encoder, buffer = learner.blueprint.encoder, rollout_of(learner)
+    inputs = buffer.inputs[buffer.rows]
+    assert abs(np.median(inputs.mean(0))) < 0.05
+    assert 0.7 < np.quantile(inputs.std(0), 0.9) < 1.3
+    path = train(keys, tmp_path / "run") / "checkpoint.safetensors"
+    stored = read_checkpoint(path.read_bytes(), "run").blueprint.encoder
+    np.testing.assert_array_equal(stored.standard, encoder.standard)
+    # The weights keep that scale in another game, also when its run is resumed.
+    hazy = keys | {"env": tiny["env"] | {"memory": "hazy"}, "init": str(path)}
+    with pytest.raises(Stop):
+        train(hazy, tmp_path / "hazy", callback=stop_after(1))
+    content = (resume(tmp_path / "hazy") / path.name).read_bytes()
+    later = read_checkpoint(content, "hazy").blueprint.encoder
+    np.testing.assert_array_equal(later.standard, encoder.standard)

@@ -42,7 +42,9 @@ def test_only_a_memory_lays_the_card_of_the_die_that_it_saw(tmp_path, kind, low,
         "env": ONE_DIE,
         "opponents": "random",
         "network": {"kind": kind, "inputs": "raw", "standardize": True, "width": 16},
-        "ppo": {"games": 64, "rollout": 16, "minibatch": 256, "gae_lambda": 0.9},
+        "ppo": {"games": 64, "rollout": 16, "minibatch": 256, "gae_lambda": 0.9}
+        # Without much entropy, a network may settle on one card before its memory is of use.
+        | {"entropy": 0.1, "learning_rate": 0.01},
         "evaluation": {"games": 2, "times": 1},
         "threads": 1,
     }

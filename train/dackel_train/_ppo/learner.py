@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from dackel_agents._neural import Forward, Weights, blamed
 from dackel_agents._neural.modules import arrays_of, load_arrays
 from dackel_env import DackelError
+from dackel_env._base.arrays import Array
 
 from .._config.choices import PAST
 from .._config.sources import Sources
@@ -42,6 +43,7 @@ class Learner:
             self.model = self._new_model()
             if initial := sources.initial(self.blueprint):
                 load_arrays(self.model.network, initial.weights, self.blueprint.name)
+                self._scale_inputs_by(initial.blueprint.encoder.standard)
             hook = sources.hooks.get("ppo.extra_loss")
             self._extra_loss = hook and ExtraLoss(hook, self.model.network).to(self._device)
             self._past_self = self._new_model() if PAST in config.opponents else None
@@ -160,7 +162,9 @@ class Learner:
                 )
 
     def state(self) -> Sections:
+        standard = self.blueprint.encoder.standard
         return {
+            **({} if standard is None else {"inputs": {"standard": standard.copy()}}),
             **{name: arrays_of(module) for name, module in self._modules().items()},
             **{f"past{place}": weights for place, weights in enumerate(self.pool)},
             **moments_of(self._optimizer, self._parameters),
@@ -169,6 +173,7 @@ class Learner:
         }
 
     def restore(self, state: Sections) -> None:
+        self._scale_inputs_by(state.get("inputs", {}).get("standard"))
         self.collector.restore(state["lanes"])
         for name, module in self._modules().items():
             load_arrays(module, state.get(name, {}), self.blueprint.name)
@@ -177,6 +182,13 @@ class Learner:
             count = sum(name.startswith("past") for name in state)
             self.pool = [state[f"past{place}"] for place in range(max(count, 1))]
         self.collector.arena.restore(dict(state["arena"]))
+
+    def _scale_inputs_by(self, standard: Array | None) -> None:
+        """Weights make sense only with the scale that they learned, perhaps in another game."""
+        if (ours := self.blueprint.encoder.standard) is not None:
+            if standard is None:
+                raise DackelError("its weights learned without network.standardize")
+            ours[:] = standard
 
     def _modules(self) -> dict[str, nn.Module]:
         reference = self._magnet and self._magnet.model and self._magnet.model.network
