@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 demo: .venv/has-train
 	run=runs/demo-$$(date +%Y%m%d-%H%M%S) && \
 	$(BIN)/dackel train quick --out $$run && \
-	$(BIN)/dackel tournament $$run racer trusting random --players 2 --games 6000
+	$(BIN)/dackel tournament $$run racer trusting --field champion --players 2 --games 20000
 
 test: .venv/has-dev
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(if $(SLOW),,-m "not slow")

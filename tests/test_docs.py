@@ -1,4 +1,5 @@
 import doctest
+import itertools
 import re
 import runpy
 import shlex
@@ -16,10 +17,12 @@ from dackel_train._cli import app
 from dackel_train._config.reader import Draft
 from dackel_train._config.training import TrainConfig
 from dackel_train._sweep.grid import SweepConfig
+from learning import metrics
 from playing import ROOT
 
 PACKAGES = (dackel_env, dackel_agents, dackel_train, dackel_env.openspiel, dackel_agents.openspiel)
 TUTORIAL = ROOT / "examples" / "tutorial.ipynb"
+TRAINING = ROOT / "docs" / "training.md"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = typer.main.get_command(app).commands
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -27,6 +30,13 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def write_files_of(page, folder):
+    """A block of code that begins with a file's name is that file."""
+    for code in blocks(page, "python"):
+        if named := re.match(r"# (\w+\.py)\n", code):
+            (folder / named[1]).write_text(code, "utf-8")
 
 
 def parse(line):
@@ -40,6 +50,15 @@ def parse(line):
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {"__name__": "docs"})
+
+
+@pytest.mark.parametrize("recipe", blocks(TRAINING, "yaml"), ids=itertools.count())
+def test_each_recipe_for_training_learns(recipe, tmp_path):
+    write_files_of(TRAINING, tmp_path)
+    (tmp_path / "c.yaml").write_text(recipe)
+    short = ["steps=1", "ppo.games=8", "evaluation.games=2", "env.max_rounds=2", "threads=1"]
+    run = dackel_train.train(tmp_path / "c.yaml", tmp_path / "run", overrides=short)
+    assert float(metrics(run)[-1]["value_loss"]) > 0
 
 
 def test_the_description_on_show_is_the_one_that_its_code_gives():
@@ -80,6 +99,7 @@ def test_the_tutorial_runs_and_is_stored_without_outputs(tmp_path, monkeypatch):
 def test_commands_configs_and_links_are_valid(page, tmp_path):
     for line in re.findall(r"^dackel .*", "".join(blocks(page, "sh")), re.MULTILINE):
         parse(line)
+    write_files_of(page, tmp_path)
     for text in blocks(page, "yaml"):
         (tmp_path / "c.yaml").write_text(text)
         model = (
