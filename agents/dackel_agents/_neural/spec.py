@@ -25,7 +25,7 @@ class _Recurrent(Settings):
 class _Transformer(Settings):
     layers: Depth = 1
     heads: Annotated[Whole, Field(ge=1, le=64)] = 4
-    window: Annotated[Whole, Field(ge=1, le=1024)] = 24
+    window: Annotated[Whole, Field(ge=1, le=1024)] = 16
 
 
 # The shipped kinds, with their options.
