@@ -57,9 +57,18 @@ def test_a_stored_checkpoint_gives_the_same_policy():
     )
 
 
-def policy_along(record):
-    """The chance that the stored network gives to each of seat 0's moves."""
-    agent = dackel_agents.load(STORED / "run" / "checkpoint.safetensors")
+def test_checkpoints_of_version_2_give_the_same_policy(stored):
+    (record,) = dackel_env.read_records("games.jsonl")
+    policies = json.loads((stored / "policies-2.json").read_text())
+    (stored / "own_net.py").unlink()
+    assert len(policies) == 4
+    for spec, chances in policies.items():
+        assert policy_along(record, spec) == pytest.approx(chances, abs=1e-5)
+
+
+def policy_along(record, spec=STORED / "run" / "checkpoint.safetensors"):
+    """The chance that a stored network gives to each of seat 0's moves."""
+    agent = dackel_agents.load(spec)
     return [
         agent.probabilities(dackel_agents.Turns(*env.last()[0].values(), 0.5))[0, action]
         for env, action in zip(record.replay(), record.actions, strict=False)
@@ -80,7 +89,7 @@ def test_the_released_networks_give_the_same_probabilities(name):
     )
 
 
-@pytest.mark.parametrize("name", ["run", "glimpse-run"])
+@pytest.mark.parametrize("name", ["run", "glimpse-run", "run-2"])
 def test_a_stored_run_goes_on(stored, name):
     def rows():
         return np.genfromtxt(stored / name / "metrics.csv", delimiter=",", names=True)
