@@ -12,7 +12,6 @@ from stable_baselines3.common.logger import Logger
 from dackel_agents._neural import read_checkpoint
 from dackel_agents._neural.modules import TorchForward, network_with
 from dackel_agents._specs.spec import Spec
-from dackel_env import DackelError
 from dackel_env._jit.compiler import kernel
 from dackel_env._jit.vectors import RELU, multiply
 from dackel_train._ppo.loss import Minibatch
@@ -93,7 +92,7 @@ def test_the_compiled_passes_match_torch(tiny, width, animal_width, threads, row
     torch.testing.assert_close(*results, rtol=1e-3, atol=1e-5)
 
 
-@pytest.mark.parametrize("name", ["champion", "champion-glimpse"])
+@pytest.mark.parametrize("name", ["champion", "champion-2", "champion-glimpse"])
 def test_a_shipped_network_plays_as_its_torch_module_and_alike_in_any_batch(tiny, name):
     stored = read_checkpoint(Spec.parse(name).read_weights(), name)
     inputs = rollout_of(learner_for(tiny)).inputs[:300]
@@ -134,8 +133,11 @@ def test_the_filter_skips_the_smallest_advantages(tiny):
     sizes = np.abs(buffer.advantage)
     assert len(kept) == pytest.approx(len(buffer) / 4, abs=1)
     assert sizes[kept].min() > sizes[np.setdiff1d(buffer.rows, kept)].max()
-    with pytest.raises(DackelError, match=r"advantage_filter.*memory"):
-        learner_for(tiny | {"network": {"kind": "gru"}, "ppo": {"advantage_filter": 0.5}})
+    with pytest.warns(UserWarning, match=r"advantage_filter has no effect.*memory"):
+        learner = learner_for(tiny | {"network": {"kind": "gru"}, "ppo": {"advantage_filter": 0.5}})
+    whole = rollout_of(learner)
+    parts = whole.minibatches(100, np.random.default_rng(0), 0.5)
+    assert sorted(np.concatenate([part.rows for part in parts])) == sorted(whole.rows)
 
 
 def test_a_magnet_at_rate_0_is_an_entropy_bonus(tiny):

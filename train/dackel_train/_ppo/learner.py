@@ -1,6 +1,7 @@
 """PPO from top to bottom: a rollout, its advantages, and gradient steps on its minibatches."""
 
 import math
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -58,7 +59,8 @@ class Learner:
         self._optimizer = torch.optim.Adam(self._parameters.values(), eps=1e-5, fused=True)
         state = self.model.checked.initial_state(1)
         if state is not None and ppo.advantage_filter:
-            raise DackelError("ppo.advantage_filter: a memory learns from whole games; set it to 0")
+            message = "ppo.advantage_filter has no effect, since a memory learns from whole games"
+            warnings.warn(message, stacklevel=2)
         require_room(config, self.blueprint.encoder.size, 0 if state is None else state.nbytes)
         self.collector = Collector(config, sources, self.blueprint, self.model.policy())
 

@@ -53,9 +53,12 @@ class Buffer:
     def minibatches(
         self, size: int, rng: np.random.Generator, skipped: float = 0.0
     ) -> Iterator[Selection]:
-        """Without the share `skipped` of the rows, whose advantages are nearest to zero."""
+        """Without the share `skipped` of the rows, whose advantages are nearest to zero.
+
+        A memory needs them all.
+        """
         rows = self.rows
-        if count := int(skipped * len(rows)):
+        if self._states is None and (count := int(skipped * len(rows))):
             sizes = np.abs(self.advantage[rows])
             rows = rows[sizes >= np.partition(sizes, count)[count]]
         parts = max(round(len(rows) / size), 1)
