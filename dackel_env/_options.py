@@ -95,7 +95,7 @@ MEMORY_TASKS = {"memory-easy": (2, 70), "memory-medium": (4, 45), "memory-hard":
 OPEN = "-open"
 PRESETS |= {
     name + ending: _ONE_ROUND
-    | {"animals": 3, "hand_size": 5, "dice": 4, "glimpse": ending != OPEN}
+    | {"animals": 4, "hand_size": 6, "dice": 6, "glimpse": ending != OPEN}
     | {"memory": {"hand": 100, "focus": rate, "glance": rate, "slip": 0}}
     | {"looks": (1, ticks), "max_look": terms.MAX_TICKS}
     for name, (ticks, rate) in MEMORY_TASKS.items()

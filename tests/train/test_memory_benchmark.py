@@ -34,7 +34,7 @@ def test_the_open_twin_recalls_the_sum_of_the_glimpses(task):
         step, twin = closed.step(actions), opened.step(actions)
     for seat in (0, 1):
         np.testing.assert_array_equal(tally[:, seat], view(opened.observe(seat))["dice_recalled"])
-    assert tally.sum(2).mean() / 4 == pytest.approx(0.91, abs=0.03)
+    assert tally.sum(2).mean() / 6 == pytest.approx(0.91, abs=0.03)
 
 
 @pytest.mark.parametrize(
