@@ -15,14 +15,29 @@ import dackel_agents
 import dackel_env
 
 IS_FULL = "--full" in sys.argv
-UPDATES, CAPACITY, MINIBATCH, DISCOUNT = 20_000 if IS_FULL else 100, 100_000, 256, 0.95
-ACTIONS = len(dackel_env.Action)
+UPDATES, CAPACITY, MINIBATCH, DISCOUNT = 10_000 if IS_FULL else 100, 100_000, 256, 0.9
 
 
 def inputs_of(observation):
-    """The seat's view, and the chance that each animal's next card finds a die."""
-    parts = dackel_env.features(observation), 4 * dackel_env.beliefs(observation) - 2
-    return torch.from_numpy(np.concatenate(parts, axis=1, dtype=np.float32))
+    """Rows × 9 × 6: each animal's chance to find a die and its cards, and a little of the round."""
+    view = dackel_env.view(observation)
+    mine = view["laid"][:, 0]
+    table = mine.sum(1) / 4, view["phase"] < dackel_env.Phase.LAYING, view["specials"][:, 2] > 0
+    figures = 4 * dackel_env.beliefs(observation) - 2, view["hand"] > 0, mine
+    figures = np.broadcast_arrays(*figures, *(each[:, None] for each in table))
+    return torch.from_numpy(np.stack(figures, axis=-1, dtype=np.float32))
+
+
+class Values(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.read = nn.Sequential(nn.Linear(6, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU())
+        self.lay_and_hide, self.others = nn.Linear(32, 2), nn.Linear(32, 1 + 5)
+
+    def forward(self, inputs):
+        animals = self.read(inputs)
+        base, others = self.others(animals.mean(1)).split([1, 5], dim=1)
+        return base + torch.cat([self.lay_and_hide(animals).mT.flatten(1), others], dim=1)
 
 
 def best_legal(values, mask):
@@ -51,10 +66,9 @@ def loss_of(network, target, inputs, action, reward, following, mask, terminated
 
 def train():
     batch = dackel_env.Batch(128, num_players=2, reward="shaped", max_rounds=40)
-    size = inputs_of(batch.reset(seed=0).observation).shape[1]
-    hidden = nn.Linear(size, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU()
-    network = nn.Sequential(*hidden, nn.Linear(64, ACTIONS))
-    agent, optimizer = Dqn(network, 1.0), torch.optim.Adam(network.parameters(), 5e-4, fused=True)
+    batch.reset(seed=0)
+    network = Values()
+    agent, optimizer = Dqn(network, 1.0), torch.optim.Adam(network.parameters(), 2e-3, fused=True)
     replay, seen = [], 0
     chunks = dackel_agents.transitions(batch, [agent, agent])
     for update, chunk in enumerate(itertools.islice(chunks, UPDATES)):
