@@ -64,7 +64,7 @@ def test_any_damage_gives_the_same_weights_or_our_own_error(tmp_path, place, add
         np.testing.assert_equal(weights, read_checkpoint(content, "").weights)
 
 
-@pytest.mark.parametrize("name", ["champion", "champion-glimpse"])
+@pytest.mark.parametrize("name", ["champion", "champion-2", "champion-glimpse"])
 def test_shipped_weights_are_small_and_come_from_their_shipped_config(name):
     path = Spec.parse(name).checkpoint
     config = Draft.read(ROOT / "configs" / f"{name}.yaml").check(TrainConfig)

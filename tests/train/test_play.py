@@ -11,9 +11,10 @@ import pyte
 import pytest
 
 import dackel_env
-from dackel_env import Action, DackelError, read_records, view
+from dackel_env import Action, DackelError, Options, read_records, view
 from dackel_env._base.terms import ANIMAL_NAMES
 from dackel_train._cli.moves import offer, read_move
+from dackel_train._cli.terminal_game import default_opponent
 from playing import DACKEL
 
 ANIMAL = re.compile("|".join(ANIMAL_NAMES))
@@ -174,6 +175,12 @@ def test_moves_are_read_in_either_language_and_offered_when_legal():
     }.items():
         with pytest.raises(DackelError, match=message):
             read_move(text, mask)
+
+
+def test_the_default_opponent_is_the_strongest_that_knows_the_game():
+    games = [{}, {"num_players": 5, "memory": "hazy"}, {"glimpse": True}, {"preset": "small"}]
+    chosen = [default_opponent(Options(**game)) for game in games]
+    assert chosen == ["champion-2", "champion-2", "bayes", "bayes"]
 
 
 def test_a_game_is_never_saved_over_another_kind_of_file(dackel, tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 import dackel_env
-from dackel_agents import choose
+from dackel_agents import choose, load
 from dackel_agents._replay import seat_names
 from dackel_agents._shared import AgentError
 from dackel_agents._specs.pinned import PinnedAgent
@@ -31,8 +31,14 @@ class PlayConfig(Settings):
     env: Options = Field(default_factory=Options)
 
 
+def default_opponent(options: Options) -> str:
+    """The strongest network, wherever it knows the game."""
+    network: Any = load("champion-2")
+    return "bayes" if network.misfits(options) else "champion-2"
+
+
 def play(opponents: Sequence[str], config: PlayConfig, tick: float, save: Path | None) -> None:
-    others = config.env.num_players - 1
+    others, opponents = config.env.num_players - 1, opponents or [default_opponent(config.env)]
     if len(opponents) not in (1, others):
         raise DackelError(f"{len(opponents)} opponents for {others} other seats")
     if not 0 <= tick <= 3600:

@@ -12,7 +12,7 @@ from ..flags import Overrides, Players, Seed
 def play(
     opponents: Annotated[
         list[str] | None,
-        typer.Argument(help="One for all other seats, or one each. Default: bayes."),
+        typer.Argument(help="One for all other seats, or one each. Default: champion-2."),
     ] = None,
     players: Players = None,
     seed: Seed = None,
@@ -36,9 +36,4 @@ def play(
         draft = Draft()
         if opponents and len(opponents) > 1:
             draft.put("env.num_players", len(opponents) + 1, f"{len(opponents)} opponents")
-        play(
-            opponents or ["bayes"],
-            draft.override(overrides or (), flags).check(PlayConfig),
-            tick,
-            save,
-        )
+        play(opponents or (), draft.override(overrides or (), flags).check(PlayConfig), tick, save)
