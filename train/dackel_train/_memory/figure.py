@@ -29,7 +29,7 @@ def draw_scores(path: Path, tasks: Sequence[Task]) -> None:
     # Three seeds that disagree have an interval that would squash every curve.
     middles = [task.scores(result).middle for task in tasks for result in task.results]
     limits = min(0, *map(min, middles)) - 0.1, max(1, *map(max, middles)) + 0.15
-    panels[0].set(ylabel="score (0 without memory, 1 on the open twin)", ylim=limits)
+    panels[0].set(ylabel="score: 0 without memory, 1 if open", ylim=limits)
     names = [*map(plain, lines)]
     figure.legend(lines.values(), names, loc="outside lower center", ncols=5, frameon=False)
     with replacing(path) as file:
