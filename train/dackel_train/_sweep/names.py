@@ -14,7 +14,7 @@ from .._config.sources import given_paths, renamed
 from .._config.training import TrainConfig
 
 # One value of these keys stands for a list.
-_ONE_FOR_ALL = ("entropy", "learning_rate", "evaluation.opponent")
+_ONE_FOR_ALL = ("entropy", "learning_rate", "magnet.weight", "evaluation.opponent")
 _LONGEST_NAME = 100
 
 
