@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dackel_env import Batch, view
+from dackel_env import Batch, Options, view
 from dackel_env._base.arrays import Array
 from dackel_env._base.checks import integer
 from dackel_env._base.settings import whole_number
@@ -37,6 +37,10 @@ class Search:
         self._players: list[Agent] = []
         self._tally = Tally()
         self.has_memory: bool | None = getattr(self._base, "has_memory", None)
+
+    def misfits(self, options: Options) -> list[str]:
+        """Those of a network that is its base."""
+        return list(getattr(self._base, "misfits", lambda _: ())(options))
 
     def act(self, turns: Turns) -> Array:
         actions = np.array(self._base.act(turns))
