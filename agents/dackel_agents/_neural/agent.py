@@ -36,10 +36,9 @@ class NeuralAgent:
         self._can_split, self._threads = blueprint.is_compiled and not blueprint.own_code, 1
         self.has_memory = self._memory.states is not None
         self._rough: Forward | None = None
+        self._has_acted = False
         if self._can_split and not (self.has_memory or greedy):
             self._rough = blueprint.compiled(checkpoint.weights, np.float32)
-            # The precise pass is seldom needed, and is not to be compiled in mid-game.
-            self._forward(np.zeros((1, self._encoder.size), np.float32), None)
 
     def use_threads(self, threads: int) -> None:
         """Split large batches, where the network allows it. That never changes a choice."""
@@ -59,9 +58,12 @@ class NeuralAgent:
 
     def act(self, turns: Turns) -> Array:
         if self.greedy:
-            return self.probabilities(turns).argmax(-1)
+            return np.asarray(self.probabilities(turns).argmax(-1))
         if self._rough is None:
             return sample(self.probabilities(turns), turns.uniform)
+        if not self._has_acted:  # The precise pass is seldom needed, and must not compile mid-game.
+            self._forward(np.zeros((1, self._encoder.size), np.float32), None)
+            self._has_acted = True
         # Only where rounding could tip a choice is the slower, precise pass needed.
         chances, uniform = self._chances(self._rough, turns, slice(None)), turns.uniform
         actions = sample(chances, uniform - _DOUBT)
