@@ -31,7 +31,8 @@ def imported_in(*folders):
 
 
 def test_the_declared_dependencies_are_those_that_the_code_imports():
-    assert imported_in(*SOURCES) == names(NEEDED)
+    # Torch imports it for its SummaryWriter, and does not declare it.
+    assert imported_in(*SOURCES) | {"tensorboard"} == names(NEEDED)
 
 
 def test_every_dependency_has_a_lower_bound_and_a_tested_version():
