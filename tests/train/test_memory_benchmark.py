@@ -9,7 +9,7 @@ import yaml
 from PIL import Image
 
 import dackel_train
-from dackel_env import Batch, DackelError, Options, view
+from dackel_env import Batch, DackelError, Options, Phase, view
 from dackel_env._shared import MEMORY_TASKS, OPEN
 from dackel_train._config.reader import Draft, shipped_configs
 from dackel_train._config.training import TrainConfig
@@ -26,12 +26,11 @@ def test_the_open_twin_recalls_the_sum_of_the_glimpses(task):
     assert Options(preset=task, glimpse=False).model_dump() == (
         opened.options.model_dump() | {"preset": task}
     )
-    step, twin = closed.reset(0), opened.reset(0)
+    step, _ = closed.reset(0), opened.reset(0)
     tally, games = np.zeros((200, 2, 9)), np.arange(200)
-    while (view(twin.observation)["phase"] < 2).all():
+    while (view(step.observation)["phase"] < Phase.LAYING).all():
         tally[games, step.seat] += view(step.observation)["dice_recalled"]
-        actions = step.action_mask.argmax(1)
-        step, twin = closed.step(actions), opened.step(actions)
+        step = closed.step(step.action_mask.argmax(1))
     for seat in (0, 1):
         np.testing.assert_array_equal(tally[:, seat], view(opened.observe(seat))["dice_recalled"])
     assert tally.sum(2).mean() / 6 == pytest.approx(0.91, abs=0.03)

@@ -125,7 +125,8 @@ def _depends_on_the_past(ask: Ask, options: Options) -> bool:
         )
         if len(mine := np.flatnonzero(step.seat == 0)):
             asked.append((step.observation[mine], step.action_mask[mine], step.uniform[mine]))
-            answers.append(ask(Turns(*map(np.copy, asked[-1]), mine, first[mine], options)))
+            observation, mask, uniform = map(np.copy, asked[-1])
+            answers.append(ask(Turns(observation, mask, uniform, mine, first[mine], options)))
             actions[mine], first[mine] = answers[-1].argmax(1), False
         step = batch.step(actions)
 

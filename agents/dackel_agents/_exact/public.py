@@ -70,4 +70,6 @@ def starters_rewards(options: Options, leaves: list[Node], rolls: Array) -> Arra
     discarded = safe * laid[..., None]
     lead = discarded[STARTER] - discarded[FOLLOWER]
     is_won = options.animals * COPIES - discarded.max(0) <= options.goal
-    return np.where(is_won, np.sign(lead), lead * LEAD_VALUE * (options.reward == "shaped"))
+    if_cut_off = lead * LEAD_VALUE * (options.reward == "shaped")
+    rewards: Array = np.where(is_won, np.sign(lead), if_cut_off)
+    return rewards

@@ -40,7 +40,7 @@ class Side:
         self.masks = np.zeros((len(parent), ACTIONS), bool)
         self.masks[self.decision_of, self.actions] = True
         # Decisions × recalls: which of them can occur.
-        self.possible: Array = self._likelihood.any(2)[hand_numbers]
+        self.possible: Array = self._likelihood.max(2)[hand_numbers] > 0
         # The decisions' observations, with an empty recall.
         self.views = _public_views(role, nodes, first_view)[node_numbers]
         seen, animals = view(self.views), self.recalls.shape[1]

@@ -22,7 +22,8 @@ _KEEP_FRAME, _TRAILER = 1, b";"
 def write_gif(path: Path, frames: Sequence[Frame], seat: int | None) -> None:
     # One palette for all frames, so that each stores only what changed.
     samples = [_picture(frame, seat) for frame in frames[:: -(-len(frames) // _SAMPLES)]]
-    palette = Image.fromarray(np.vstack(samples)).quantize(_UNCHANGED, Image.Quantize.FASTOCTREE)
+    stacked = Image.fromarray(np.vstack([np.asarray(each) for each in samples]))
+    palette = stacked.quantize(_UNCHANGED, Image.Quantize.FASTOCTREE)
     screen = Image.new("P", samples[0].size)
     screen.putpalette(bytes(palette.getpalette() or ()).ljust(3 * 256, b"\0"))
     shown = np.full(samples[0].size[::-1], _UNCHANGED, np.uint8)

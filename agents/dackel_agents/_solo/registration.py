@@ -7,7 +7,7 @@ from dackel_env._shared import MEMORY_TASKS, OPEN
 
 def register() -> None:
     presets = [task + ending for task in MEMORY_TASKS for ending in ("", OPEN)]
-    keywords = {"DraufSolo": {}} | {
+    keywords: dict[str, dict[str, str]] = {"DraufSolo": {}} | {
         preset.title().replace("-", ""): {"preset": preset, "opponents": "trusting"}
         for preset in presets
     }

@@ -98,12 +98,12 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
         given = reset_options(options)
         where, deal = given.get("reset_mask"), given.get("deal")
         if np.iterable(seed):
-            seeds = self._filled_in(list(seed))  # type: ignore[arg-type]
+            seeds = self._filled_in(list(seed))
             self._restart(where, seeds=seeds, deal=deal)
             self.np_random = np.random.default_rng(seeds)
         else:
             self._restart(where, seed=seed, deal=deal)
-            super().reset(seed=None if seed is None else int(seed))  # type: ignore[arg-type]
+            super().reset(seed=None if seed is None else int(seed))
         observation, info = self._show()
         return observation, info if where is None else info | {"_action_mask": np.array(where)}
 

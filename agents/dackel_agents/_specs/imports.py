@@ -99,8 +99,8 @@ def find(top: str) -> ModuleSpec | None:
 
 def places_of(found: ModuleSpec) -> list[Path]:
     """A package's folders, or a module's file."""
-    places = found.submodule_search_locations or ([found.origin] if found.has_location else [])
-    return [Path(str(place)).absolute() for place in places]
+    file = [found.origin] if found.origin and found.has_location else []
+    return [Path(place).absolute() for place in found.submodule_search_locations or file]
 
 
 def is_installed(top: str) -> bool:
@@ -141,7 +141,7 @@ def sources_digest(places: Iterable[Path]) -> str:
 def package_digest(top: str) -> str | None:
     """Of a package as this process first found it, or None if there is none."""
     found = find(top)
-    return found and sources_digest(places_of(found))
+    return sources_digest(places_of(found)) if found else None
 
 
 def release_digest() -> str:

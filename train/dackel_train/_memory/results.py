@@ -37,7 +37,7 @@ def curves_of(sweep: dict[str, Any], network: str | None = None) -> Iterator[Cur
 def stored_curves() -> list[Curve]:
     runs = defaultdict(list)
     for line in csv.DictReader(STORED.read_text("utf-8").splitlines()):
-        runs[tuple(map(line.get, _OF_A_RUN))].append({x: float(line[x]) for x in _MEASURED})
+        runs[tuple(line[x] for x in _OF_A_RUN)].append({x: float(line[x]) for x in _MEASURED})
     return [
         Curve(network, preset, float(rate), int(seed), rows)
         for (network, preset, rate, seed), rows in runs.items()

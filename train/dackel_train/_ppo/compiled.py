@@ -41,7 +41,11 @@ class CompiledPasses:
     def __init__(self, network: nn.Module, critic: Critic, threads: int) -> None:
         self._critic, self._threads = critic, threads
         self._parameters = [*network.parameters(), *critic.parameters()]
-        self._linears = [*(getattr(network, name) for name in Layers._fields), critic[0], critic[2]]
+        self._linears: list[Any] = [
+            *(getattr(network, name) for name in Layers._fields),
+            critic[0],
+            critic[2],
+        ]
         # Views, which follow the optimiser's steps.
         self._arrays = {name: each.detach().numpy() for name, each in network.named_parameters()}
         *weights, hidden, value = (each.weight.detach().numpy() for each in self._linears)
@@ -50,7 +54,7 @@ class CompiledPasses:
 
     def __call__(self, buffer: Buffer, rows: Array) -> tuple[Tensor, Tensor, Tensor]:
         """The logits, contexts and values. Their backward pass must come before the next call."""
-        return _Operation.apply(self, buffer, rows, *self._parameters)  # type: ignore[no-any-return]
+        return _Operation.apply(self, buffer, rows, *self._parameters)  # type: ignore[no-any-return, no-untyped-call]
 
     def forward(self, buffer: Buffer, rows: Array) -> tuple[Array, Array, Array]:
         layers, critic = layers_of(self._arrays), self._critic.compiled()

@@ -1,6 +1,6 @@
 """A researcher's own term of the loss."""
 
-import inspect
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -16,8 +16,9 @@ class ExtraLoss(nn.Module):
 
     def __init__(self, hook: Hook, network: nn.Module) -> None:
         super().__init__()
-        self.who, term = f"ppo.extra_loss {hook}", hook.load()
-        if inspect.isclass(term):
+        self.who = f"ppo.extra_loss {hook}"
+        term: Any = hook.load()
+        if isinstance(term, type):
             with blamed(f"{self.who}, built with the network,", building=True), hook.code.entered():
                 term = term(network)
         self.term = term

@@ -46,7 +46,9 @@ class Learner:
                 load_arrays(self.model.network, initial.weights, self.blueprint.name)
                 self._scale_inputs_by(initial.blueprint.encoder.standard)
             hook = sources.hooks.get("ppo.extra_loss")
-            self._extra_loss = hook and ExtraLoss(hook, self.model.network).to(self._device)
+            self._extra_loss = (
+                ExtraLoss(hook, self.model.network).to(self._device) if hook else None
+            )
             self._past_self = self._new_model() if PAST in config.opponents else None
             reference = self._new_model() if any(ppo.magnet.weight) and ppo.magnet.rate else None
         if reference:
@@ -193,7 +195,7 @@ class Learner:
             ours[:] = standard
 
     def _modules(self) -> dict[str, nn.Module]:
-        reference = self._magnet and self._magnet.model and self._magnet.model.network
+        reference = self._magnet.model.network if self._magnet and self._magnet.model else None
         modules = {"policy": self.model, "extra_loss": self._extra_loss, "magnet": reference}
         return {name: module for name, module in modules.items() if module is not None}
 

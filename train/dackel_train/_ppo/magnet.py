@@ -26,5 +26,5 @@ class Magnet:
             ours, theirs = self.model.network, learner.network
             for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
                 mine.lerp_(other, self._rate)
-            for mine, other in zip(ours.buffers(), theirs.buffers(), strict=True):
-                mine.copy_(other)
+            for kept, latest in zip(ours.buffers(), theirs.buffers(), strict=True):
+                kept.copy_(latest)

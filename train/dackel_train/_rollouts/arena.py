@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,10 +30,12 @@ class Arena:
         pairings = games_by_pairing(config)
         for (options, opponent), size in pairings.items():
             seats, is_named = options.num_players, opponent not in (SELF, PAST)
-            others = sources.seated(opponent, seats, config.threads) if is_named else None
+            agents: list[Any] = [None] * seats
+            if is_named:
+                agents[1:] = sources.seated(opponent, seats, config.threads)
             options = changed(options, reward="win") if config.shaping else options
             batch = Batch(size, **options.model_dump())
-            self.tables.append(Table(batch, [None, *(others or [None] * (seats - 1))]))
+            self.tables.append(Table(batch, agents))
         sizes = list(pairings.values())
         self._edges = np.cumsum([0, *sizes])
         self._rows = [slice(*edges) for edges in itertools.pairwise(self._edges.tolist())]

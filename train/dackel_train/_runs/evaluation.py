@@ -60,7 +60,7 @@ class Evaluator:
                 raise DackelError("evaluation.exact: it needs a network without a memory")
 
     def __call__(self, agent: Agent) -> Row:
-        config, row = self._config, {}
+        config, row = self._config, Row()
         for place, match in enumerate(self._matches):
             seed = derive(config.seed, EVALUATION)
             share, interval = match.win_share(agent, config.evaluation.games, seed)

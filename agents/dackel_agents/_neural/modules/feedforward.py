@@ -72,4 +72,4 @@ def layer(inputs: int, outputs: int, gain: float = 2**0.5, bias: bool = True) ->
 
 
 def _animals(inputs: Tensor) -> Tensor:
-    return inputs[:, :OF_ANIMALS].unflatten(1, (ANIMALS, PER_ANIMAL))
+    return torch.unflatten(inputs[:, :OF_ANIMALS], 1, (ANIMALS, PER_ANIMAL))
