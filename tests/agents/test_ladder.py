@@ -13,7 +13,16 @@ RACER_AMONG_TRUSTING = {
     "average": (0.71, 0.57, 0.47, 0.37),
     "hazy": (0.63, 0.50, 0.40, 0.32),
 }
-ALL = ["random", "trusting", "racer", "bayes", "search,budget=16", "champion", "champion-glimpse"]
+ALL = [
+    "random",
+    "trusting",
+    "racer",
+    "bayes",
+    "search,budget=16",
+    "champion",
+    "champion-2",
+    "champion-glimpse",
+]
 
 
 @pytest.mark.parametrize("memory", RACER_AMONG_TRUSTING)
@@ -137,6 +146,10 @@ def test_one_call_plays_a_seat_as_a_tournament_would(name):
         assert (
             dackel_env.view(env.state())["cards_left"][:2].tolist() == game["cards_left"].tolist()
         )
+
+
+def test_champion_2_beats_champion():
+    assert share_among("champion-2", "champion", 2, 4000)["ci95"][0] > 0.5
 
 
 def test_a_network_samples_unless_asked_to_be_greedy():

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import pickle
 
@@ -74,3 +75,15 @@ def test_shipped_weights_are_small_and_come_from_their_shipped_config(name):
     assert training["steps"] >= config.steps
     assert "racer" not in config.opponents
     assert path.stat().st_size < 2_000_000
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"),
+    [
+        ("champion", "41cc0419d31466f0"),
+        ("champion-2", "ec187508d16d22c5"),
+        ("champion-glimpse", "037224ec8a9941f9"),
+    ],
+)
+def test_shipped_weights_never_change(name, digest):
+    assert hashlib.sha256(Spec.parse(name).read_weights()).hexdigest()[:16] == digest
