@@ -1,4 +1,4 @@
-# Self-play at two seats. In about a minute on two cores it draws level with `champion`.
+# Self-play at two seats. In a minute or two on two cores it draws level with `champion`.
 seed: 0
 steps: 10_000_000
 env:

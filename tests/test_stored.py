@@ -103,11 +103,15 @@ def test_a_stored_run_goes_on(stored, name):
     assert after["updates"].tolist() == list(range(len(after)))
 
 
+def with_rounded_interval(row):
+    return row | {"ci95": pytest.approx(row["ci95"], abs=1e-10)}
+
+
 def assert_same_standings(before, after):
-    """Ratings are fitted to 1e-10, and their further digits depend on the CPU's linear algebra."""
+    """The last digits depend on the CPU's linear algebra, and on SciPy's quantiles."""
     for old, new in zip(before, after, strict=True):
         fitted = {key: pytest.approx(old[key], rel=1e-10) for key in ("rating", "rating_ci95")}
-        assert {key: new[key] for key in old} == old | fitted
+        assert {key: new[key] for key in old} == with_rounded_interval(old) | fitted
 
 
 def test_a_finished_tournament_opens(stored):
@@ -151,7 +155,8 @@ def test_a_stored_grid_opens(stored, dackel):
     status, out, _ = dackel("grid", "racer", *words, "--out", stored / "grid", "--json")
     assert status == 0
     for old, new in zip(before, json.loads(out)["points"], strict=True):
-        assert {key: new[key] for key in old} == old | {"folder": str(stored / old["folder"])}
+        moved = with_rounded_interval(old) | {"folder": str(stored / old["folder"])}
+        assert {key: new[key] for key in old} == moved
 
 
 def test_a_stored_sweep_opens_and_takes_more_seeds(stored):

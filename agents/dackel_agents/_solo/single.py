@@ -32,6 +32,8 @@ class SoloEnv(gymnasium.Env[Array, Any]):
         self._vector = SoloVectorEnv(
             1, render_mode=render_mode, autoreset_mode=AutoresetMode.DISABLED, **keywords
         )
+        # Gymnasium 1.2 writes into the metadata of an environment that it puts in a vector.
+        self.metadata = dict(RENDER_METADATA)
         self.options, self.render_mode = self._vector.options, render_mode
         self.observation_space = self._vector.single_observation_space
         self.action_space = self._vector.single_action_space
