@@ -1,13 +1,14 @@
 import os
 import signal
 
-# A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
-signal.signal(signal.SIGINT, signal.default_int_handler)
 # Two test processes share two cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import hypothesis
 import pytest
+
+# A shell starts background jobs with Ctrl-C ignored, and commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 hypothesis.settings.register_profile(
     "seeded",

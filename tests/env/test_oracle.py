@@ -78,7 +78,9 @@ def play_both(seed, options, rng):
     return table
 
 
-@pytest.mark.parametrize("seats", [2, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 4, 5))])
+@pytest.mark.parametrize(
+    "seats", [2, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 4, 5))]
+)
 def test_the_engine_agrees_with_the_oracle_at_every_step(seats):
     rng, events = random.Random(seats), set()
     for _ in range(GAMES):
