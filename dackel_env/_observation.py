@@ -10,7 +10,7 @@ from gymnasium import spaces
 from ._base.arrays import Array, for_kernel
 from ._base.errors import DackelError
 from ._base.terms import ANIMALS, HAND_SIZE, NOBODY
-from ._engine.beliefs import ODDS, Material, believe, other_material
+from ._engine.beliefs import Material, believe, other_material
 from ._engine.game import GAME, GAME_FIELDS, offset_of
 from ._engine.kernels import is_within
 from ._engine.view import VIEW, VIEW_FIELDS
@@ -89,7 +89,7 @@ def beliefs(observation: Array, options: Options | None = None) -> Array:
     rows = checked_rows(observation)
     require_material(rows, options)
     chances = np.empty((len(rows), ANIMALS))
-    believe(rows, material_of(options), np.empty(ODDS), chances)
+    believe(rows, material_of(options), chances)
     return chances.reshape(*observation.shape[:-1], ANIMALS)
 
 

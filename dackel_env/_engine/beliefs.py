@@ -17,11 +17,22 @@ from .._base.terms import (
 )
 from .._jit.compiler import compiled, kernel
 from .._jit.intrinsics import clear, record_at
+from .._jit.lanes import (
+    Lanes,
+    at_least,
+    at_most,
+    from_rows,
+    lanes,
+    largest,
+    new_table,
+    store,
+    total,
+    where,
+)
 from .view import VIEW, View
 
-# `odds[animal, k]` is the chance that more than k dice show the animal. Its last column is zero.
-ODDS = (ANIMALS, DICE + 1)
-_USUAL_DEPTH = 6
+# `odds[k, animal]` is the chance that more than k dice show the animal. Its last row is zero.
+ODDS = DICE + 1
 
 
 class Material(NamedTuple):
@@ -34,53 +45,42 @@ class Material(NamedTuple):
 
 
 @compiled
-def noticed_within(view: View, animal: int, ticks: int) -> float:
-    """The chance that I notice a die with this animal in that many ticks."""
-    rate = view.memory[0, FOCUS_RATE if view.hand_recalled[animal] else GLANCE_RATE]
-    missed = 1.0
+def noticed_within(view: View, ticks: int) -> Lanes:
+    """The chance that I notice a die with each animal in that many ticks."""
+    missed_in_focus, missed_at_a_glance = 1.0, 1.0
     for _ in range(ticks):
-        missed *= 1 - rate / PERCENT
-    return 1 - missed
+        missed_in_focus *= 1 - view.memory[0, FOCUS_RATE] / PERCENT
+        missed_at_a_glance *= 1 - view.memory[0, GLANCE_RATE] / PERCENT
+    return 1 - where(lanes(view.hand_recalled), missed_in_focus, missed_at_a_glance)
 
 
 @compiled
-def chance_in_recall(view: View, animal: int) -> float:
-    """The chance that a die with this animal is counted in `dice_recalled`."""
+def chance_in_recall(view: View) -> Lanes:
+    """The chance that a die with each animal is counted in `dice_recalled`."""
     ticks = view.dice_ticks
     if not view.glimpse:
-        return noticed_within(view, animal, ticks)
+        return noticed_within(view, ticks)
     if view.phase == DICE_LOOK and view.my_turn:
-        return noticed_within(view, animal, ticks) - noticed_within(view, animal, ticks - 1)
-    return 0.0
+        return noticed_within(view, ticks) - noticed_within(view, ticks - 1)
+    return lanes(0.0)
 
 
 @compiled
-def add_die(more_than: Array, depth: int, chance: float) -> None:
-    """Update the odds of a count for one more item that may add to it."""
-    for count in range(depth - 1, 0, -1):
-        more_than[count] += chance * (more_than[count - 1] - more_than[count])
-    more_than[0] += chance * (1 - more_than[0])
+def add_die(odds: Array, depth: int, chance: Lanes) -> None:
+    """Update the first rows of the odds for one more die, which may show each animal."""
+    fewer = lanes(1.0)
+    for count in range(depth):
+        more = lanes(odds[count])
+        store(odds[count], more + chance * (fewer - more))
+        fewer = more
 
 
 @compiled
-def add_dice(more_than: Array, depth: int, dice: int, chance: float) -> None:
-    """The same for several. A fixed depth keeps the odds in registers, and changes no digit."""
-    if depth > _USUAL_DEPTH:
-        for _ in range(dice):
-            add_die(more_than, depth, chance)
-        return
-    for _ in range(dice):
-        add_die(more_than, _USUAL_DEPTH, chance)
-    for count in range(_USUAL_DEPTH):
-        more_than[count] = more_than[count] if count < max(depth, 1) else 0.0
-
-
-@compiled
-def laid_in_all(view: View, animal: int) -> int:
-    count = 0
+def laid_in_all(view: View) -> Lanes:
+    laid = lanes(0.0)
     for seat in range(view.num_players):
-        count += view.laid[seat, animal]
-    return count
+        laid += lanes(view.laid[seat])
+    return laid
 
 
 @compiled
@@ -88,61 +88,52 @@ def dice_odds(view: View, material: Material, ahead: int, odds: Array) -> None:
     """Fill `odds` as far as `ahead` cards past the snake. All dice are taken to be alike."""
     clear(odds)
     if view.phase == JOKERS:
-        for animal in range(ANIMALS):
-            for count in range(min(view.settled_dice[animal], DICE)):
-                odds[animal, count] = 1.0
+        for count in range(DICE):
+            store(odds[count], lanes(view.settled_dice) > count)
         return
     slip, animals = view.memory[0, SLIP_RATE] / PERCENT, material.animals
-    stored, unnoticed, face_down = 0.0, material.dice, 0
-    for animal in range(ANIMALS):
-        odds[animal, DICE] = material.frequency[animal] * chance_in_recall(view, animal)
-        stored += odds[animal, DICE]
-        unnoticed -= view.dice_recalled[animal]
+    frequency, recalled = lanes(material.frequency), lanes(view.dice_recalled)
+    seen, noticed = frequency * chance_in_recall(view), total(recalled)
+    stored, tiny, face_down = total(seen), 1e-12, 0
     for seat in range(1, view.num_players):
         face_down += view.hidden[seat]
-    slipped, tiny = stored * slip / animals, 1e-12
-    # Slips are rare, so the dice stored as other animals share one mean chance.
-    weight_of_slips = 0.0
-    for animal in range(ANIMALS):
-        stored_as = odds[animal, DICE] * (1 - slip) + slipped + tiny
-        weight_of_slips += view.dice_recalled[animal] / stored_as
-    for animal in range(ANIMALS):
-        row = odds[animal]
-        seen, recalled = row[DICE], view.dice_recalled[animal]
-        row[DICE] = 0.0
-        depth = min(laid_in_all(view, animal) + face_down + ahead, DICE)
-        stored_as = seen * (1 - slip) + slipped + tiny
-        rightly = (seen * (1 - slip + slip / animals) + tiny) / stored_as
-        add_dice(row, depth, recalled, rightly)
-        missed = (material.frequency[animal] - seen) / max(1 - stored, tiny)
-        add_dice(row, depth, unnoticed, min(max(missed, 0.0), 1.0))
-        others = material.dice - unnoticed - recalled
-        if others > 0 and slip > 0:
-            mistaken = seen * slip / animals * (weight_of_slips - recalled / stored_as) / others
-            # Two of them being this animal matters little, so they count as two larger dice.
-            add_dice(row, depth, 2, min(mistaken * others / 2, 1.0))
+    depths = at_most(laid_in_all(view) + face_down + ahead, DICE)
+    depth = int(largest(depths))
+
+    stored_as = seen * (1 - slip) + stored * slip / animals + tiny
+    rightly = (seen * (1 - slip + slip / animals) + tiny) / stored_as
+    for die in range(int(largest(recalled))):
+        add_die(odds, depth, where(recalled > die, rightly, 0.0))
+    missed = at_most(at_least((frequency - seen) / max(1 - stored, tiny), 0.0), 1.0)
+    for _ in range(material.dice - int(noticed)):
+        add_die(odds, depth, missed)
+    if slip > 0:
+        # Slips are rare, so the dice stored as other animals share one mean chance.
+        others, weights = noticed - recalled, recalled / stored_as
+        mistaken = seen * slip / animals * (total(weights) - weights) / others
+        # Two of them being this animal matters little, so they count as two larger dice.
+        for _ in range(2):
+            add_die(odds, depth, where(others, at_most(mistaken * others / 2, 1.0), 0.0))
+    for count in range(ahead, depth):
+        store(odds[count], where(depths > count, lanes(odds[count]), 0.0))
 
 
 @compiled
 def allow_for_face_down(view: View, odds: Array) -> None:
     """Lower the odds by the dice that others' face-down cards may take."""
     for seat in range(1, view.num_players):
-        if not view.hidden[seat]:
-            continue
-        unseen = view.cards_left[seat]
-        for animal in range(ANIMALS):
-            unseen -= view.laid[seat, animal]
-        for animal in range(ANIMALS):
-            chance = (view.owned[seat, animal] - view.laid[seat, animal]) / max(unseen, 1)
-            for _ in range(view.hidden[seat]):
-                for count in range(DICE):
-                    odds[animal, count] += chance * (odds[animal, count + 1] - odds[animal, count])
+        for _ in range(view.hidden[seat]):
+            laid = lanes(view.laid[seat])
+            chance = (lanes(view.owned[seat]) - laid) / max(view.cards_left[seat] - total(laid), 1)
+            for count in range(DICE):
+                before = lanes(odds[count])
+                store(odds[count], before + chance * (lanes(odds[count + 1]) - before))
 
 
 @compiled
-def finds_die(view: View, odds: Array, animal: int, earlier: int) -> float:
-    """The chance that one more card finds a die, after `earlier` more of the same animal."""
-    return odds[animal, min(laid_in_all(view, animal) + earlier, DICE)]
+def more_dice_than(odds: Array, cards: Lanes) -> Lanes:
+    """The chance that one more card finds a die, after that many of each animal."""
+    return from_rows(odds, at_most(cards, DICE))
 
 
 @kernel
@@ -170,10 +161,10 @@ def other_material(observations: Array, material: Material) -> int:
 
 
 @kernel
-def believe(observations: Array, material: Material, odds: Array, chances: Array) -> None:
+def believe(observations: Array, material: Material, chances: Array) -> None:
+    odds = new_table(ODDS)
     for row in range(len(observations)):
         view = record_at(observations[row], VIEW)
         dice_odds(view, material, 1, odds)
         allow_for_face_down(view, odds)
-        for animal in range(ANIMALS):
-            chances[row, animal] = finds_die(view, odds, animal, 0)
+        store(chances[row], more_dice_than(odds, laid_in_all(view)))

@@ -109,7 +109,7 @@ def weigh_dice(game: Game, view: View, joint: Array, strides: Array, ways: Array
     slip = view.memory[0, SLIP_RATE] / PERCENT
     clear(joint)
     for animal in range(game.animals):
-        counted = chance_in_recall(view, animal)
+        counted = chance_in_recall(view)[animal]
         for die in range(game.dice_count):
             prior = OFF_FACE
             for face in range(game.face_count[die]):
@@ -162,8 +162,8 @@ def sample_dice(
             game.glimpsed[0, label] += 1
             game.dice_recalled[0, label] += 1
         elif game.glimpse:  # An earlier glimpse may have held it.
-            counted = chance_in_recall(view, animal)
-            earlier = noticed_within(view, animal, view.dice_ticks) - counted
+            counted = chance_in_recall(view)[animal]
+            earlier = noticed_within(view, view.dice_ticks)[animal] - counted
             if fraction(draw(key_for(game, EARLIER, 0), die)) * (1 - counted) < earlier:
                 game.die_noticed[0, die] = True
                 game.dice_recalled[0, animal] += 1

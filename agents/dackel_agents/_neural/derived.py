@@ -3,8 +3,6 @@
 Checkpoints depend on every figure here, so other figures go beside these.
 """
 
-import numpy as np
-
 from dackel_env import Options
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import (
@@ -25,23 +23,14 @@ from dackel_env._base.terms import (
     PERCENT,
     SLIP_RATE,
 )
-from dackel_env._engine.beliefs import ODDS, Material, finds_die, laid_in_all
+from dackel_env._engine.beliefs import Material
 from dackel_env._engine.view import VIEW, View
 from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import clear, record_at
+from dackel_env._jit.lanes import Lanes, at_least, lanes, largest, new_table, store_by_animal, where
 
 from .._scripted.base import material_for
-from .._scripted.reading import (
-    HELD,
-    SAFETY,
-    Tells,
-    cards_laid,
-    chance_safe,
-    demand,
-    read_table,
-    still_owned,
-    urgency,
-)
+from .._scripted.reading import Reading, Tells, cards_laid, chance_safe, read_table
 
 PER_ANIMAL, OF_ROUND, OF_ME, PER_OPPONENT = 16, 21, 19, 9
 OF_TABLE = OF_ROUND + OF_ME + PER_OPPONENT * (MAX_SEATS - 1)
@@ -55,8 +44,7 @@ _TELLS = Tells(bluff=0.38, spare=0.12, overlook=0.65)
 
 def derive(observations: Array, options: Options | None, inputs: Array) -> None:
     """Fill `inputs`, float32 and rows × DERIVED, from checked observations."""
-    scratch = np.empty(ODDS), np.empty(HELD), np.empty(SAFETY)
-    _derive(observations, material_for(observations, options), *scratch, inputs)
+    _derive(observations, material_for(observations, options), inputs)
 
 
 @compiled
@@ -72,32 +60,26 @@ def _squash(cards: float) -> float:
 
 
 @compiled
-def _of_animal(
-    view: View, odds: Array, held: Array, safety: Array, animal: int
-) -> tuple[float, ...]:
-    in_hand, chance = view.hand[animal], finds_die(view, odds, animal, 0)
-    laid, mine = laid_in_all(view, animal), view.laid[0, animal]
-    held_by_next = 0.0
-    for seat in range(view.num_players - 1, 0, -1):
-        if not view.passed[seat]:
-            held_by_next = held[seat, animal]
+def _of_animals(view: View, reading: Reading, safety: Array) -> tuple[Lanes, ...]:
+    recalled, hand, mine = lanes(view.dice_recalled), lanes(view.hand), lanes(view.laid[0])
+    spare = recalled - reading.laid
     return (
-        view.dice_recalled[animal] / 2,
-        1.0 * (view.hand_recalled[animal] > 0),
-        1.0 * (view.phase <= DICE_LOOK and view.dice_ticks <= 1),
-        _squash(1.0 * (view.dice_recalled[animal] - laid)),
-        1.0 * (in_hand > 0),
-        1.0 * (in_hand > 1),
-        2 * chance - 1,
-        2 * finds_die(view, odds, animal, 1) - 1,
-        2 * urgency(view, odds, held, animal),
-        demand(view, held, animal) / 2,
-        still_owned(view, animal) / 4,
-        held_by_next / 2,
+        recalled / 2,
+        1.0 * (lanes(view.hand_recalled) > 0),
+        lanes(view.phase <= DICE_LOOK and view.dice_ticks <= 1),
+        spare / (2 + at_least(spare, 0 - spare)),
+        1.0 * (hand > 0),
+        1.0 * (hand > 1),
+        2 * reading.first - 1,
+        2 * reading.second - 1,
+        2 * reading.urgency,
+        reading.demand / 2,
+        reading.still_owned / 4,
+        reading.held_by_next / 2,
         mine / 2,
-        (laid - mine) / 2,
-        2 * (1 - safety[0, animal]),
-        (view.owned[0, animal] - mine) / 2,
+        (reading.laid - mine) / 2,
+        2 * (1 - lanes(safety[0])),
+        (lanes(view.owned[0]) - mine) / 2,
     )
 
 
@@ -136,14 +118,14 @@ def _of_round(view: View, material: Material) -> tuple[float, ...]:
 
 
 @compiled
-def _of_me(view: View, odds: Array, safety: Array) -> tuple[float, ...]:
+def _of_me(view: View, reading: Reading, safety: Array) -> tuple[float, ...]:
     laid = cards_laid(view, 0)
     to_go = view.cards_left[0] - laid - view.goal
-    best, good_cards = 0.0, 0.0
+    hand, good_cards = lanes(view.hand), 0.0
+    first, second = where(hand > 0, reading.first, 0.0), where(hand > 1, reading.second, 0.0)
     for animal in range(ANIMALS):
-        for earlier in range(view.hand[animal]):
-            best = max(best, finds_die(view, odds, animal, earlier))
-            good_cards += finds_die(view, odds, animal, earlier) ** 4
+        good_cards = good_cards + first[animal] ** 4 + second[animal] ** 4
+    best = largest(at_least(at_least(first, second), 0.0))
     nobody_finishes, leader = 1.0, 2.0 * HAND_SIZE
     for seat in range(1, view.num_players):
         safe, theirs = chance_safe(safety, seat), cards_laid(view, seat)
@@ -190,23 +172,16 @@ def _of_opponent(view: View, safety: Array, seat: int) -> tuple[float, ...]:
 
 
 @kernel
-def _derive(
-    observations: Array,
-    material: Material,
-    odds: Array,
-    held: Array,
-    safety: Array,
-    inputs: Array,
-) -> None:
+def _derive(observations: Array, material: Material, inputs: Array) -> None:
+    safety = new_table(MAX_SEATS)
     for row in range(len(observations)):
         view = record_at(observations[row], VIEW)
-        read_table(view, _TELLS, material, held, odds, safety)
-        for animal in range(ANIMALS):
-            put(inputs[row], animal * PER_ANIMAL, _of_animal(view, odds, held, safety, animal))
+        reading = read_table(view, _TELLS, material, safety)
+        store_by_animal(inputs[row], _of_animals(view, reading, safety))
         table = inputs[row, OF_ANIMALS:]
         clear(table)
         put(table, 0, _of_round(view, material))
-        put(table, OF_ROUND, _of_me(view, odds, safety))
+        put(table, OF_ROUND, _of_me(view, reading, safety))
         for seat in range(1, view.num_players):
             start = OF_ROUND + OF_ME + (seat - 1) * PER_OPPONENT
             put(table, start, _of_opponent(view, safety, seat))

@@ -21,24 +21,15 @@ from dackel_env._base.terms import (
     PASS,
     STOP,
 )
-from dackel_env._engine.beliefs import ODDS, Material, finds_die
+from dackel_env._engine.beliefs import Material
 from dackel_env._engine.view import VIEW, View
 from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import clear, record_at
+from dackel_env._jit.lanes import new_table
 
 from .._turns import Turns
 from .base import Tally, all_chosen, material_for
-from .reading import (
-    HELD,
-    SAFETY,
-    Tells,
-    cards_laid,
-    chance_safe,
-    demand,
-    read_table,
-    still_owned,
-    urgency,
-)
+from .reading import Reading, Tells, cards_laid, chance_safe, read_table
 
 # These were found by an evolution strategy, in games against `racer` at 2 to 5 seats.
 
@@ -75,9 +66,6 @@ class Bayes:
             observation,
             turns.action_mask,
             material_for(observation, turns.options),
-            np.empty(ODDS),
-            np.empty(HELD),
-            np.empty(SAFETY),
             np.empty(MAX_SEATS),
             np.empty(ANIMALS, np.int64),
             actions,
@@ -106,15 +94,15 @@ def _chance_to_win(view: View, safe: Array, discards: int, bonus: float) -> floa
 
 
 @compiled
-def _safest_card(view: View, odds: Array, planned: Array) -> tuple[int, float]:
+def _safest_card(view: View, reading: Reading, planned: Array) -> tuple[int, float]:
     """The best card that is not yet planned, and its chance if the planned ones have dice."""
     best, best_chance = NOBODY, -1.0
     for animal in range(ANIMALS):
         earlier = planned[animal]
         if earlier < view.hand[animal]:
-            chance = finds_die(view, odds, animal, earlier)
+            chance = reading.first[animal]
             if earlier:
-                chance /= max(finds_die(view, odds, animal, earlier - 1), 1e-9)
+                chance = reading.second[animal] / max(chance, 1e-9)
             if chance > best_chance:
                 best, best_chance = animal, chance
     return best, best_chance
@@ -128,7 +116,7 @@ def _with_card(bare: tuple[float, float, float], chance: float) -> tuple[float, 
 
 
 @compiled
-def _plan(view: View, odds: Array, held: Array, safety: Array, safe: Array, planned: Array) -> int:
+def _plan(view: View, reading: Reading, safety: Array, safe: Array, planned: Array) -> int:
     """How many more cards to lay, taking the safest first."""
     clear(planned)
     for seat in range(1, view.num_players):
@@ -148,38 +136,36 @@ def _plan(view: View, odds: Array, held: Array, safety: Array, safe: Array, plan
         value += failed * _chance_to_win(view, safe, 0, blocked + FAILURE)
         if value > best_value and count >= view.owed:
             best, best_value = count, value
-        animal, chance = _safest_card(view, odds, planned)
+        animal, chance = _safest_card(view, reading, planned)
         if animal == NOBODY:
             break
-        blocked += BLOCK * urgency(view, odds, held, animal)
+        blocked += BLOCK * reading.urgency[animal]
         planned[animal] += 1
         bare = _with_card(bare, chance)
     return best
 
 
 @compiled
-def _lay_or_pass(
-    view: View, mask: Array, odds: Array, held: Array, count: int, planned: Array
-) -> int:
+def _lay_or_pass(view: View, mask: Array, reading: Reading, count: int, planned: Array) -> int:
     """The move that begins a plan of `count` cards."""
     clear(planned)
     least = math.inf
     for _ in range(count):
-        animal, least = _safest_card(view, odds, planned)
+        animal, least = _safest_card(view, reading, planned)
         planned[animal] += 1
     best, best_score, urgent_cards = PASS, -math.inf, 0.0
     for animal in range(ANIMALS):
-        chance = finds_die(view, odds, animal, 0)
+        chance = reading.first[animal]
         if planned[animal] or (view.hand[animal] and chance >= least - SLACK):
-            urgent = urgency(view, odds, held, animal)
+            urgent = reading.urgency[animal]
             urgent_cards += planned[animal] * (urgent > WORTH_AN_EXTRA)
-            score = chance + URGENCY * urgent + IN_HANDS * demand(view, held, animal)
-            score += OWNED * still_owned(view, animal)
+            score = chance + URGENCY * urgent + IN_HANDS * reading.demand[animal]
+            score += OWNED * reading.still_owned[animal]
             if score > best_score:
                 best, best_score = animal, score
     if mask[EXTRA] and urgent_cards > max(view.owed, 1):
         return EXTRA
-    if best != PASS and mask[HIDE + best] and urgency(view, odds, held, best) > WORTH_A_HIDE:
+    if best != PASS and mask[HIDE + best] and reading.urgency[best] > WORTH_A_HIDE:
         return HIDE + best
     return best
 
@@ -201,19 +187,17 @@ def _decide(
     observations: Array,
     masks: Array,
     material: Material,
-    odds: Array,
-    held: Array,
-    safety: Array,
     safe: Array,
     planned: Array,
     actions: Array,
 ) -> None:
+    safety = new_table(MAX_SEATS)
     for row in range(len(masks)):
         view, mask = record_at(observations[row], VIEW), masks[row]
         if view.phase == LAYING:
-            read_table(view, TELLS, material, held, odds, safety)
-            count = _plan(view, odds, held, safety, safe, planned)
-            action = _lay_or_pass(view, mask, odds, held, count, planned)
+            reading = read_table(view, TELLS, material, safety)
+            count = _plan(view, reading, safety, safe, planned)
+            action = _lay_or_pass(view, mask, reading, count, planned)
         elif view.phase < LAYING:
             action = LOOK if mask[LOOK] and (_wants_to_look(view) or not mask[STOP]) else STOP
         else:

@@ -8,17 +8,21 @@ from typing import NamedTuple
 
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMALS, DICE, FACE_DOWN, JOKERS, MAX_SEATS, MAX_SNAKE
-from dackel_env._engine.beliefs import Material, allow_for_face_down, dice_odds, laid_in_all
+from dackel_env._engine.beliefs import (
+    ODDS,
+    Material,
+    allow_for_face_down,
+    dice_odds,
+    laid_in_all,
+    more_dice_than,
+)
 from dackel_env._engine.view import View
 from dackel_env._jit.compiler import compiled
 from dackel_env._jit.intrinsics import clear
+from dackel_env._jit.lanes import Lanes, at_least, at_most, lanes, new_table, store, total, where
 
 # How far past the snake the odds reach.
 AHEAD = 4
-
-HELD = (MAX_SEATS, ANIMALS)
-# The last row counts the cards of each animal.
-SAFETY = (MAX_SEATS + 1, ANIMALS)
 
 
 class Tells(NamedTuple):
@@ -29,23 +33,29 @@ class Tells(NamedTuple):
     overlook: float  # how likely a card's holder is to overlook each free die for it, and pass
 
 
-@compiled
-def guess_hands(view: View, hand_size: int, held: Array) -> None:
-    """The expected cards of each animal that each seat has in hand, or has put back."""
-    for seat in range(view.num_players):
-        known = 0
-        for animal in range(ANIMALS):
-            known += max(view.shown[seat, animal], view.laid[seat, animal])
-        unknown_in_hand = min(view.cards_left[seat], hand_size) - known
-        drawn = unknown_in_hand / max(view.cards_left[seat] - known, 1)
-        for animal in range(ANIMALS):
-            sure = max(view.shown[seat, animal], view.laid[seat, animal])
-            guess = sure + (view.owned[seat, animal] - sure) * drawn
-            held[seat, animal] = max(guess - view.laid[seat, animal], 0.0)
+class Reading(NamedTuple):
+    """Figures by animal. Those of opponents leave out the ones who have passed."""
+
+    laid: Lanes  # the cards in the snake
+    first: Lanes  # the chance that one more card finds a die
+    second: Lanes  # the chance that the card after that does
+    urgency: Lanes  # the chance that a die is free now, but not once opponents have laid theirs
+    demand: Lanes  # the cards that opponents are expected to hold
+    held_by_next: Lanes  # those of the next of them
+    still_owned: Lanes  # the cards that opponents own, outside the snake
 
 
 @compiled
-def reweigh(more_than: Array, taken: int, short: float, first: float, factor: float) -> None:
+def guess_hand(view: View, seat: int, hand_size: int) -> Lanes:
+    """The expected cards of each animal that a seat has in hand, or has put back."""
+    laid, cards = lanes(view.laid[seat]), view.cards_left[seat]
+    sure = at_least(lanes(view.shown[seat]), laid)
+    drawn = (min(cards, hand_size) - total(sure)) / max(cards - total(sure), 1)
+    return at_least(sure + (lanes(view.owned[seat]) - sure) * drawn - laid, 0.0)
+
+
+@compiled
+def reweigh(more_than: Array, taken: float, short: float, first: float, factor: float) -> None:
     """Bayes' rule for a sign that weighs `short` if at most `taken` dice show the animal.
 
     One more die weighs `first`, and each further one `factor` times as much again.
@@ -64,13 +74,12 @@ def reweigh(more_than: Array, taken: int, short: float, first: float, factor: fl
 
 
 @compiled
-def read_dice(
-    view: View, tells: Tells, material: Material, held: Array, odds: Array, counts: Array
-) -> None:
+def read_dice(view: View, tells: Tells, material: Material, odds: Array) -> None:
     """The odds of the dice from my recall, and from what opponents laid and kept."""
     dice_odds(view, material, AHEAD, odds)
     if view.phase == JOKERS:
         return
+    counts = new_table(1)[0]
     clear(counts)
     for place in range(MAX_SNAKE):
         animal = view.snake_animal[place] - 1
@@ -78,41 +87,60 @@ def read_dice(
             break
         if animal + 1 != FACE_DOWN:
             if view.snake_seat[place] > 1:
-                reweigh(odds[animal], int(counts[animal]), tells.bluff, 1.0, 1 + tells.spare)
+                reweigh(odds[:, animal], counts[animal], tells.bluff, 1.0, 1 + tells.spare)
             counts[animal] += 1
     for seat in range(1, view.num_players):
         if view.passed[seat]:
+            held, laid = guess_hand(view, seat, material.hand_size), laid_in_all(view)
+            overlooked = 1 - at_most(held, 1.0) * (1 - tells.overlook)
             for animal in range(ANIMALS):
-                overlooked = 1 - min(held[seat, animal], 1.0) * (1 - tells.overlook)
-                reweigh(odds[animal], laid_in_all(view, animal), 1.0, overlooked, overlooked)
+                reweigh(odds[:, animal], laid[animal], 1.0, overlooked[animal], overlooked[animal])
     allow_for_face_down(view, odds)
 
 
 @compiled
 def judge_snake(view: View, odds: Array, safety: Array) -> None:
     """For each seat and animal, the chance that all those cards in the snake have dice."""
-    counts = safety[MAX_SEATS]
+    counts = new_table(1)[0]
     clear(counts)
-    for seat in range(view.num_players):
-        for animal in range(ANIMALS):
-            safety[seat, animal] = 1.0
+    for seat in range(MAX_SEATS):
+        store(safety[seat], lanes(1.0))
     for place in range(MAX_SNAKE):
         seat, animal = view.snake_seat[place] - 1, view.snake_animal[place] - 1
         if seat < 0 or animal < 0:
             break
         if animal + 1 != FACE_DOWN:
-            safety[seat, animal] = odds[animal, min(int(counts[animal]), DICE)]
+            safety[seat, animal] = odds[min(int(counts[animal]), DICE), animal]
             counts[animal] += 1
 
 
 @compiled
-def read_table(
-    view: View, tells: Tells, material: Material, held: Array, odds: Array, safety: Array
-) -> None:
-    """Fill the arrays of the shapes HELD, ODDS and SAFETY."""
-    guess_hands(view, material.hand_size, held)
-    read_dice(view, tells, material, held, odds, safety[MAX_SEATS])
+def read_table(view: View, tells: Tells, material: Material, safety: Array) -> Reading:
+    """It also fills `safety`, a table with a row for each seat."""
+    odds = new_table(ODDS)
+    read_dice(view, tells, material, odds)
     judge_snake(view, odds, safety)
+    demand = held_by_next = still_owned = lanes(0.0)
+    is_next = True
+    for seat in range(1, view.num_players):
+        if not view.passed[seat]:
+            demand = demand + guess_hand(view, seat, material.hand_size)
+            held_by_next, is_next = demand if is_next else held_by_next, False
+            still_owned = still_owned + lanes(view.owned[seat]) - lanes(view.laid[seat])
+    laid = laid_in_all(view)
+    first, second = more_dice_than(odds, laid), more_dice_than(odds, laid + 1)
+    urgency = first - _free_after(odds, laid, at_most(demand, AHEAD - 1))
+    return Reading(laid, first, second, urgency, demand, held_by_next, still_owned)
+
+
+@compiled
+def _free_after(odds: Array, laid: Lanes, wanted: Lanes) -> Lanes:
+    """The chance of a free die after `wanted` more cards, which need not be a whole number."""
+    whole = lanes(0.0)
+    for cards in range(1, AHEAD):
+        whole = where(wanted < cards, whole, cards)
+    fewer, more = more_dice_than(odds, laid + whole), more_dice_than(odds, laid + whole + 1)
+    return fewer + (more - fewer) * (wanted - whole)
 
 
 @compiled
@@ -129,30 +157,3 @@ def cards_laid(view: View, seat: int) -> int:
     for animal in range(ANIMALS):
         count += view.laid[seat, animal]
     return count
-
-
-@compiled
-def demand(view: View, held: Array, animal: int) -> float:
-    """The cards of an animal that opponents can still lay."""
-    cards = 0.0
-    for seat in range(1, view.num_players):
-        cards += held[seat, animal] * (not view.passed[seat])
-    return cards
-
-
-@compiled
-def still_owned(view: View, animal: int) -> int:
-    """The cards of an animal that opponents who are still in own, outside the snake."""
-    cards = 0
-    for seat in range(1, view.num_players):
-        cards += (view.owned[seat, animal] - view.laid[seat, animal]) * (not view.passed[seat])
-    return cards
-
-
-@compiled
-def urgency(view: View, odds: Array, held: Array, animal: int) -> float:
-    """The chance that a die is free now, but not once the opponents have laid theirs."""
-    laid, wanted = laid_in_all(view, animal), min(demand(view, held, animal), AHEAD - 1.0)
-    whole = int(wanted)
-    fewer, more = odds[animal, min(laid + whole, DICE)], odds[animal, min(laid + whole + 1, DICE)]
-    return odds[animal, min(laid, DICE)] - (fewer + (more - fewer) * (wanted - whole))

@@ -4,7 +4,6 @@ import numpy as np
 
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS, ANIMALS, JOKER, LOOK, NOBODY, PASS, STOP
-from dackel_env._engine.beliefs import laid_in_all
 from dackel_env._engine.masks import any_legal
 from dackel_env._engine.view import VIEW, View
 from dackel_env._jit.compiler import compiled, kernel
@@ -77,7 +76,10 @@ def _choose_randomly(masks: Array, uniform: Array, actions: Array) -> None:
 
 @compiled
 def _free_dice(view: View, animal: int) -> int:
-    return view.dice_recalled[animal] - laid_in_all(view, animal)
+    free: int = view.dice_recalled[animal]
+    for seat in range(view.num_players):
+        free -= view.laid[seat, animal]
+    return free
 
 
 @kernel
