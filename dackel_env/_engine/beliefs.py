@@ -21,7 +21,6 @@ from .._jit.lanes import (
     Lanes,
     at_least,
     at_most,
-    from_rows,
     lanes,
     largest,
     new_table,
@@ -133,7 +132,10 @@ def allow_for_face_down(view: View, odds: Array) -> None:
 @compiled
 def more_dice_than(odds: Array, cards: Lanes) -> Lanes:
     """The chance that one more card finds a die, after that many of each animal."""
-    return from_rows(odds, at_most(cards, DICE))
+    chances = lanes(odds[0])
+    for count in range(DICE):
+        chances = where(cards > count, lanes(odds[count + 1]), chances)
+    return chances
 
 
 @kernel

@@ -85,6 +85,18 @@ def _as_bits(_: Any, row: Any, length: Any) -> Any:
     return types.int64(row, length), generate
 
 
+def _put(_: Any, row: Any, start: Any, figures: Any) -> Any:
+    """`row[start : start + len(figures)] = figures`, for a tuple and a contiguous row."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = builder.gep(context.make_array(row)(context, builder, values[0]).data, [values[1]])
+        for place, figure in enumerate(cgutils.unpack_tuple(builder, values[2])):
+            number = context.cast(builder, figure, figures[place], row.dtype)
+            builder.store(number, builder.gep(data, [cgutils.intp_t(place)]))
+
+    return types.void(row, types.intp, figures), generate
+
+
 def _count_bits(_: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.ctpop(values[0])
@@ -96,6 +108,7 @@ as_bits = cast(Callable[[Array, int], int], intrinsic(prefer_literal=True)(_as_b
 count_bits = cast(Callable[[int], int], intrinsic(_count_bits))
 fetch_add = cast(Callable[[Array, int, int], int], intrinsic(_fetch_add))
 prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
+put = cast(Callable[[Array, int, tuple[float, ...]], None], intrinsic(_put))
 clear = cast(Callable[[Any], None], intrinsic(_clear))
 copy = cast(Callable[[Any, Any], None], intrinsic(_copy))
 record_at = cast(Callable[[Array, Any], Any], intrinsic(_record_at))

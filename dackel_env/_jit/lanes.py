@@ -5,7 +5,8 @@ It allocates nothing, though, and takes no branch. A comparison gives ones and z
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, cast
 
 from llvmlite import ir
@@ -18,54 +19,88 @@ from .compiler import compiled
 
 Lanes = Array
 
-_VECTOR = ir.VectorType(ir.DoubleType(), ANIMALS)
+# LLVM keeps a vector in registers only if its length is a power of two, so there are two parts.
+_PARTS = range(8), range(8, ANIMALS)
+_VECTORS = [ir.VectorType(ir.DoubleType(), len(part)) for part in _PARTS]
 # A table's rows are padded, so that no vector straddles two cache lines.
-_ROW, _CACHE_LINE = 12, 64
+_ROW, _CACHE_LINE = 16, 64
 
 
 class _LanesType(types.Type):
     pass
 
 
-@register_model(_LanesType)
-class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
-
-
 _LANES = _LanesType("Lanes")
+_STRUCT = ir.LiteralStructType(_VECTORS)
+register_model(_LanesType)(partial(models.PrimitiveModel, be_type=_STRUCT))
 
 
-def _vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+def _joined(builder: Any, parts: Iterable[Any]) -> Any:
+    return cgutils.pack_struct(builder, list(parts))
+
+
+def _parts(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
     """A number stands for itself in every lane."""
     if kind == _LANES:
-        return value
+        return list(cgutils.unpack_tuple(builder, value))
     number = context.cast(builder, value, kind, types.float64)
-    first = builder.insert_element(_VECTOR(None), number, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, ANIMALS)(None))
+    return [_vector_of(builder, [number] * len(part)) for part in _PARTS]
+
+
+def _vector_of(builder: Any, numbers: list[Any]) -> Any:
+    vector = ir.VectorType(numbers[0].type, len(numbers))(None)
+    for lane, number in enumerate(numbers):
+        vector = builder.insert_element(vector, number, cgutils.int32_t(lane))
+    return vector
+
+
+def _numbers(builder: Any, parts: Iterable[Any]) -> list[Any]:
+    return [
+        builder.extract_element(part, cgutils.int32_t(lane))
+        for part in parts
+        for lane in range(part.type.count)
+    ]
+
+
+def _addresses(context: Any, builder: Any, kind: Any, row: Any) -> list[Any]:
+    """Those of the two parts, at the start of a contiguous row."""
+    data, number = context.make_array(kind)(context, builder, row).data, kind.dtype
+    return [
+        builder.bitcast(
+            builder.gep(data, [cgutils.intp_t(part.start)]),
+            ir.VectorType(context.get_data_type(number), len(part)).as_pointer(),
+        )
+        for part in _PARTS
+    ]
+
+
+def _lane_by_lane(instruction: Callable[..., Any]) -> Callable[..., Any]:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sides = [_parts(context, builder, *x) for x in zip(signature.args, values, strict=True)]
+        return _joined(builder, (instruction(builder, *x) for x in zip(*sides, strict=True)))
+
+    return generate
 
 
 def _define(operation: Callable[..., Any], instruction: Callable[..., Any]) -> None:
     """Let an operator take `Lanes` on either side, or on both."""
 
-    @type_callable(operation)
-    def typed(_: Any) -> Any:
-        def result(left: Any, right: Any) -> Any:
-            fits = all(each == _LANES or isinstance(each, types.Number) for each in (left, right))
-            return _LANES if fits and _LANES in (left, right) else None
+    def result(left: Any, right: Any) -> Any:
+        fits = all(each == _LANES or isinstance(each, types.Number) for each in (left, right))
+        return _LANES if fits and _LANES in (left, right) else None
 
-        return result
-
-    @lower_builtin(operation, _LanesType, _LanesType)
-    @lower_builtin(operation, _LanesType, types.Number)
-    @lower_builtin(operation, types.Number, _LanesType)
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pairs = zip(signature.args, values, strict=True)
-        return instruction(builder, *(_vector(context, builder, *pair) for pair in pairs))
+    type_callable(operation)(lambda _: result)
+    for sides in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
+        lower_builtin(operation, *sides)(_lane_by_lane(instruction))
 
 
 def _comparison(sign: str) -> Callable[..., Any]:
-    return lambda builder, *sides: builder.uitofp(builder.fcmp_ordered(sign, *sides), _VECTOR)
+    return lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(sign, a, b), a.type)
+
+
+def _lane(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    numbers = _numbers(builder, cgutils.unpack_tuple(builder, values[0]))
+    return builder.extract_element(_vector_of(builder, numbers), values[1])
 
 
 for _name, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
@@ -73,16 +108,10 @@ for _name, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), (
         _define(getattr(operator, _prefix + _name), getattr(ir.IRBuilder, _instruction))
 _define(operator.lt, _comparison("<"))
 _define(operator.gt, _comparison(">"))
-
-
-@type_callable(operator.getitem)
-def _typed_lane(_: Any) -> Any:
-    return lambda figures, animal: types.float64 if figures == _LANES else None
-
-
-@lower_builtin(operator.getitem, _LanesType, types.Integer)
-def _lane(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.extract_element(*values)
+type_callable(operator.getitem)(
+    lambda _: lambda figures, animal: types.float64 if figures == _LANES else None
+)
+lower_builtin(operator.getitem, _LanesType, types.Integer)(_lane)
 
 
 def _lanes(_: Any, source: Any) -> Any:
@@ -90,11 +119,10 @@ def _lanes(_: Any, source: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if not isinstance(source, types.Array):
-            return _vector(context, builder, source, values[0])
-        data = context.make_array(source)(context, builder, values[0]).data
-        vector = ir.VectorType(context.get_data_type(source.dtype), ANIMALS)
-        loaded = builder.load(builder.bitcast(data, vector.as_pointer()), align=1)
-        return loaded if source.dtype == types.float64 else builder.sitofp(loaded, _VECTOR)
+            return _joined(builder, _parts(context, builder, source, values[0]))
+        parts = [builder.load(at, align=1) for at in _addresses(context, builder, source, *values)]
+        is_exact = source.dtype == types.float64
+        return _joined(builder, parts if is_exact else map(builder.sitofp, parts, _VECTORS))
 
     return _LANES(source), generate
 
@@ -103,8 +131,9 @@ def _store(_: Any, row: Any, figures: Any) -> Any:
     """`row[:ANIMALS] = figures` for a contiguous row of float64."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        data = context.make_array(row)(context, builder, values[0]).data
-        builder.store(values[1], builder.bitcast(data, _VECTOR.as_pointer()), align=8)
+        addresses = _addresses(context, builder, row, values[0])
+        for part, address in zip(cgutils.unpack_tuple(builder, values[1]), addresses, strict=True):
+            builder.store(part, address, align=8)
 
     return types.void(row, _LANES), generate
 
@@ -113,15 +142,16 @@ def _store_by_animal(_: Any, row: Any, figures: Any) -> Any:
     """Fill a contiguous row of float32 with all figures of one animal, and then of the next."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def rounded(each: Any) -> list[Any]:
+            singles = (ir.VectorType(ir.FloatType(), len(part)) for part in _PARTS)
+            parts = cgutils.unpack_tuple(builder, each)
+            return _numbers(builder, map(builder.fptrunc, parts, singles))
+
         data = context.make_array(row)(context, builder, values[0]).data
-        singles = ir.VectorType(ir.FloatType(), ANIMALS)
-        rounded = [builder.fptrunc(x, singles) for x in cgutils.unpack_tuple(builder, values[1])]
-        for animal in range(ANIMALS):
-            own = ir.VectorType(ir.FloatType(), len(rounded))(None)
-            for place, each in enumerate(rounded):
-                figure = builder.extract_element(each, cgutils.int32_t(animal))
-                own = builder.insert_element(own, figure, cgutils.int32_t(place))
-            start = builder.gep(data, [cgutils.intp_t(animal * len(rounded))])
+        by_figure = map(rounded, cgutils.unpack_tuple(builder, values[1]))
+        for animal, numbers in enumerate(zip(*by_figure, strict=True)):
+            own = _vector_of(builder, list(numbers))
+            start = builder.gep(data, [cgutils.intp_t(animal * len(numbers))])
             builder.store(own, builder.bitcast(start, own.type.as_pointer()), align=4)
 
     return types.void(row, figures), generate
@@ -130,28 +160,10 @@ def _store_by_animal(_: Any, row: Any, figures: Any) -> Any:
 def _where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     """`np.where`."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pairs = zip(signature.args, values, strict=True)
-        marks, *choices = (_vector(context, builder, *pair) for pair in pairs)
-        return builder.select(builder.fcmp_unordered("!=", marks, _VECTOR(None)), *choices)
+    def select(builder: Any, marks: Any, *choices: Any) -> Any:
+        return builder.select(builder.fcmp_unordered("!=", marks, marks.type(None)), *choices)
 
-    return _LANES(condition, chosen, otherwise), generate
-
-
-def _from_rows(_: Any, table: Any, rows: Any) -> Any:
-    """For each animal, the entry of a table in its own row."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(table)(context, builder, values[0]).data
-        word, figures = cgutils.int32_t, _VECTOR(None)
-        whole = builder.fptosi(values[1], ir.VectorType(word, ANIMALS))
-        for animal in map(word, range(ANIMALS)):
-            start = builder.mul(builder.extract_element(whole, animal), word(_ROW))
-            entry = builder.load(builder.gep(data, [builder.add(start, animal)]))
-            figures = builder.insert_element(figures, entry, animal)
-        return figures
-
-    return _LANES(table, _LANES), generate
+    return _LANES(condition, chosen, otherwise), _lane_by_lane(select)
 
 
 def _new_table(_: Any, rows: Any) -> Any:
@@ -180,7 +192,6 @@ lanes = cast(Callable[[Array | float], Lanes], intrinsic(_lanes))
 store = cast(Callable[[Array, Lanes], None], intrinsic(_store))
 store_by_animal = cast(Callable[[Array, tuple[Lanes, ...]], None], intrinsic(_store_by_animal))
 where = cast(Callable[[Lanes, Lanes | float, Lanes | float], Lanes], intrinsic(_where))
-from_rows = cast(Callable[[Array, Lanes], Lanes], intrinsic(_from_rows))
 new_table = cast(Callable[[int], Array], intrinsic(prefer_literal=True)(_new_table))
 
 

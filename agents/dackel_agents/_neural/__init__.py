@@ -15,7 +15,6 @@ from .compiled import (
     packed,
     run_animals,
 )
-from .derived import put
 from .inputs import Encoder
 from .policy import Forward, Memory, chances_of, sample
 from .spec import INPUTS, KINDS, NetworkSpec
@@ -43,7 +42,6 @@ __all__ = [
     "layers_of",
     "neural_agent",
     "packed",
-    "put",
     "read_checkpoint",
     "read_tensors",
     "run_animals",

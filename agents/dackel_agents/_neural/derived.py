@@ -26,7 +26,7 @@ from dackel_env._base.terms import (
 from dackel_env._engine.beliefs import Material
 from dackel_env._engine.view import VIEW, View
 from dackel_env._jit.compiler import compiled, kernel
-from dackel_env._jit.intrinsics import clear, record_at
+from dackel_env._jit.intrinsics import clear, put, record_at
 from dackel_env._jit.lanes import Lanes, at_least, lanes, largest, new_table, store_by_animal, where
 
 from .._scripted.base import material_for
@@ -45,12 +45,6 @@ _TELLS = Tells(bluff=0.38, spare=0.12, overlook=0.65)
 def derive(observations: Array, options: Options | None, inputs: Array) -> None:
     """Fill `inputs`, float32 and rows × DERIVED, from checked observations."""
     _derive(observations, material_for(observations, options), inputs)
-
-
-@compiled
-def put(target: Array, start: int, figures: tuple[float, ...]) -> None:
-    for index in range(len(figures)):
-        target[start + index] = figures[index]
 
 
 @compiled

@@ -5,13 +5,12 @@ Knowing the dice, the critic takes most of their luck out of the advantages.
 
 import numpy as np
 
-from dackel_agents._neural import put
 from dackel_env import view
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMALS, DICE, JOKER_CARD, JOKERS, MAX_SEATS
 from dackel_env._engine.game import GAME, Game, records_of, seat_after
 from dackel_env._jit.compiler import compiled, kernel
-from dackel_env._jit.intrinsics import clear, record_at
+from dackel_env._jit.intrinsics import clear, put, record_at
 
 PER_SEAT = 7
 CRITIC_INPUTS = PER_SEAT * MAX_SEATS
