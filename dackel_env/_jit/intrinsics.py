@@ -104,6 +104,16 @@ def _count_bits(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+def _lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
+
+
+lowest_bit = cast(Callable[[int], int], intrinsic(_lowest_bit))
 as_bits = cast(Callable[[Array, int], int], intrinsic(prefer_literal=True)(_as_bits))
 count_bits = cast(Callable[[int], int], intrinsic(_count_bits))
 fetch_add = cast(Callable[[Array, int, int], int], intrinsic(_fetch_add))

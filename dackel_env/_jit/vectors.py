@@ -4,6 +4,7 @@ BLAS rounds a row differently in batches of different sizes, and brings threads 
 each entry is summed in one fixed order, so a row's result never depends on the rows beside it.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -21,6 +22,13 @@ LINEAR, RELU = -np.inf, 0.0
 
 # The bytes of a vector. Few CPUs have the wide ones, and those have twice as many registers.
 _NARROW, _WIDE = 32, 64
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
+    """As `np.empty`, whose arrays start anywhere, so that every vector may straddle cache lines."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + _WIDE, np.uint8)
+    return np.ndarray(shape, dtype, room, -room.__array_interface__["data"][0] % _WIDE)
 
 
 class _Emitter:
@@ -241,6 +249,12 @@ def add_up(parts: Array, out: Array, factor: float) -> None:
         part = numbers[start:]
         for at in range(len(total)):
             total[at] += scale * part[at]
+
+
+@compiled
+def add_to(total: Array, part: Array) -> None:
+    for at in range(len(total)):
+        total[at] += part[at]
 
 
 @compiled

@@ -85,7 +85,7 @@ def test_the_compiled_passes_match_torch(tiny, width, animal_width, threads, row
     for model.learns_compiled in (True, False):
         model.zero_grad()
         judged = model.judge(buffer, selection)
-        outputs = [judged.chances, judged.context, judged.value]
+        outputs = [judged.log_probs, judged.chances, judged.context, judged.value]
         generator = torch.Generator().manual_seed(1)
         sum((x * torch.randn(x.shape, generator=generator)).mean() for x in outputs).backward()
         results.append([*outputs, *gradients_of(model).values()])
@@ -95,17 +95,18 @@ def test_the_compiled_passes_match_torch(tiny, width, animal_width, threads, row
 @pytest.mark.parametrize("name", ["champion", "champion-2", "champion-glimpse"])
 def test_a_shipped_network_plays_as_its_torch_module_and_alike_in_any_batch(tiny, name):
     stored = read_checkpoint(Spec.parse(name).read_weights(), name)
-    inputs = rollout_of(learner_for(tiny)).inputs[:300]
+    buffer = rollout_of(learner_for(tiny))
+    inputs, mask = buffer.inputs[:300], buffer.action_mask[:300]
     compiled = stored.blueprint.for_play(stored.weights)
     reference = TorchForward(network_with(stored.blueprint, stored.weights))
     states = [each.initial_state(len(inputs)) for each in (compiled, reference)]
     for _ in range(2):
         before = states[0]
-        ours, theirs = compiled(inputs, before), reference(inputs, states[1])
-        np.testing.assert_allclose(ours[0], theirs[0], atol=1e-3)
+        ours, theirs = compiled(inputs, before, mask), reference(inputs, states[1], mask)
+        np.testing.assert_allclose(ours[0][mask], theirs[0][mask], atol=1e-3)
         states = ours[2], theirs[2]
     for rows in (slice(7, 8), slice(100, 161)):
-        alone = compiled(inputs[rows], None if before is None else before[rows])[0]
+        alone = compiled(inputs[rows], None if before is None else before[rows], mask[rows])[0]
         assert np.array_equal(alone, ours[0][rows])
 
 

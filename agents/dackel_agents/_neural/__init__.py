@@ -11,18 +11,22 @@ from .compiled import (
     Layers,
     Weights,
     activations_for,
+    find_playable,
     layers_of,
     packed,
     run_animals,
 )
+from .derived import OF_ANIMALS, PER_ANIMAL
 from .inputs import Encoder
-from .policy import Forward, Memory, chances_of, sample
+from .policy import Forward, Memory, chances_of, sample, weigh
 from .spec import INPUTS, KINDS, NetworkSpec
 from .tensors import read_tensors, save_tensors
 
 __all__ = [
     "INPUTS",
     "KINDS",
+    "OF_ANIMALS",
+    "PER_ANIMAL",
     "POOLING",
     "TILE",
     "Activations",
@@ -39,6 +43,7 @@ __all__ = [
     "blamed",
     "chances_of",
     "described",
+    "find_playable",
     "layers_of",
     "neural_agent",
     "packed",
@@ -48,4 +53,5 @@ __all__ = [
     "sample",
     "save_checkpoint",
     "save_tensors",
+    "weigh",
 ]

@@ -9,6 +9,7 @@ import numpy as np
 from dackel_env import DackelError, Options
 from dackel_env._base.arrays import Array
 from dackel_env._base.errors import brief
+from dackel_env._base.terms import ACTIONS
 from dackel_env._jit.ranges import in_ranges
 from dackel_env._shared import checked_rows
 
@@ -62,7 +63,8 @@ class NeuralAgent:
         if self._rough is None:
             return sample(self.probabilities(turns), turns.uniform)
         if not self._has_acted:  # The precise pass is seldom needed, and must not compile mid-game.
-            self._forward(np.zeros((1, self._encoder.size), np.float32), None)
+            inputs = np.zeros((1, self._encoder.size), np.float32)
+            self._forward(inputs, None, np.ones((1, ACTIONS), bool))
             self._has_acted = True
         # Only where rounding could tip a choice is the slower, precise pass needed.
         chances, uniform = self._chances(self._rough, turns, slice(None)), turns.uniform
@@ -92,8 +94,9 @@ class NeuralAgent:
                 rows = asked[start : min(start + _CHUNK, part.stop)]
                 inputs = np.empty((len(rows), self._encoder.size), np.float32)
                 self._encoder.encode(observation.take(rows, 0), options, inputs)
-                logits, _ = self._memory.run(forward, inputs, slots[rows], first[rows])
-                chances[rows] = chances_of(logits, mask.take(rows, 0))
+                legal = mask.take(rows, 0)
+                logits, _ = self._memory.run(forward, inputs, legal, slots[rows], first[rows])
+                chances[rows] = chances_of(logits, legal)
 
         in_ranges(len(asked), self._threads, judge)
         return chances

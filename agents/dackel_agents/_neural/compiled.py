@@ -3,6 +3,7 @@
 The torch modules are the reference, and tests hold the two together.
 """
 
+import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -11,17 +12,24 @@ import numpy as np
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS, ANIMALS, HIDE, PASS
 from dackel_env._jit.compiler import compiled, kernel
-from dackel_env._jit.intrinsics import prefetch
-from dackel_env._jit.vectors import LINEAR, RELU, add_up, apply_layer, apply_layer_to_both, multiply
+from dackel_env._jit.intrinsics import copy
+from dackel_env._jit.vectors import (
+    LINEAR,
+    RELU,
+    add_up,
+    aligned,
+    apply_layer,
+    apply_layer_to_both,
+    multiply,
+)
 
-from .derived import DERIVED, OF_ANIMALS, OF_TABLE, PER_ANIMAL, TO_REMEMBER
+from .derived import OF_ANIMALS, OF_TABLE, PER_ANIMAL, TO_REMEMBER
 from .spec import NetworkSpec
 
 # Rows that pass through all layers together, so that they stay in the cache.
 TILE = 48
 # The animals' sum counts a third.
 POOLING = 3 / ANIMALS
-_ROWS_AHEAD, _CACHE_LINE, _ROW_BYTES = 3, 64, 4 * DERIVED
 
 Weights = Mapping[str, Array]
 
@@ -39,23 +47,24 @@ class Layers(NamedTuple):
 
 
 class Activations(NamedTuple):
-    """Tiles × rows × units. Those of the animals have all rows for one animal, then the next."""
+    """Tiles × rows × units. `each` has all rows for one animal, and then for the next.
 
-    table_inputs: Array
-    animal_inputs: Array
+    Only playable animals are judged. `playable` has the row and the animal of each.
+    """
+
     table: Array
     each: Array
     pooled: Array
-    context: Array
     shift: Array
+    playable: Array
+    offered: Array
     judged: Array
     cards: Array
-    others: Array
 
 
 def packed(weight: Array, bias: Array | None, dtype: Any = np.float32) -> Array:
     """A layer of torch's as `apply_layer` takes it."""
-    layer = np.empty((weight.shape[1] + 1, len(weight)), dtype)
+    layer = aligned((weight.shape[1] + 1, len(weight)), dtype)
     layer[:-1], layer[-1] = weight.T, 0 if bias is None else bias
     return layer
 
@@ -64,23 +73,21 @@ def layers_of(weights: Weights, dtype: Any = np.float32) -> Layers:
     return Layers(*(_layer(weights, name, dtype) for name in Layers._fields))
 
 
-def activations_for(layers: Layers, tiles: int, rows: int) -> Activations:
+def activations_for(layers: Layers, tiles: int) -> Activations:
     wide, narrow = layers.combine.shape[1], layers.read_animal.shape[1]
 
     def room(units: int, each: int = 1) -> Array:
-        return np.empty((tiles, each * rows, units), layers.combine.dtype)
+        return aligned((tiles, each * TILE, units), layers.combine.dtype)
 
     return Activations(
-        table_inputs=room(OF_TABLE),
-        animal_inputs=room(len(layers.read_animal) - 1, ANIMALS),
         table=room(wide),
         each=room(narrow, ANIMALS),
         pooled=room(narrow),
-        context=room(wide),
         shift=room(narrow),
+        playable=np.empty((ANIMALS * TILE, 2), np.uint8),
+        offered=room(narrow, ANIMALS),
         judged=room(narrow, ANIMALS),
         cards=room(2, ANIMALS),
-        others=room(ACTIONS - PASS),
     )
 
 
@@ -110,6 +117,7 @@ class CompiledAnimals:
 
     def __init__(self, spec: NetworkSpec, weights: Weights, dtype: Any) -> None:
         self._layers, self._units, self._dtype = layers_of(weights, dtype), spec.gru, dtype
+        self._rooms: dict[int, Activations] = {}  # By thread.
         self._gates = [
             packed(weights[f"gru.weight_{side}"], weights[f"gru.bias_{side}"], dtype)
             for side in (("ih", "hh") if spec.gru else ())
@@ -118,15 +126,19 @@ class CompiledAnimals:
     def initial_state(self, rows: int) -> Array | None:
         return np.zeros((rows, ANIMALS, self._units), self._dtype) if self._units else None
 
-    def __call__(self, inputs: Array, state: Array | None) -> tuple[Array, Array, Array | None]:
+    def __call__(
+        self, inputs: Array, state: Array | None, mask: Array
+    ) -> tuple[Array, Array, Array | None]:
         rows, layers = len(inputs), self._layers
         state = None if state is None else self._remember(inputs, state)
         memory = np.empty((rows, ANIMALS, 0), self._dtype) if state is None else state
-        logits = np.empty((rows, ACTIONS), self._dtype)
-        context = np.empty((rows, layers.combine.shape[1]), self._dtype)
-        tiles = max(-(-rows // TILE), 1)
-        room = activations_for(layers, 1, max(-(-rows // tiles), 1))
-        run_animals(layers, inputs, np.arange(rows), memory, room, logits, context)
+        logits = np.zeros((rows, ACTIONS), self._dtype)
+        context = aligned((rows, layers.combine.shape[1]), self._dtype)
+        thread = threading.get_ident()
+        if thread not in self._rooms:
+            self._rooms[thread] = activations_for(layers, 1)
+        inputs = inputs.astype(self._dtype, copy=False)
+        run_animals(layers, inputs, memory, mask, self._rooms[thread], logits, context)
         return logits, context, state
 
     def _remember(self, inputs: Array, state: Array) -> Array:
@@ -154,7 +166,9 @@ class CompiledMlp:
     def initial_state(self, rows: int) -> None:
         return None
 
-    def __call__(self, inputs: Array, state: Array | None) -> tuple[Array, Array, None]:
+    def __call__(
+        self, inputs: Array, state: Array | None, mask: Array
+    ) -> tuple[Array, Array, None]:
         context = inputs
         for layer in self._hidden:
             context = _dense(layer, context, LINEAR if self._is_tanh else RELU)
@@ -173,7 +187,7 @@ def _layer(weights: Weights, name: str, dtype: Any) -> Array:
 
 
 def _dense(layer: Array, inputs: Array, floor: float) -> Array:
-    out = np.empty((len(inputs), layer.shape[1]), layer.dtype)
+    out = aligned((len(inputs), layer.shape[1]), layer.dtype)
     _run_layer(layer, np.ascontiguousarray(inputs, layer.dtype), out, floor)
     return out
 
@@ -185,63 +199,62 @@ def _run_layer(layer: Array, inputs: Array, out: Array, floor: float) -> None:
 
 
 @compiled
-def _fetch(
-    inputs: Array, rows: Array, memory: Array, table_inputs: Array, animal_inputs: Array
-) -> None:
-    """The inputs of a tile. Its spare places repeat the last row."""
-    size = len(table_inputs)
-    for place in range(size):
-        at = min(place, len(rows) - 1)
-        figures, coming = inputs[rows[at]], inputs[rows[min(at + _ROWS_AHEAD, len(rows) - 1)]]
-        for offset in range(0, _ROW_BYTES, _CACHE_LINE):
-            prefetch(coming, offset // coming.itemsize)
-        for figure in range(OF_TABLE):
-            table_inputs[place, figure] = figures[OF_ANIMALS + figure]
+def find_playable(mask: Array, playable: Array) -> int:
+    """List the animals that can be laid or hidden, and return how many there are."""
+    count = 0
+    for row in range(len(mask)):
         for animal in range(ANIMALS):
-            target = animal_inputs[animal * size + place]
-            for figure in range(PER_ANIMAL):
-                target[figure] = figures[animal * PER_ANIMAL + figure]
-            for unit in range(memory.shape[2]):
-                target[PER_ANIMAL + unit] = memory[at, animal, unit]
+            playable[count, 0], playable[count, 1] = row, animal
+            count += mask[row, animal] | mask[row, HIDE + animal]
+    return count
+
+
+@compiled
+def _read_animals(layer: Array, inputs: Array, memory: Array, each: Array) -> None:
+    size = len(inputs)
+    for animal in range(ANIMALS):
+        figures = inputs[:, animal * PER_ANIMAL : (animal + 1) * PER_ANIMAL]
+        out = each[animal * size : (animal + 1) * size]
+        if memory.shape[2]:
+            apply_layer_to_both(layer, figures, memory[:, animal], out)
+        else:
+            apply_layer(layer, figures, out, RELU)
 
 
 @kernel
 def run_animals(
     layers: Layers,
     inputs: Array,
-    rows: Array,
     memory: Array,
+    mask: Array,
     room: Activations,
     logits: Array,
     contexts: Array,
 ) -> None:
-    """The outputs for these rows of `inputs`. With enough tiles, `room` keeps all activations."""
-    tiles, size, wide = room.context.shape
-    for start in range(0, len(rows), size):
-        tile = start // size % tiles
-        table, each, pooled = room.table[tile], room.each[tile], room.pooled[tile]
-        context, shift, judged = room.context[tile], room.shift[tile], room.judged[tile]
-        cards, others = room.cards[tile], room.others[tile]
-        table_inputs, animal_inputs = room.table_inputs[tile], room.animal_inputs[tile]
-        _fetch(inputs, rows[start:], memory[start:], table_inputs, animal_inputs)
+    """It writes only playable animals' logits. With enough tiles, `room` keeps all activations."""
+    for start in range(0, len(inputs), TILE):
+        rows, size = slice(start, start + TILE), min(TILE, len(inputs) - start)
+        tile = start // TILE % len(room.table)
+        table, each = room.table[tile][:size], room.each[tile][: ANIMALS * size]
+        pooled, shift, context = room.pooled[tile][:size], room.shift[0][:size], contexts[rows]
 
-        apply_layer(layers.read_table, table_inputs, table, RELU)
-        apply_layer(layers.read_animal, animal_inputs, each, RELU)
+        _read_animals(layers.read_animal, inputs[rows], memory[rows], each)
         add_up(each, pooled, POOLING)
+        apply_layer(layers.read_table, inputs[rows, OF_ANIMALS:], table, RELU)
         apply_layer_to_both(layers.combine, table, pooled, context)
+        apply_layer(layers.other_actions, context, logits[rows, PASS:], LINEAR)
         apply_layer(layers.context_to_animal, context, shift, LINEAR)
-        for at in range(0, ANIMALS * size, size):
-            one = slice(at, at + size)
-            multiply(judged[one], shift, each[one], layers.judge_animal[:-1], RELU)
-        apply_layer(layers.lay_and_hide, judged, cards, LINEAR)
-        apply_layer(layers.other_actions, context, others, LINEAR)
 
-        for place in range(min(size, len(rows) - start)):
-            scores, summary = logits[start + place], contexts[start + place]
-            for animal in range(ANIMALS):
-                scores[animal] = cards[animal * size + place, 0]
-                scores[HIDE + animal] = cards[animal * size + place, 1]
-            for action in range(PASS, ACTIONS):
-                scores[action] = others[place, action - PASS]
-            for unit in range(wide):
-                summary[unit] = context[place, unit]
+        playable = room.playable
+        count = find_playable(mask[rows], playable)
+        offered, judged = room.offered[tile][:count], room.judged[tile][:count]
+        cards = room.cards[0][:count]
+        for at in range(count):
+            row, animal = playable[at, 0], playable[at, 1]
+            copy(offered[at], each[animal * size + row])
+            copy(judged[at], shift[row])
+        multiply(judged, judged, offered, layers.judge_animal[:-1], RELU)
+        apply_layer(layers.lay_and_hide, judged, cards, LINEAR)
+        for at in range(count):
+            scores, animal = logits[start + playable[at, 0]], playable[at, 1]
+            scores[animal], scores[HIDE + animal] = cards[at, 0], cards[at, 1]

@@ -7,7 +7,8 @@ import numpy as np
 
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS, NOBODY
-from dackel_env._jit.compiler import kernel
+from dackel_env._jit.compiler import compiled, kernel
+from dackel_env._jit.intrinsics import as_bits, clear, lowest_bit
 
 from .._turns import no_legal_action
 
@@ -21,8 +22,10 @@ class Forward(Protocol):
     def initial_state(self, rows: int) -> Array | None:
         """None for a network without a memory."""
 
-    def __call__(self, inputs: Array, state: Array | None) -> tuple[Array, Array, Array | None]:
-        """The logits, the context and the next state."""
+    def __call__(
+        self, inputs: Array, state: Array | None, mask: Array
+    ) -> tuple[Array, Array, Array | None]:
+        """The logits, the context and the next state. An illegal action's logit may be any."""
 
 
 class Memory:
@@ -38,15 +41,15 @@ class Memory:
             self.states = np.concatenate([self.states, more])
 
     def run(
-        self, forward: Forward, inputs: Array, slots: Array, first: Array
+        self, forward: Forward, inputs: Array, mask: Array, slots: Array, first: Array
     ) -> tuple[Array, Array]:
         """The logits and the context. It moves these slots on, afresh where a game is new."""
         if self.states is None:
-            return forward(inputs, None)[:2]
+            return forward(inputs, None, mask)[:2]
         state = self.states[slots]
         if first.any():
             state[first] = forward.initial_state(int(first.sum()))
-        logits, context, self.states[slots] = forward(inputs, state)
+        logits, context, self.states[slots] = forward(inputs, state, mask)
         return logits, context
 
 
@@ -67,21 +70,30 @@ def sample(chances: Array, uniform: Array) -> Array:
     return actions
 
 
+@compiled
+def weigh(logits: Array, mask: Array, chances: Array) -> tuple[float, float]:
+    """Write one row's legal chances. Returns the highest logit, and 1 over its chance."""
+    highest, total, legal = -np.inf, 0.0, as_bits(mask, ACTIONS)
+    rest = legal
+    while rest:
+        highest, rest = max(highest, logits[lowest_bit(rest)]), rest & (rest - 1)
+    while legal:
+        action, legal = lowest_bit(legal), legal & (legal - 1)
+        chances[action] = math.exp(logits[action] - highest)
+        total += chances[action]
+    divisor = chances.dtype.type(total)
+    for action in range(ACTIONS):
+        chances[action] /= divisor
+    return highest, total
+
+
 @kernel
 def _softmax(logits: Array, mask: Array, chances: Array) -> int:
     """Returns the first row that has no distribution, or NOBODY."""
+    clear(chances)
     for row in range(len(logits)):
-        highest, total = -np.inf, 0.0
-        for action in range(ACTIONS):
-            highest = max(highest, logits[row, action] if mask[row, action] else -np.inf)
-        for action in range(ACTIONS):
-            weight = math.exp(logits[row, action] - highest) if mask[row, action] else 0.0
-            chances[row, action] = weight
-            total += weight
-        if not total >= 1:
+        if not weigh(logits[row], mask[row], chances[row])[1] >= 1:
             return row
-        for action in range(ACTIONS):
-            chances[row, action] /= total
     return NOBODY
 
 

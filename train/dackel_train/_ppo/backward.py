@@ -4,12 +4,20 @@
 layers, and gain each tile's gradients. `back` holds the gradients of the activations.
 """
 
-from dackel_agents._neural import POOLING, TILE, Activations, Layers
+from dackel_agents._neural import (
+    OF_ANIMALS,
+    PER_ANIMAL,
+    POOLING,
+    TILE,
+    Activations,
+    Layers,
+    find_playable,
+)
 from dackel_env._base.arrays import Array
-from dackel_env._base.terms import ACTIONS, ANIMALS, HIDE, PASS
+from dackel_env._base.terms import ANIMALS, HIDE, PASS
 from dackel_env._jit.compiler import compiled, kernel
-from dackel_env._jit.intrinsics import clear
-from dackel_env._jit.vectors import LINEAR, add_up, multiply, through_relu
+from dackel_env._jit.intrinsics import clear, copy
+from dackel_env._jit.vectors import LINEAR, add_to, add_up, multiply, through_relu
 
 from .critic import CompiledCritic
 
@@ -26,9 +34,15 @@ def _set_product(out: Array, left: Array, right: Array) -> None:
 
 
 @compiled
-def _learn(sums: Array, inputs: Array, gradient: Array, ones: Array) -> None:
+def _learn_bias(sums: Array, gradient: Array) -> None:
+    for row in range(len(gradient)):
+        add_to(sums[-1], gradient[row])
+
+
+@compiled
+def _learn(sums: Array, inputs: Array, gradient: Array) -> None:
     _add_product(sums[:-1], inputs.T, gradient)
-    _add_product(sums[-1:], ones, gradient)
+    _learn_bias(sums, gradient)
 
 
 @kernel
@@ -39,7 +53,6 @@ def back_through_critic(
     room: Array,
     by_value: Array,
     back: Array,
-    ones: Array,
     sums: CompiledCritic,
     by_context: Array,
 ) -> None:
@@ -49,72 +62,71 @@ def back_through_critic(
         rows = slice(start, start + TILE)
         count = len(by_value[rows])
         hidden, by_hidden = room[start // TILE][:count], back[:count]
-        _learn(sums.value, hidden, by_value[rows], ones)
+        _learn(sums.value, hidden, by_value[rows])
         _set_product(by_hidden, by_value[rows], weights.value)
         through_relu(by_hidden, hidden)
         _add_product(sums.hidden[:wide], contexts[rows].T, by_hidden)
-        _learn(sums.hidden[wide:], critic_inputs[rows], by_hidden, ones)
+        _learn(sums.hidden[wide:], critic_inputs[rows], by_hidden)
         _add_product(by_context[rows], by_hidden, weights.hidden[:, :wide])
-
-
-@compiled
-def _fetch(by_logit: Array, by_context: Array, back: Activations) -> None:
-    """The gradients of a tile's outputs. Those of its spare places are zero."""
-    cards, others, context = back.cards[0], back.others[0], back.context[0]
-    clear(cards)
-    clear(others)
-    clear(context)
-    for place in range(min(TILE, len(by_logit))):
-        for animal in range(ANIMALS):
-            cards[animal * TILE + place, 0] = by_logit[place, animal]
-            cards[animal * TILE + place, 1] = by_logit[place, HIDE + animal]
-        for action in range(PASS, ACTIONS):
-            others[place, action - PASS] = by_logit[place, action]
-        for unit in range(context.shape[1]):
-            context[place, unit] = by_context[place, unit]
 
 
 @kernel
 def back_through_animals(
     weights: Layers,
+    inputs: Array,
+    mask: Array,
     room: Activations,
+    contexts: Array,
     by_logit: Array,
     by_context: Array,
     back: Activations,
-    ones: Array,
     sums: Layers,
 ) -> None:
-    wide = by_context.shape[1]
-    cards, others, context, table = back.cards[0], back.others[0], back.context[0], back.table[0]
-    judged, shift, pooled, each = back.judged[0], back.shift[0], back.pooled[0], back.each[0]
-    for start in range(0, len(by_logit), TILE):
-        tile = start // TILE
-        _fetch(by_logit[start:], by_context[start:], back)
+    """It overwrites `by_context`."""
+    wide, playable = contexts.shape[1], back.playable
+    for start in range(0, len(inputs), TILE):
+        rows, size, tile = slice(start, start + TILE), min(TILE, len(inputs) - start), start // TILE
+        count = find_playable(mask[rows], playable)
+        cards, judged = back.cards[0][:count], back.judged[0][:count]
+        offered, shift = back.offered[0][:count], back.shift[0][:size]
+        context, table, pooled = by_context[rows], back.table[0][:size], back.pooled[0][:size]
+        each, others = back.each[0][: ANIMALS * size], by_logit[rows, PASS:]
 
-        _learn(sums.lay_and_hide, room.judged[tile], cards, ones)
+        for at in range(count):
+            scores, animal = by_logit[start + playable[at, 0]], playable[at, 1]
+            cards[at, 0], cards[at, 1] = scores[animal], scores[HIDE + animal]
+        _learn(sums.lay_and_hide, room.judged[tile][:count], cards)
         _set_product(judged, cards, weights.lay_and_hide)
         through_relu(judged, room.judged[tile])
-        _add_product(sums.judge_animal[:-1], room.each[tile].T, judged)
-        add_up(judged, shift, 1.0)
+        _add_product(sums.judge_animal[:-1], room.offered[tile][:count].T, judged)
+        _set_product(offered, judged, weights.judge_animal)
+        clear(shift)
+        for at in range(count):
+            add_to(shift[playable[at, 0]], judged[at])
 
-        _learn(sums.context_to_animal, room.context[tile], shift, ones)
-        _learn(sums.other_actions, room.context[tile], others, ones)
+        _learn(sums.context_to_animal, contexts[rows], shift)
+        _learn(sums.other_actions, contexts[rows], others)
         _add_product(context, shift, weights.context_to_animal)
         _add_product(context, others, weights.other_actions)
-        through_relu(context, room.context[tile])
-        _add_product(sums.combine[:wide], room.table[tile].T, context)
-        _learn(sums.combine[wide:], room.pooled[tile], context, ones)
+        through_relu(context, contexts[rows])
+        _add_product(sums.combine[:wide], room.table[tile][:size].T, context)
+        _learn(sums.combine[wide:], room.pooled[tile][:size], context)
 
         _set_product(table, context, weights.combine[:, :wide])
         through_relu(table, room.table[tile])
-        _learn(sums.read_table, room.table_inputs[tile], table, ones)
+        _learn(sums.read_table, inputs[rows, OF_ANIMALS:], table)
 
         _set_product(pooled, context, weights.combine[:, wide:])
         add_up(pooled, shift, POOLING)
-        for at in range(0, ANIMALS * TILE, TILE):
-            one = slice(at, at + TILE)
-            multiply(each[one], shift, judged[one], weights.judge_animal, LINEAR)
+        for animal in range(ANIMALS):
+            copy(each[animal * size : (animal + 1) * size], shift)
+        for at in range(count):
+            add_to(each[playable[at, 1] * size + playable[at, 0]], offered[at])
         through_relu(each, room.each[tile])
-        _add_product(sums.read_animal[:-1], room.animal_inputs[tile].T, each)
+        for animal in range(ANIMALS):
+            figures = inputs[rows, animal * PER_ANIMAL : (animal + 1) * PER_ANIMAL]
+            _add_product(
+                sums.read_animal[:-1], figures.T, each[animal * size : (animal + 1) * size]
+            )
         add_up(each, shift, 1.0)
-        _add_product(sums.read_animal[-1:], ones, shift)
+        _learn_bias(sums.read_animal, shift)

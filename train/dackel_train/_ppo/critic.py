@@ -10,7 +10,7 @@ from dackel_agents._neural import TILE, packed
 from dackel_agents._neural.modules import layer
 from dackel_env._base.arrays import Array
 from dackel_env._jit.compiler import kernel
-from dackel_env._jit.vectors import LINEAR, apply_layer, apply_layer_to_both
+from dackel_env._jit.vectors import LINEAR, aligned, apply_layer, apply_layer_to_both
 
 from .._rollouts.critic_inputs import CRITIC_INPUTS
 
@@ -34,7 +34,7 @@ class CompiledCritic(NamedTuple):
 
     def values(self, context: Array, critic_inputs: Array) -> Array:
         values = np.empty((len(context), 1), np.float32)
-        room = np.empty((1, TILE, self.hidden.shape[1]), np.float32)
+        room = aligned((1, TILE, self.hidden.shape[1]), np.float32)
         run_critic(self, context, critic_inputs, room, values)
         return values[:, 0]
 

@@ -14,9 +14,7 @@ from .._rollouts.buffer import Buffer, Selection, Sequences
 from .._rollouts.critic_inputs import TRUTHS
 from .compiled import CompiledPasses
 from .critic import Critic
-
-# The logit of an illegal action. It is finite, so that its chance times its logarithm is 0.
-_ILLEGAL = -1e8
+from .softmax import ILLEGAL
 
 
 class Judged(NamedTuple):
@@ -28,7 +26,7 @@ class Judged(NamedTuple):
 
 
 def masked(logits: Tensor, action_mask: Tensor) -> Tensor:
-    return torch.where(action_mask, logits, _ILLEGAL)
+    return torch.where(action_mask, logits, ILLEGAL)
 
 
 class Model(nn.Module):
@@ -63,13 +61,12 @@ class Model(nn.Module):
         return torch.from_numpy(column.take(rows, 0)).to(self.device)
 
     def judge(self, buffer: Buffer, selection: Selection) -> Judged:
-        rows, guesses = selection.rows, None
+        rows = selection.rows
         if self.learns_compiled:
-            logits, context, value = self._passes(buffer, rows)
-        else:
-            inputs = self.tensor(buffer.inputs, rows)
-            logits, context, guesses = self._outputs(inputs, selection.sequences)
-            value = self.critic.values(context, self.tensor(buffer.critic_inputs, rows))
+            return Judged(*self._passes(buffer, rows), None)
+        inputs = self.tensor(buffer.inputs, rows)
+        logits, context, guesses = self._outputs(inputs, selection.sequences)
+        value = self.critic.values(context, self.tensor(buffer.critic_inputs, rows))
         legal = masked(logits, self.tensor(buffer.action_mask, rows))
         return Judged(legal.log_softmax(-1), legal.softmax(-1), context, value, guesses)
 

@@ -7,6 +7,7 @@ import numpy as np
 from dackel_agents._neural import Blueprint, Forward, Memory, chances_of, sample
 from dackel_env import DackelError
 from dackel_env._base.arrays import Array
+from dackel_env._base.terms import ACTIONS
 from dackel_env._jit.ranges import in_ranges
 from dackel_env._shared import final_states, games_in
 
@@ -84,7 +85,9 @@ class Collector:
                 read_true_table(games_in(batch), rows, critic_inputs[here], truths[here])
 
         def choose(part: slice) -> None:
-            logits, context = self.memory.run(policy, inputs[part], lanes[part], first[part])
+            logits, context = self.memory.run(
+                policy, inputs[part], mask[part], lanes[part], first[part]
+            )
             chances = chances_of(logits, mask[part])
             action[part] = sample(chances, uniform[part])
             log_prob[part] = np.log(chances[np.arange(len(chances)), action[part]])
@@ -121,7 +124,8 @@ class Collector:
             views = batch.current.final_observation[rows, seats]
             inputs = np.empty((len(views), self._encoder.size), np.float32)
             self._encoder.encode(views, batch.options, inputs)
-            _, context = self.memory.run(policy, inputs, lanes, self._is_first[lanes])
+            no_action = np.zeros((len(views), ACTIONS), bool)
+            _, context = self.memory.run(policy, inputs, no_action, lanes, self._is_first[lanes])
             values[lanes] = critic(context, critic_inputs_between_rounds(views))
             if self._shaping:
                 ended, states = final_states(batch.current)

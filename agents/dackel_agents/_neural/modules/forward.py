@@ -24,7 +24,9 @@ class TorchForward:
         return None if state is None else state.detach().cpu().numpy().copy()
 
     @torch.no_grad()
-    def __call__(self, inputs: Array, state: Array | None) -> tuple[Array, Array, Array | None]:
+    def __call__(
+        self, inputs: Array, state: Array | None, mask: Array
+    ) -> tuple[Array, Array, Array | None]:
         network = self._network
         before = None if state is None else torch.from_numpy(state).to(network.device)
         logits, context, after = (
@@ -50,11 +52,14 @@ class InEqualBatches:
     def __init__(self, forward: Forward) -> None:
         self._forward, self.initial_state = forward, forward.initial_state
 
-    def __call__(self, inputs: Array, state: Array | None) -> tuple[Array, Array, Array | None]:
+    def __call__(
+        self, inputs: Array, state: Array | None, mask: Array
+    ) -> tuple[Array, Array, Array | None]:
         count, results = len(inputs), []
         for start in range(0, count, _ROWS):
             rows = np.arange(start, start + _ROWS).clip(max=count - 1)
-            results.append(self._forward(inputs[rows], None if state is None else state[rows]))
+            before = None if state is None else state[rows]
+            results.append(self._forward(inputs[rows], before, mask[rows]))
         logits, context, after = zip(*results, strict=True)
         return (
             np.concatenate(logits)[:count],
