@@ -52,7 +52,7 @@ def _prefetch(_: Any, row: Any, offset: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         data, _ = _bytes_of(context, builder, row, values[0])
-        word = cgutils.int32_t
+        data, word = builder.bitcast(data, cgutils.voidptr_t), cgutils.int32_t
         kind = ir.FunctionType(ir.VoidType(), [data.type, word, word, word])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         # For reading: most lines stay unchanged, and asking to write them was slower.

@@ -40,14 +40,18 @@ class _Emitter:
         self.vector = ir.VectorType(context.get_value_type(number), self.lanes)
         self._suffix, self._align = f"v{self.lanes}f{number.bitwidth}", number.bitwidth // 8
 
-    def address(self, matrix: Any, row: Any, column: Any) -> Any:
+    def address(self, matrix: Any, row: Any) -> Any:
         """A row past the end stands for the last one, so that blocks need no remainder."""
         builder = self._builder
-        shape, strides = (cgutils.unpack_tuple(builder, x) for x in (matrix.shape, matrix.strides))
-        last = builder.sub(shape[0], row.type(1))
+        last = builder.sub(builder.extract_value(matrix.shape, 0), row.type(1))
         row = builder.select(builder.icmp_signed("<", row, last), row, last)
-        offset = builder.add(builder.mul(row, strides[0]), builder.mul(column, strides[1]))
-        return self.moved(matrix.data, offset)
+        return self.moved(matrix.data, builder.mul(row, builder.extract_value(matrix.strides, 0)))
+
+    def offset(self, matrix: Any, axis: int, steps: Any) -> Any:
+        """Hidden from LLVM, which would step a pointer for each row and run out of registers."""
+        builder = self._builder
+        offset = builder.mul(steps, builder.extract_value(matrix.strides, axis))
+        return builder.asm(ir.FunctionType(steps.type, [steps.type]), "", "=r,0", [offset], False)
 
     def moved(self, address: Any, offset: Any) -> Any:
         as_bytes = self._builder.bitcast(address, cgutils.voidptr_t)
@@ -112,28 +116,31 @@ def _block(rows: int, vectors: int, size: int) -> Callable[..., None]:
             remaining = builder.sub(builder.extract_value(out.shape, 1), first)
             mask = emit.first_lanes(remaining) if vectors == 1 else None
             lines = [builder.add(top, index(line)) for line in range(rows)]
-            columns = [builder.add(first, index(at * emit.lanes)) for at in range(vectors)]
-            sums = {
-                (line, at): cgutils.alloca_once_value(
-                    builder, emit.load(emit.address(start, line, at), mask)
-                )
+
+            def along(address: Any) -> list[Any]:
+                head = builder.gep(address, [first])
+                return [builder.gep(head, [index(at * emit.lanes)]) for at in range(vectors)]
+
+            sums = [
+                [
+                    cgutils.alloca_once_value(builder, emit.load(address, mask))
+                    for address in along(emit.address(start, line))
+                ]
                 for line in lines
-                for at in columns
-            }
-            heads = {at: emit.address(right, index(0), at) for at in columns}
+            ]
+            heads = [emit.address(left, line) for line in lines]
             with cgutils.for_range(builder, builder.extract_value(right.shape, 0)) as loop:
-                down = builder.mul(loop.index, builder.extract_value(right.strides, 0))
-                factors = {at: emit.load(emit.moved(heads[at], down), mask) for at in columns}
-                for line in lines:
-                    number = emit.spread(builder.load(emit.address(left, line, loop.index)))
-                    for at in columns:
-                        total = builder.load(sums[line, at])
-                        builder.store(emit.multiply_add(number, factors[at], total), sums[line, at])
-            totals = [builder.load(place) for place in sums.values()]
+                down, across = emit.offset(right, 0, loop.index), emit.offset(left, 1, loop.index)
+                factors = [emit.load(emit.moved(at, down), mask) for at in along(right.data)]
+                for head, places in zip(heads, sums, strict=True):
+                    number = emit.spread(builder.load(emit.moved(head, across)))
+                    for factor, place in zip(factors, places, strict=True):
+                        builder.store(emit.multiply_add(number, factor, builder.load(place)), place)
+            totals = [builder.load(place) for places in sums for place in places]
             totals = [
                 builder.select(builder.fcmp_ordered("<", x, lowest), lowest, x) for x in totals
             ]
-            addresses = [emit.address(out, line, at) for line, at in sums]
+            addresses = [at for line in lines for at in along(emit.address(out, line))]
             if mask is None:
                 for total, address in zip(totals, addresses, strict=True):
                     emit.store(total, address)

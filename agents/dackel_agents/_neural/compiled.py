@@ -12,7 +12,7 @@ import numpy as np
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS, ANIMALS, HIDE, PASS
 from dackel_env._jit.compiler import compiled, kernel
-from dackel_env._jit.intrinsics import copy
+from dackel_env._jit.intrinsics import copy, prefetch
 from dackel_env._jit.vectors import (
     LINEAR,
     RELU,
@@ -23,7 +23,7 @@ from dackel_env._jit.vectors import (
     multiply,
 )
 
-from .derived import OF_ANIMALS, OF_TABLE, PER_ANIMAL, TO_REMEMBER
+from .derived import DERIVED, OF_ANIMALS, OF_TABLE, PER_ANIMAL, TO_REMEMBER
 from .spec import NetworkSpec
 
 # Rows that pass through all layers together, so that they stay in the cache.
@@ -31,6 +31,8 @@ TILE = 48
 # The animals' sum counts a third.
 POOLING = 3 / ANIMALS
 
+_LINE = 64
+_LINES = -(-TILE * DERIVED * 4 // (ANIMALS * _LINE))
 Weights = Mapping[str, Array]
 
 
@@ -213,6 +215,9 @@ def find_playable(mask: Array, playable: Array) -> int:
 def _read_animals(layer: Array, inputs: Array, memory: Array, each: Array) -> None:
     size = len(inputs)
     for animal in range(ANIMALS):
+        # The CPU cannot foresee reads in this order, so each pass asks for some of the next tile.
+        for line in range(animal * _LINES, (animal + 1) * _LINES):
+            prefetch(inputs, inputs.nbytes + line * _LINE)
         figures = inputs[:, animal * PER_ANIMAL : (animal + 1) * PER_ANIMAL]
         out = each[animal * size : (animal + 1) * size]
         if memory.shape[2]:
