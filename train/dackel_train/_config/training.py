@@ -116,6 +116,9 @@ class Ppo(Settings):
         1024, description="decisions per gradient step"
     )
     epochs: Annotated[Whole, Field(ge=1, le=100)] = Field(1, description="passes over each rollout")
+    optimizer: Annotated[Literal["adam", "muon"], AnyCase] = Field(
+        "adam", description="`adam`, or `muon` for the matrices and Adam for the rest"
+    )
     learning_rate: Schedule = Field(
         (6e-3, 1e-4), description="one number, or the first and last of a linear schedule"
     )
@@ -243,6 +246,7 @@ class TrainConfig(Settings):
             ("ppo", "extra_loss"): self.ppo.extra_loss,
             ("ppo", "magnet"): any(self.ppo.magnet.weight),
             ("ppo", "advantage_filter"): self.ppo.advantage_filter,
+            ("ppo", "optimizer"): self.ppo.optimizer != "adam",
             ("network", "standardize"): self.network.standardize,
             ("shaping",): self.shaping,
         }

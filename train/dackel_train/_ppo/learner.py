@@ -23,11 +23,12 @@ from .._rollouts.buffer import Selection
 from .._rollouts.collector import Collector
 from .._runs.algorithm import Sections
 from .._runs.limits import require_room
-from .._runs.torch_state import device_of, moments_of, restore_moments, seeded, threads
+from .._runs.torch_state import device_of, seeded, threads
 from .extra_loss import ExtraLoss
 from .loss import Minibatch, Scheduled, ppo_loss
 from .magnet import Magnet
 from .model import Model
+from .optimizer import Optimizer
 
 # A chance may differ by this factor between a rollout and an update, through rounding.
 _SAME_LOG_PROB = 0.01
@@ -58,7 +59,7 @@ class Learner:
         self._trained = nn.ModuleList([self.model, *filter(None, [self._extra_loss])]).eval()
         self._parameters = dict(self.model.named_parameters())
         self._parameters |= {k: x for k, x in self._trained.named_parameters() if k[0] != "0"}
-        self._optimizer = torch.optim.Adam(self._parameters.values(), eps=1e-5, fused=True)
+        self._optimizer = Optimizer(self._parameters, ppo)
         state = self.model.checked.initial_state(1)
         if state is not None and ppo.advantage_filter:
             message = "ppo.advantage_filter has no effect, since a memory learns from whole games"
@@ -100,17 +101,13 @@ class Learner:
     def _update(self, rng: np.random.Generator) -> dict[str, float]:
         ppo, buffer = self._config.ppo, self.collector.buffer
         learning_rate = at_progress(ppo.learning_rate, self.steps / self._config.steps)
-        self._optimizer.param_groups[0]["lr"] = learning_rate
         logged: dict[str, list[Tensor]] = defaultdict(list)
         with self._training():
             for _ in range(ppo.epochs):
                 for selection in buffer.minibatches(ppo.minibatch, rng, ppo.advantage_filter):
                     for name, term in self.backward(selection).items():
                         logged[name].append(term.detach())
-                    nn.utils.clip_grad_norm_(
-                        self._parameters.values(), ppo.max_grad_norm, foreach=True
-                    )
-                    self._optimizer.step()
+                    self._optimizer.step(learning_rate)
         variance = buffer.target[buffer.rows].var()
         unexplained = buffer.advantage[buffer.rows].var() / variance if variance else math.nan
         return {name: torch.stack(terms).mean().item() for name, terms in logged.items()} | {
@@ -171,7 +168,7 @@ class Learner:
             **({} if standard is None else {"inputs": {"standard": standard.copy()}}),
             **{name: arrays_of(module) for name, module in self._modules().items()},
             **{f"past{place}": weights for place, weights in enumerate(self.pool)},
-            **moments_of(self._optimizer, self._parameters),
+            **self._optimizer.state(),
             "arena": self.collector.arena.snapshot(),
             "lanes": self.collector.snapshot(),
         }
@@ -181,7 +178,7 @@ class Learner:
         self.collector.restore(state["lanes"])
         for name, module in self._modules().items():
             load_arrays(module, state.get(name, {}), self.blueprint.name)
-        restore_moments(self._optimizer, self._parameters, state)
+        self._optimizer.restore(state)
         if self.pool:
             count = sum(name.startswith("past") for name in state)
             self.pool = [state[f"past{place}"] for place in range(max(count, 1))]
