@@ -1,9 +1,18 @@
-# Self-play at two seats. In a minute or two on two cores it draws level with `champion`.
+# Self-play at two seats. In under half a minute on two cores it draws level with `champion`.
 seed: 0
-steps: 10_000_000
+steps: 4_000_000
 env:
   num_players: 2
   reward: shaped
 network: {animal_width: 32}
-ppo: {games: 2048, rollout: 32, minibatch: 2048, advantage_filter: 0.5}
+ppo:
+  games: 2048
+  rollout: 32
+  minibatch: 3072
+  optimizer: muon
+  learning_rate: [0.022, 1e-4]
+  # With less, some seeds give up the special cards before they have learned to use them.
+  entropy: [0.04, 0.001]
+  gae_lambda: 0.6
+  advantage_filter: 0.4
 evaluation: {times: 5}
