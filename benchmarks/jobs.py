@@ -30,14 +30,24 @@ class Trained(NamedTuple):
 
 def tournament() -> None:
     releases = {"this release": DACKEL} | ({"the baseline": BASELINE} if BASELINE else {})
-    for agents, games in ((("racer", "trusting"), 10**6), (("champion", "racer"), 200_000)):
-        words = ["tournament", *agents, "--players", 2, "--workers", 2, "--games"]
-        taken: dict[str, list[float]] = {name: [] for name in releases}
+    for agents, games in (
+        ("racer trusting", 10**6),
+        ("champion racer", 200_000),
+        ("champion --field champion", 200_000),
+    ):
+        words = ["tournament", *agents.split(), "--players", 2, "--workers", 2, "--json", "--games"]
+        taken: dict[str, list[tuple[float, float]]] = {name: [] for name in releases}
         for size in (10, *[games] * REPEATS):  # The first compiles.
             for name, dackel in releases.items():
-                taken[name].append(timed(*dackel, *words, size)[0])
-        for name, (_, *seconds) in taken.items():
-            print(f"{games:,} games of {' and '.join(agents)}, {name}: {median(seconds):.1f} s")
+                seconds, summary = timed(*dackel, *words, size)
+                decision = max(x["seconds_per_decision"] for x in json.loads(summary)["timing"])
+                taken[name].append((seconds, decision))
+        for name, (_, *runs) in taken.items():
+            seconds, decision = np.median(runs, axis=0)
+            print(
+                f"{games:,} games of {agents}, {name}: {seconds:.1f} s, "
+                f"and {1e6 * decision:.2f} µs for a decision of the slower agent"
+            )
 
 
 def _quick(*settings: str, dackel: list[str] = DACKEL, is_rated: bool = False) -> Trained:

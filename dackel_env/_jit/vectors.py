@@ -248,6 +248,18 @@ def apply_layer_to_both(layer: Array, first: Array, second: Array, out: Array) -
 
 
 @compiled
+def columns_in_use(matrix: Array) -> int:
+    """How many there are, without the last ones that hold only zeros."""
+    for column in range(matrix.shape[1], 0, -1):
+        is_used = False
+        for row in range(len(matrix)):
+            is_used |= matrix[row, column - 1] != 0
+        if is_used:
+            return column
+    return 0
+
+
+@compiled
 def add_up(parts: Array, out: Array, factor: float) -> None:
     """`out` becomes a multiple of the sum of the matrices that are stacked in `parts`."""
     total, numbers, scale = _flat(out), _flat(parts), out.dtype.type(factor)

@@ -9,9 +9,11 @@ from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from sb3_contrib.common.maskable.distributions import MaskableCategorical
 from stable_baselines3.common.logger import Logger
 
-from dackel_agents._neural import read_checkpoint
+from dackel_agents import Turns, load
+from dackel_agents._neural import read_checkpoint, sample
 from dackel_agents._neural.modules import TorchForward, network_with
 from dackel_agents._specs.spec import Spec
+from dackel_env import Batch
 from dackel_env._jit.compiler import kernel
 from dackel_env._jit.vectors import RELU, multiply
 from dackel_train._ppo.loss import Minibatch
@@ -73,12 +75,13 @@ def test_the_loss_and_its_gradients_are_those_of_sb3_contrib(tiny):
 
 
 @pytest.mark.parametrize(
-    ("width", "animal_width", "threads", "rows"),
-    [(64, 24, 1, 480), (96, 32, 2, 401), (13, 5, 3, 300), (8, 4, 2, 1)],
+    ("width", "animal_width", "threads", "rows", "seats"),
+    [(64, 24, 1, 480, [2]), (96, 32, 2, 401, [2, 5]), (13, 5, 3, 300, [3]), (8, 4, 2, 1, [2])],
 )
-def test_the_compiled_passes_match_torch(tiny, width, animal_width, threads, rows):
+def test_the_compiled_passes_match_torch(tiny, width, animal_width, threads, rows, seats):
     network = {"width": width, "animal_width": animal_width}
-    learner = learner_for(tiny | {"network": network, "threads": threads, "ppo": {"games": 16}})
+    keys = {"network": network, "threads": threads, "ppo": {"games": 16}}
+    learner = learner_for(tiny | keys | {"mix": {"num_players": seats}})
     buffer, model, results = off_policy(learner), learner.model, []
     selection = Selection(np.random.default_rng(0).permutation(buffer.rows)[:rows])
     assert model.learns_compiled
@@ -108,6 +111,18 @@ def test_a_shipped_network_plays_as_its_torch_module_and_alike_in_any_batch(tiny
     for rows in (slice(7, 8), slice(100, 161)):
         alone = compiled(inputs[rows], None if before is None else before[rows], mask[rows])[0]
         assert np.array_equal(alone, ours[0][rows])
+
+
+def test_a_network_chooses_by_its_precise_chances_even_at_their_very_edges():
+    agent, batch, rng = load("champion"), Batch(300, num_players=3), np.random.default_rng(0)
+    step = batch.reset(0)
+    for _ in range(40):
+        chances = agent.probabilities(Turns(step.observation, step.action_mask, step.uniform))
+        edges = chances.cumsum(1)[np.arange(300), sample(chances, step.uniform)]
+        for uniform in (step.uniform, edges - 1e-9, edges + 1e-9, edges * 0):
+            turns = Turns(step.observation, step.action_mask, uniform % 1)
+            assert np.array_equal(agent.act(turns), sample(chances, turns.uniform))
+        step = batch.step(sample(chances, rng.random(300)))
 
 
 @kernel

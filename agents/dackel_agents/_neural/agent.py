@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,11 @@ from dackel_env._shared import checked_rows
 
 from .._turns import Turns, no_legal_action
 from .checkpoint import Checkpoint, read_checkpoint
-from .policy import Forward, Memory, chances_of, sample
+from .compiled import TILE
+from .policy import UNSURE, Forward, Memory, chances_of, sample, sample_if_sure
 
 # Rows per pass, so that no array is large enough to be made of fresh pages.
-_CHUNK = 256
+_CHUNK = 5 * TILE
 # About 50 times the most by which float32 gets a sum of `champion`'s chances wrong.
 _DOUBT = 1e-4
 # Options under which a network meets observations of a kind that it has never seen.
@@ -66,18 +68,38 @@ class NeuralAgent:
             inputs = np.zeros((1, self._encoder.size), np.float32)
             self._forward(inputs, None, np.ones((1, ACTIONS), bool))
             self._has_acted = True
+        actions = turns.action_mask.argmax(-1)
+
+        def choose(rows: Array, logits: Array, legal: Array) -> None:
+            actions[rows] = sample_if_sure(logits, legal, turns.uniform[rows], _DOUBT)
+
+        self._judge(self._rough, turns, slice(None), choose)
         # Only where rounding could tip a choice is the slower, precise pass needed.
-        chances, uniform = self._chances(self._rough, turns, slice(None)), turns.uniform
-        actions = sample(chances, uniform - _DOUBT)
-        if (close := np.flatnonzero(actions != sample(chances, uniform + _DOUBT))).size:
-            actions[close] = sample(self._chances(self._forward, turns, close), uniform[close])
-        return actions
+        if (close := np.flatnonzero(actions == UNSURE)).size:
+            actions[close] = sample(self._chances(turns, close), turns.uniform[close])
+        return np.asarray(actions)
 
     def probabilities(self, turns: Turns) -> Array:
         """The policy, rows × 23. It moves the memory on, so call this or `act` once per turn."""
-        return self._chances(self._forward, turns, slice(None))
+        return self._chances(turns, slice(None))
 
-    def _chances(self, forward: Forward, turns: Turns, chosen: Array | slice) -> Array:
+    def _chances(self, turns: Turns, chosen: Array | slice) -> Array:
+        chances = turns.action_mask[chosen].astype(np.float64)
+
+        def weigh(rows: Array, logits: Array, legal: Array) -> None:
+            chances[rows] = chances_of(logits, legal)
+
+        self._judge(self._forward, turns, chosen, weigh)
+        return chances
+
+    def _judge(
+        self,
+        forward: Forward,
+        turns: Turns,
+        chosen: Array | slice,
+        use: Callable[[Array, Array, Array], None],
+    ) -> None:
+        """`use` gets some rows at a time, counted among the chosen, with their logits and masks."""
         observation, mask = checked_rows(turns.observation[chosen]), turns.action_mask[chosen]
         choices = np.einsum("ij->i", mask.view(np.int8))  # `count_nonzero` is slow on short rows.
         if not choices.all():
@@ -86,7 +108,7 @@ class NeuralAgent:
         slots, first = turns.slot[chosen], turns.first[chosen]
         self._memory.make_room(forward, int(slots.max(initial=0)) + 1)
         # A forced move needs no network, unless that is to remember it.
-        asked, chances = np.flatnonzero((choices > 1) | self.has_memory), mask.astype(np.float64)
+        asked = np.flatnonzero((choices > 1) | self.has_memory)
         options = turns.options or self._trained
 
         def judge(part: slice) -> None:
@@ -96,10 +118,9 @@ class NeuralAgent:
                 self._encoder.encode(observation.take(rows, 0), options, inputs)
                 legal = mask.take(rows, 0)
                 logits, _ = self._memory.run(forward, inputs, legal, slots[rows], first[rows])
-                chances[rows] = chances_of(logits, legal)
+                use(rows, logits, legal)
 
         in_ranges(len(asked), self._threads, judge)
-        return chances
 
     def _warn_of(self, options: Options | None) -> None:
         if options is not None and options is not self._warned_of:

@@ -20,6 +20,7 @@ from dackel_env._jit.vectors import (
     aligned,
     apply_layer,
     apply_layer_to_both,
+    columns_in_use,
     multiply,
 )
 
@@ -31,6 +32,7 @@ TILE = 48
 # The animals' sum counts a third.
 POOLING = 3 / ANIMALS
 
+# The bytes of a cache line, and an animal's share of the lines that a tile's inputs fill.
 _LINE = 64
 _LINES = -(-TILE * DERIVED * 4 // (ANIMALS * _LINE))
 Weights = Mapping[str, Array]
@@ -245,7 +247,9 @@ def run_animals(
 
         _read_animals(layers.read_animal, inputs[rows], memory[rows], each)
         add_up(each, pooled, POOLING)
-        apply_layer(layers.read_table, inputs[rows, OF_ANIMALS:], table, RELU)
+        # The last inputs are zeros where seats are empty.
+        figures, layer = inputs[rows, OF_ANIMALS:], layers.read_table
+        multiply(table, layer[-1:], figures, layer[: columns_in_use(figures)], RELU)
         apply_layer_to_both(layers.combine, table, pooled, context)
         apply_layer(layers.other_actions, context, logits[rows, PASS:], LINEAR)
         apply_layer(layers.context_to_animal, context, shift, LINEAR)

@@ -12,6 +12,8 @@ from dackel_env._jit.intrinsics import as_bits, clear, lowest_bit
 
 from .._turns import no_legal_action
 
+UNSURE = -1
+
 
 class Forward(Protocol):
     """A network's forward pass on arrays, without gradients."""
@@ -70,6 +72,13 @@ def sample(chances: Array, uniform: Array) -> Array:
     return actions
 
 
+def sample_if_sure(logits: Array, mask: Array, uniform: Array, doubt: float) -> Array:
+    """As `sample`, but UNSURE wherever an error of `doubt` in the chances could tip the choice."""
+    actions = np.empty(len(logits), np.int64)
+    _sample_if_sure(logits, mask, uniform, doubt, np.empty(ACTIONS), actions)
+    return actions
+
+
 @compiled
 def weigh(logits: Array, mask: Array, chances: Array) -> tuple[float, float]:
     """Write one row's legal chances. Returns the highest logit, and 1 over its chance."""
@@ -95,6 +104,21 @@ def _softmax(logits: Array, mask: Array, chances: Array) -> int:
         if not weigh(logits[row], mask[row], chances[row])[1] >= 1:
             return row
     return NOBODY
+
+
+@kernel
+def _sample_if_sure(
+    logits: Array, mask: Array, uniform: Array, doubt: float, chances: Array, actions: Array
+) -> None:
+    for row in range(len(logits)):
+        clear(chances)
+        weigh(logits[row], mask[row], chances)
+        actions[row], left, legal = UNSURE, uniform[row], as_bits(mask[row], ACTIONS)
+        while legal and left > doubt:
+            action, legal = lowest_bit(legal), legal & (legal - 1)
+            left -= chances[action]
+            if left < -doubt:
+                actions[row] = action
 
 
 @kernel

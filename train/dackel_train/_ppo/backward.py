@@ -17,7 +17,7 @@ from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMALS, HIDE, PASS
 from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import clear, copy
-from dackel_env._jit.vectors import LINEAR, add_to, add_up, multiply, through_relu
+from dackel_env._jit.vectors import LINEAR, add_to, add_up, columns_in_use, multiply, through_relu
 
 from .critic import CompiledCritic
 
@@ -114,7 +114,9 @@ def back_through_animals(
 
         _set_product(table, context, weights.combine[:, :wide])
         through_relu(table, room.table[tile])
-        _learn(sums.read_table, inputs[rows, OF_ANIMALS:], table)
+        of_table = inputs[rows, OF_ANIMALS:]
+        _add_product(sums.read_table[: columns_in_use(of_table)], of_table.T, table)
+        _learn_bias(sums.read_table, table)
 
         _set_product(pooled, context, weights.combine[:, wide:])
         add_up(pooled, shift, POOLING)
