@@ -228,7 +228,8 @@ def _multiply(out: Array, start: Array, left: Array, right: Array, floor: float)
 def multiply(out: Array, start: Array, left: Array, right: Array, floor: float) -> None:
     """`out = maximum(start + left @ right, floor)`, all of one dtype.
 
-    `start` may be `out` itself, or a single row. Only `left` may be transposed.
+    `start` may be `out` itself, or a single row. Only `left` may be transposed, and it must have
+    exactly the rows of `out`.
     """
     # With steps, all matrices are of one type to numba, so the product is compiled only once.
     _multiply(out[::1, ::1], start[::1, ::1], left[::1, ::1], right[::1, ::1], floor)

@@ -114,8 +114,8 @@ def back_through_animals(
 
         _set_product(table, context, weights.combine[:, :wide])
         through_relu(table, room.table[tile])
-        of_table = inputs[rows, OF_ANIMALS:]
-        _add_product(sums.read_table[: columns_in_use(of_table)], of_table.T, table)
+        used = columns_in_use(inputs[rows, OF_ANIMALS:])
+        _add_product(sums.read_table[:used], inputs[rows, OF_ANIMALS : OF_ANIMALS + used].T, table)
         _learn_bias(sums.read_table, table)
 
         _set_product(pooled, context, weights.combine[:, wide:])

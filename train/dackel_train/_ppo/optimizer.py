@@ -50,10 +50,11 @@ class Optimizer:
             else:
                 for_adam.append((weights, weights.grad, *map(moments.get, _OF_ADAM)))
         if for_adam:
-            *lists, steps = map(list, zip(*for_adam, strict=True))
+            moved, gradients, means, squares, steps = map(list, zip(*for_adam, strict=True))
             adam(
-                *lists, [], steps, fused=True, amsgrad=False, maximize=False,
+                moved, gradients, means, squares, [], steps,
                 lr=learning_rate, beta1=0.9, beta2=0.999, eps=1e-5, weight_decay=0,
+                fused=True, amsgrad=False, maximize=False,
             )  # fmt: skip
 
     def state(self) -> Sections:
