@@ -1,4 +1,4 @@
-"""Torch's state beside the weights: the device, threads, randomness and Adam's moments."""
+"""Torch's state beside the weights: the device, threads and randomness."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,7 +8,6 @@ import torch
 from dackel_env import DackelError
 
 from .._config.training import TrainConfig
-from .algorithm import Sections
 
 Parameters = Mapping[str, torch.nn.Parameter]
 
@@ -38,22 +37,3 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         if gpus:
             torch.cuda.manual_seed(seed)
         yield
-
-
-def moments_of(optimizer: torch.optim.Optimizer, parameters: Parameters) -> Sections:
-    return {
-        f"adam.{name}": {key: x.cpu().numpy().copy() for key, x in optimizer.state[each].items()}
-        for name, each in parameters.items()
-        if each in optimizer.state
-    }
-
-
-def restore_moments(
-    optimizer: torch.optim.Optimizer, parameters: Parameters, state: Sections
-) -> None:
-    moments = {
-        place: {key: torch.tensor(x) for key, x in state[f"adam.{name}"].items()}
-        for place, name in enumerate(parameters)
-        if f"adam.{name}" in state
-    }
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})

@@ -18,8 +18,9 @@ from .._config.training import TrainConfig, at_progress
 from .._rollouts.arena import games_by_pairing
 from .._runs.algorithm import Sections
 from .._runs.limits import require_room
-from .._runs.torch_state import device_of, moments_of, restore_moments, seeded, threads
+from .._runs.torch_state import device_of, seeded, threads
 from .joined import JoinedVecEnv
+from .moments import moments_of, restore_moments
 from .vec_env import SoloVecEnv
 
 
