@@ -2,14 +2,15 @@
 
 from .._base.terms import ANIMALS, DICE, FOCUS_RATE, GLANCE_RATE, HAND_RATE, PERCENT, SLIP_RATE
 from .._jit.compiler import compiled
-from .._jit.intrinsics import as_bits
+from .._jit.intrinsics import as_bits, lowest_bit
 from .chance import NOTICE_CARD, NOTICE_DIE, below, draw, lower_half, stream
 from .game import Game
 
-# A tally has this many bits for each animal's dice.
+# A tally counts all animals' dice in one number, which stays in a register.
 _COUNT_BITS = DICE.bit_length()
 
-# These loops add booleans where an `if` would read better: chance defeats branch prediction.
+# These loops compute with booleans where an `if` would read better: chance defeats
+# branch prediction.
 
 
 @compiled
@@ -29,23 +30,23 @@ def notice_dice(game: Game, seat: int, tick: int) -> None:
     key = stream(game.seed, game.round, NOTICE_DIE, seat, tick)
     focus, glance = game.memory[seat, FOCUS_RATE], game.memory[seat, GLANCE_RATE]
     slip = game.memory[seat, SLIP_RATE]
-    animals, in_mind = game.animals, as_bits(game.hand_recalled[seat], ANIMALS)
+    in_mind = as_bits(game.hand_recalled[seat], ANIMALS)
     unnoticed = (1 << game.dice_count) - 1 & ~as_bits(game.die_noticed[seat], DICE)
-    # With a fixed length, and its results in two numbers, the loop draws for all dice at once.
-    fresh, tally = 0, 0
+    # With a fixed length, and its results as bits, this loop draws for all dice at once.
+    seen, slipped = 0, 0
     for die in range(DICE):
         bits = draw(key, die)
-        animal = game.dice[die]
-        rate = focus if in_mind >> animal & 1 else glance
-        noticed = unnoticed >> die & (below(bits, PERCENT) < rate)
-        # The quotient and remainder of one number by `animals`, without a division.
-        percent = below(lower_half(bits), PERCENT)
-        any_animal = below(lower_half(bits), PERCENT * animals) - percent * animals
-        stored = any_animal if percent < slip else animal
-        fresh |= noticed << die
-        tally += noticed << _COUNT_BITS * stored
-    for die in range(DICE):
-        game.die_noticed[seat, die] += fresh >> die & 1
+        rate = focus if in_mind >> game.dice[die] & 1 else glance
+        seen |= (below(bits, PERCENT) < rate) << die
+        slipped |= (below(lower_half(bits), PERCENT) < slip) << die
+    noticed, tally = seen & unnoticed, 0
+    while noticed:
+        die, noticed = lowest_bit(noticed), noticed & (noticed - 1)
+        stored = game.dice[die]
+        if slipped >> die & 1:
+            stored = below(lower_half(draw(key, die)), PERCENT * game.animals) % game.animals
+        game.die_noticed[seat, die] = True
+        tally += 1 << _COUNT_BITS * stored
     for animal in range(ANIMALS):
         glimpsed = tally >> _COUNT_BITS * animal & (1 << _COUNT_BITS) - 1
         game.glimpsed[seat, animal] = glimpsed
