@@ -5,6 +5,7 @@ them pay for the mover's observation, the mask, the choice, chance and resets.
 """
 
 import random
+import sys
 import time
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
@@ -125,3 +126,10 @@ def _work_for(work: Work, seconds: float) -> tuple[int, float]:
     while (passed := time.perf_counter() - started) < seconds:
         made += next(work)
     return made, passed
+
+
+if __name__ == "__main__":
+    # Another release's Python can run this too. It measures for the seconds on each line.
+    contender = CONTENDERS[sys.argv[1]]()
+    for line in sys.stdin:
+        print(rate(contender, float(line)), flush=True)

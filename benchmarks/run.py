@@ -8,6 +8,7 @@ BASELINE is the Python of another release's install, which is then measured in t
 import itertools
 import multiprocessing
 import os
+import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -17,7 +18,7 @@ import numpy as np
 import psutil
 
 import random_play
-from commands import DACKEL, timed
+from commands import BASELINE, DACKEL, timed
 from jobs import memory, tournament, train
 
 CORES = sorted(os.sched_getaffinity(0))[-2:]
@@ -85,6 +86,26 @@ def play() -> None:
     for games in (40_960, 409_600):
         more = samples[f"Batch({games})"][-1][1] - samples["Batch(4096)"][-1][1]
         print(f"Memory per game, from 4,096 to {games:,} games: {more / (games - 4096):,.0f} bytes")
+    for name in ("Batch(4096)", "AEC loop") if BASELINE else ():
+        print(f"{name} / the baseline's: {_times_the_baseline(name):.2f}")
+
+
+def _times_the_baseline(name: str) -> float:
+    assert BASELINE
+    pipe, script = subprocess.PIPE, [random_play.__file__, name]
+    with (
+        subprocess.Popen([sys.executable, *script], stdin=pipe, stdout=pipe, bufsize=0) as ours,
+        subprocess.Popen([BASELINE[0], *script], stdin=pipe, stdout=pipe, bufsize=0) as theirs,
+    ):
+        return median(_ask(ours) / _ask(theirs) for _ in range(2 * ROUNDS))
+
+
+def _ask(process: subprocess.Popen[bytes]) -> float:
+    assert process.stdin
+    assert process.stdout
+    os.sched_setaffinity(process.pid, CORES[-1:])
+    process.stdin.write(f"{ROUND_SECONDS}\n".encode())
+    return float(process.stdout.readline())
 
 
 def start() -> None:
