@@ -1,6 +1,6 @@
 # Self-play at two seats. In under half a minute on two cores it draws level with `champion`.
 seed: 0
-steps: 4_000_000
+steps: 5_000_000
 env:
   num_players: 2
   reward: shaped
@@ -8,11 +8,11 @@ network: {animal_width: 32}
 ppo:
   games: 2048
   rollout: 32
-  minibatch: 3072
+  minibatch: 4096
   optimizer: muon
-  learning_rate: [0.022, 1e-4]
+  learning_rate: [0.026, 1e-4]
   # With less, some seeds give up the special cards before they have learned to use them.
   entropy: [0.04, 0.001]
   gae_lambda: 0.6
-  advantage_filter: 0.4
+  advantage_filter: 0.5
 evaluation: {times: 5}
