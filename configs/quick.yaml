@@ -1,4 +1,4 @@
-# Self-play at two seats. In under half a minute on two cores it draws level with `champion`.
+# Self-play at two seats. In about half a minute on two cores it draws level with `champion`.
 seed: 0
 steps: 5_000_000
 env:
