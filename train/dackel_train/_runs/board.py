@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
@@ -13,10 +14,10 @@ class Board:
     """Earlier logs stay, so that a TensorBoard which watches them goes on to the new one."""
 
     def __init__(self, folder: Path, rows_so_far: Sequence[Row]) -> None:
-        lost = [] if any(folder.glob("events.out.tfevents.*")) else rows_so_far
+        lost = [] if _logs_in(folder) else rows_so_far
         # What a crashed run logged after its last save is to be dropped.
         next_step = int(rows_so_far[-1]["steps"]) + 1 if rows_so_far and not lost else 0
-        self._writer = SummaryWriter(str(folder), purge_step=next_step, max_queue=1000)
+        self._writer = _last_writer(folder, next_step)
         for row in lost:
             self.add(row, ago=lost[-1]["seconds"] - row["seconds"])
 
@@ -33,3 +34,19 @@ class Board:
 
     def close(self) -> None:
         self._writer.close()
+
+
+def _logs_in(folder: Path) -> list[Path]:
+    """In the order in which TensorBoard reads them."""
+    return sorted(folder.glob("events.out.tfevents.*"))
+
+
+def _last_writer(folder: Path, next_step: int) -> SummaryWriter:
+    """A log's name has its second and then a count, and as text, 10 comes before 9."""
+    begin = partial(SummaryWriter, str(folder), purge_step=next_step, max_queue=1000)
+    earlier, writer = _logs_in(folder), begin()
+    if _logs_in(folder)[-1] not in earlier:
+        return writer
+    writer.close()
+    time.sleep(1)
+    return begin()
