@@ -2,14 +2,15 @@
 
 import pettingzoo as _pettingzoo
 
-from ._aec import DraufEnv, FeaturesWrapper, env
+from ._aec import DraufEnv, GameRecord, env
 from ._base.errors import DackelError, IllegalActionError
 from ._base.terms import ENV_ID as _ENV_ID
 from ._base.terms import Action, Phase
 from ._batch import Batch, Step
+from ._features import FeaturesWrapper
 from ._observation import beliefs, features, view
 from ._options import Options
-from ._records import GameRecord, read_records, write_records
+from ._records import read_records, write_records
 from ._text.moves import parse_action
 from ._text.position import describe
 from ._text.rules import describe_rules

@@ -1,18 +1,20 @@
-"""The PettingZoo environment."""
+"""The PettingZoo environment and its record, each of which makes the other."""
 
+import math
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NoReturn, cast
+from typing import Annotated, Any, NoReturn, Self
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
-from pettingzoo.utils.wrappers import BaseWrapper
+from pydantic import Field, model_validator
 
 from ._base import checks as _checks
 from ._base.arrays import Array
-from ._base.errors import DackelError, suggest
+from ._base.errors import DackelError, brief, suggest
+from ._base.settings import Listed, Real, Seed, SettingError, Settings
 from ._base.terms import ACTIONS, HAND_LOOK, OVER
 from ._deal import Deal, load_next_roll, read_deal, stack_piles
 from ._engine.game import offset_of
@@ -29,14 +31,11 @@ from ._engine.view import VIEW
 from ._observation import (
     STATE_HIGH,
     VIEW_HIGH,
-    features,
-    features_space,
     int8_space,
     state_of,
     view,
 )
 from ._options import Options, blank_game
-from ._records import GameRecord
 from ._render import RENDER_METADATA, as_notebook_picture, check_render_mode, render
 from ._render.scene import Scene, common_knowledge, scene_of, settled_snake
 from ._settlement import Settlement, settlement_in
@@ -45,6 +44,7 @@ from ._text.position import counted
 Observation = dict[str, Array]
 _INT8, _VIEW_SIZE = np.dtype(np.int8), VIEW.itemsize
 _PHASE, _TRUNCATED = offset_of("phase"), offset_of("truncated")
+_NOTEBOOK_DISPLAYS: list[Callable[["GameRecord"], str]] = []
 
 
 class DraufEnv(AECEnv[str, Observation, Any]):
@@ -62,7 +62,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         self.agents = []
         self.action_spaces = {name: spaces.Discrete(ACTIONS) for name in self.possible_agents}
         self.observation_spaces = {
-            name: _with_mask(int8_space(VIEW_HIGH)) for name in self.possible_agents
+            name: with_mask(int8_space(VIEW_HIGH)) for name in self.possible_agents
         }
         self.state_space = int8_space(STATE_HIGH)
         self._seats = {name: seat for seat, name in enumerate(self.possible_agents)}
@@ -189,7 +189,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
             self.observe(agent)  # It names an unknown agent.
         return render(self.render_mode, self._scene(None if agent is None else self._seats[agent]))
 
-    def record(self, agents: Sequence[str] | None = None) -> GameRecord:
+    def record(self, agents: Sequence[str] | None = None) -> "GameRecord":
         """The game so far, with the names of those who play it."""
         return GameRecord(
             options=self.options,
@@ -225,46 +225,80 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         raise DackelError("the game is over; call reset()")
 
 
-class FeaturesWrapper(BaseWrapper[str, Observation, Any]):
-    """Gives each observation as its float32 `features`, beside the same mask.
+def _none_by_seat(given: dict[str, Any]) -> tuple[None, ...]:
+    return (None,) * len(given.get("agents", ()))
 
-    Args:
-        env: The environment, which may be wrapped already.
 
-    Example:
-        >>> scaled = FeaturesWrapper(env())
-        >>> scaled.reset(seed=7)
-        >>> scaled.last()[0]["observation"].dtype
-        dtype('float32')
+class GameRecord(Settings):
+    """All that it takes to play a game again. `DraufEnv.record` and tournaments make them.
+
+    In a notebook it shows itself as a replay.
     """
 
-    def __init__(self, env: AECEnv[str, Observation, Any]) -> None:
-        super().__init__(env)
-        self.observation_spaces = {
-            name: _with_mask(features_space()) for name in env.possible_agents
-        }
+    options: Options
+    """The game's options."""
+    seed: Seed
+    """The seed that fixes all chance in the game."""
+    deal: Deal | None = None
+    """The chance that was fixed by hand, if any."""
+    agents: tuple[str, ...]
+    """The name of each seat's agent."""
+    specs: tuple[str | None, ...] = Field(default_factory=_none_by_seat)
+    """For each seat, the spec that loads its agent, or None if the name is all that is known."""
+    digests: tuple[str | None, ...] = Field(default_factory=_none_by_seat)
+    """For each seat, a digest of its agent's weights or code, or None if there is none."""
+    actions: Annotated[tuple[Annotated[int, Field(strict=True, ge=0, lt=ACTIONS)], ...], Listed]
+    """The actions of all seats, in the order of play."""
+    rewards: Annotated[tuple[Real, ...], Listed]
+    """Each seat's total reward."""
 
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
-        return self.observation_spaces[agent]
+    @model_validator(mode="after")
+    def _fits_the_table(self) -> Self:
+        for name in ("agents", "specs", "digests", "rewards"):
+            if len(getattr(self, name)) != self.options.num_players:
+                raise SettingError(f"expected {self.options.num_players}, one per seat", (name,))
+        if self.deal:
+            read_deal(self.deal, self.options)
+        return self
 
-    def observe(self, agent: str) -> Observation:
-        seen = self.env.observe(agent)
-        assert seen is not None
-        return {**seen, "observation": features(seen["observation"])}
+    def replay(self, render_mode: str | None = None) -> Iterator[DraufEnv]:
+        """Yield the start position, and then the position after each action.
 
-    def render(self, agent: str | None = None) -> Any:
-        """The whole table, or what one agent can see of it."""
-        # PettingZoo's own wrappers take no agent.
-        return self.env.render() if agent is None else self._game().render(agent)
+        That is one position more than there are actions, and each is the same `DraufEnv`. At the
+        end, a `DackelError` says so if the game does not pay the recorded rewards.
+
+        Args:
+            render_mode: The render mode of that environment.
+        """
+        env = DraufEnv(render_mode, **self.options.model_dump())
+        env.reset(self.seed, {"deal": self.deal})
+        yield env
+        for number, action in enumerate(self.actions, 1):
+            try:
+                env.step(action)
+            except DackelError as error:
+                raise DackelError(f"move {number} of the record: {error}") from None
+            yield env
+        paid = env.record().rewards
+        if not all(
+            math.isclose(*pair, abs_tol=1e-6) for pair in zip(paid, self.rewards, strict=True)
+        ):
+            raise DackelError(f"the record says rewards {self.rewards}, but its game pays {paid}")
 
     def __repr__(self) -> str:
-        return f"FeaturesWrapper({self.env!r})"
+        seats = zip(self.agents, self.rewards, strict=True)
+        outcome = ", ".join(f"{brief(name)} {reward:+.3g}" for name, reward in seats)
+        return f"<GameRecord of seed {self.seed}, {counted(len(self.actions), 'move')}: {outcome}>"
 
-    def _repr_png_(self) -> bytes | None:
-        return self._game()._repr_png_()
+    __str__ = __repr__
 
-    def _game(self) -> DraufEnv:
-        return cast(DraufEnv, self.unwrapped)
+    def _repr_html_(self) -> str | None:
+        return _NOTEBOOK_DISPLAYS[-1](self) if _NOTEBOOK_DISPLAYS else None
+
+
+def display_records_with(as_html: Callable[[GameRecord], str]) -> None:
+    """A replay shows agents' policies, so it is their package that makes it."""
+    _NOTEBOOK_DISPLAYS.append(as_html)
 
 
 def env(render_mode: str | None = None, **options: Any) -> DraufEnv:
@@ -309,6 +343,6 @@ def _action_id(action: Any) -> int:
     return int(operator.index(action))
 
 
-def _with_mask(observation: spaces.Box) -> spaces.Space[Any]:
+def with_mask(observation: spaces.Box) -> spaces.Space[Any]:
     mask = spaces.Box(0, 1, (ACTIONS,), np.int8)
     return spaces.Dict({"observation": observation, "action_mask": mask})

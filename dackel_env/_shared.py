@@ -1,6 +1,6 @@
 """What the other two packages may use of this folder's modules, beside the public names."""
 
-from ._aec import decision_due, latest_settlement, scene_in
+from ._aec import decision_due, display_records_with, latest_settlement, scene_in
 from ._batch import final_states, games_in, spread
 from ._engine.game import records_of
 from ._observation import (
@@ -35,6 +35,7 @@ __all__ = [
     "changed",
     "checked_rows",
     "decision_due",
+    "display_records_with",
     "features_space",
     "final_states",
     "games_in",

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from dackel_agents._tournament.config import TournamentConfig
+from dackel_agents._evaluation.tournament.config import TournamentConfig
 from dackel_env import Action, Options
 from dackel_env._base.settings import Settings
 from dackel_env._base.terms import ANIMALS, HIDE, PASS, RATE_NAMES
@@ -17,7 +17,7 @@ from dackel_env._jit.layout import Field, dtype_of
 from dackel_env._observation import STATE_FIELDS
 from dackel_env._options import PROFILES
 from dackel_train._config.training import TrainConfig
-from dackel_train._sweep.grid import SweepConfig
+from dackel_train._studies.sweep.grid import SweepConfig
 
 
 def table(heads: Iterable[str], rows: Iterable[Iterable[object]]) -> str:

@@ -4,9 +4,9 @@ import csv
 
 import numpy as np
 
+from dackel_train._algorithms.ppo.learner import Learner
 from dackel_train._config.sources import Sources
 from dackel_train._config.training import TrainConfig
-from dackel_train._ppo.learner import Learner
 
 
 def learner_for(keys):

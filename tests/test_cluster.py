@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 from dackel_agents import tournament
-from dackel_agents._jobs.executor import Executor
-from dackel_agents._specs.spec import Spec
+from dackel_agents._roster.spec import Spec
+from dackel_agents._workers.executor import Executor
 from dackel_train import sweep, train
 from learning import Stop, outcome, stop_after
 from playing import AGENTS, DACKEL, FIXTURES, ROOT, wait_for

@@ -12,11 +12,11 @@ import typer
 import dackel_agents.openspiel
 import dackel_env.openspiel
 import dackel_train
-from dackel_agents._tournament.config import TournamentConfig
+from dackel_agents._evaluation.tournament.config import TournamentConfig
 from dackel_train._cli import app
 from dackel_train._config.reader import Draft
 from dackel_train._config.training import TrainConfig
-from dackel_train._sweep.grid import SweepConfig
+from dackel_train._studies.sweep.grid import SweepConfig
 from learning import metrics
 from playing import ROOT
 

@@ -139,7 +139,9 @@ def test_a_tournament_of_version_2_opens(stored, monkeypatch, is_same_release):
     before, games = json.loads((folder / "results.json").read_text()), folder / "games.csv"
     rows, digest = games.read_bytes(), json.loads((folder / "tournament.json").read_text())
     release = digest["release_digest"] if is_same_release else "a later one"
-    monkeypatch.setattr("dackel_agents._tournament.identity.release_digest", lambda: release)
+    monkeypatch.setattr(
+        "dackel_agents._evaluation.tournament.identity.release_digest", lambda: release
+    )
     agents = {"dizzy": "racer,memory.slip=40", "first": "mine:FirstLegal"}
     how = TOURNAMENT | {"games": 4, "field": {"crowd": "trusting"}, "on_illegal": "random"}
     after = dackel_agents.tournament(agents, out=folder, records=True, **how).summary

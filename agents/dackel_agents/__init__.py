@@ -1,14 +1,15 @@
 """Who plays Dackel drauf!: scripted, neural and search agents, and tournaments between them."""
 
-from ._exact import Exploitability, exploitability
-from ._replay.show import replay
+from ._core.turns import Agent, Turns, choose
+from ._evaluation.exploitability.measure import Exploitability, exploitability
+from ._evaluation.tournament.result import TournamentResult
+from ._evaluation.tournament.run import tournament
+from ._play.replay.show import register_display as _register_display
+from ._play.replay.show import replay
+from ._roster.spec import load
 from ._solo import SoloEnv, SoloVectorEnv
 from ._solo.registration import register as _register
-from ._specs.spec import load
-from ._tournament.result import TournamentResult
-from ._tournament.run import tournament
-from ._transitions import Transitions, transitions
-from ._turns import Agent, Turns, choose
+from ._solo.transitions import Transitions, transitions
 
 __all__ = [
     "Agent",
@@ -27,3 +28,4 @@ __all__ = [
 ]
 
 _register()
+_register_display()

@@ -9,8 +9,8 @@ from dackel_env._base.checks import action_array, seed_or_fresh
 from dackel_env._tree import mask_of, observe, rounds_of
 from dackel_env.openspiel import DraufState, pyspiel  # type: ignore[attr-defined]
 
-from ._given import agent_from
-from ._turns import Turns
+from ._core.turns import Turns
+from ._roster.build import agent_from
 
 __all__ = ["AgentBot"]
 

@@ -11,10 +11,10 @@ import pytest
 
 import playing
 from dackel_agents import load
-from dackel_agents._specs.code import Hook
-from dackel_agents._specs.pickles import dumps
-from dackel_agents._specs.pinned import PinnedAgent
-from dackel_agents._specs.spec import Spec
+from dackel_agents._code.hooks import Hook
+from dackel_agents._code.pickles import dumps
+from dackel_agents._roster.pinned import PinnedAgent
+from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError
 
 AGENT = """

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from dackel_agents import Turns, exploitability, load, tournament
-from dackel_agents._exact import limits, nash
-from dackel_agents._exact.game import games_of
+from dackel_agents._solver import limits, nash
+from dackel_agents._solver.game import games_of
 from dackel_env import Action, Batch, DackelError, Options
 from dackel_train import train
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dackel_agents import Turns, load, tournament
-from dackel_agents._specs.spec import Spec
+from dackel_agents._roster.spec import Spec
 from dackel_env import Batch, DackelError
 from playing import AGENTS
 

@@ -11,9 +11,9 @@ from PIL import Image, ImageSequence
 
 import dackel_env
 from dackel_agents import choose, load, replay
-from dackel_agents._replay.frames import frames_of, seat_names
-from dackel_agents._specs.pinned import PinnedAgent
-from dackel_agents._specs.spec import Spec
+from dackel_agents._play.replay.frames import frames_of, seat_names
+from dackel_agents._roster.pinned import PinnedAgent
+from dackel_agents._roster.spec import Spec
 from dackel_env import Action, Phase, view, write_records
 from dackel_env._render.pictures import paint
 from playing import CAT, DOG, FIXTURES, SHEEP, dealt, pile, play, roll

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dackel_agents._specs.spec import Spec
-from dackel_agents._tournament.entrants import Entrant
-from dackel_agents._tournament.lineups import rotations, schedule
-from dackel_agents._tournament.part import game_row
-from dackel_agents._tournament.statistics import ELO, ratings, share_with_interval
-from dackel_agents._tournament.summary import summarise
+from dackel_agents._evaluation.tournament.entrants import Entrant
+from dackel_agents._evaluation.tournament.lineups import rotations, schedule
+from dackel_agents._evaluation.tournament.part import game_row
+from dackel_agents._evaluation.tournament.statistics import ELO, ratings, share_with_interval
+from dackel_agents._evaluation.tournament.summary import summarise
+from dackel_agents._roster.spec import Spec
 
 STRENGTH = np.array([0.5, 0.0, -0.5])
 

@@ -9,8 +9,8 @@ import pytest
 
 from breaking import killed, out_of_space
 from dackel_agents import load, tournament
-from dackel_agents._specs.spec import Spec
-from dackel_agents._tournament import event, identity
+from dackel_agents._evaluation.tournament import event, identity
+from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError, read_records
 from dackel_env._base.files import is_scratch, locked
 from playing import FIXTURES

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from dackel_agents import SoloEnv, tournament
-from dackel_agents._jobs import machine, processes
-from dackel_agents._tournament import event
+from dackel_agents._evaluation.tournament import event
+from dackel_agents._workers import machine, processes
 from dackel_env import DackelError
 from playing import AGENTS, DACKEL, FIXTURES, is_gone, noted_processes, run, wait_for
 

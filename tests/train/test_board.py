@@ -4,7 +4,7 @@ from contextlib import closing
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.summary.writer import event_file_writer
 
-from dackel_train._runs.board import Board
+from dackel_train._runs.tensorboard import Board
 
 
 def test_logs_that_begin_in_the_same_second_are_read_in_order(tmp_path, monkeypatch):

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
-from dackel_agents._tournament.config import TournamentConfig
+from dackel_agents._evaluation.tournament.config import TournamentConfig
 from dackel_env import DackelError
 from dackel_train._config.reader import Draft, shipped_configs
 from dackel_train._config.training import TrainConfig, resolved
-from dackel_train._sweep.grid import SweepConfig
+from dackel_train._studies.sweep.grid import SweepConfig
 from playing import AGENTS
 
 CLEAN = """\

@@ -10,9 +10,9 @@ import psutil
 import pytest
 import yaml
 
-from dackel_agents._jobs import processes
+from dackel_agents._workers import processes
 from dackel_train import train
-from dackel_train._cli import guard
+from dackel_train._runs import guard
 from learning import outcome
 from playing import AGENTS, DACKEL, FIXTURES, is_gone, noted_processes, wait_for
 

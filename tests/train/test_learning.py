@@ -10,10 +10,10 @@ from dackel_agents import load
 from dackel_agents._neural import read_checkpoint, sample
 from dackel_env import DackelError, view
 from dackel_train import train
-from dackel_train._ppo.critic import CompiledCritic
-from dackel_train._ppo.loss import Minibatch
-from dackel_train._rollouts import collector
-from dackel_train._rollouts.trajectories import ENDED, Trajectories
+from dackel_train._algorithms.ppo.critic import CompiledCritic
+from dackel_train._algorithms.ppo.loss import Minibatch
+from dackel_train._algorithms.ppo.rollouts import collector
+from dackel_train._algorithms.ppo.rollouts.trajectories import ENDED, Trajectories
 from learning import learner_for, rollout_of
 from playing import share_among
 

@@ -5,8 +5,8 @@ import torch
 
 from dackel_env import DackelError
 from dackel_train import resume, train
+from dackel_train._algorithms.ppo.optimizer import Optimizer
 from dackel_train._config.training import Ppo, TrainConfig
-from dackel_train._ppo.optimizer import Optimizer
 from learning import Stop, outcome, stop_after
 
 SHAPES = {"wide": (16, 40), "tall": (24, 8), "head": (2, 16), "bias": (16,), "unused": (9, 9)}

@@ -11,10 +11,10 @@ import pyte
 import pytest
 
 import dackel_env
+from dackel_agents._play.terminal.game import default_opponent
+from dackel_agents._play.terminal.moves import offer, read_move
 from dackel_env import Action, DackelError, Options, read_records, view
 from dackel_env._base.terms import ANIMAL_NAMES
-from dackel_train._cli.moves import offer, read_move
-from dackel_train._cli.terminal_game import default_opponent
 from playing import DACKEL
 
 ANIMAL = re.compile("|".join(ANIMAL_NAMES))

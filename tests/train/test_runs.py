@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from dackel_agents import load
 from dackel_env import DackelError
 from dackel_train import resume, train
-from dackel_train._ppo.learner import Learner
+from dackel_train._algorithms.ppo.learner import Learner
 from dackel_train._runs import loop as runs
 from learning import Stop, metrics, outcome, stop_after
 from playing import DACKEL, run, wait_for

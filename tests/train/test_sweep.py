@@ -13,13 +13,13 @@ import yaml
 from PIL import Image
 
 from breaking import killed, out_of_space
-from dackel_agents._specs.spec import Spec
+from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError
 from dackel_env._base.files import locked
 from dackel_train import resume, sweep
-from dackel_train._ppo.learner import Learner
+from dackel_train._algorithms.ppo.learner import Learner
 from dackel_train._runs import loop, start
-from dackel_train._sweep import job, report
+from dackel_train._studies.sweep import job, report
 from playing import AGENTS, FIXTURES
 
 UNRULY, OWN = f"{FIXTURES / 'unruly.py'}:Unruly,fault=", FIXTURES / "own_code.py"
@@ -164,7 +164,7 @@ def test_a_sweep_goes_on_from_each_of_its_writes(
     expected = sweep(config, out), outcome_in(out)
     shutil.rmtree(out)
     if travels:  # Its files are sent and received as on a cluster.
-        monkeypatch.setattr("dackel_agents._jobs.executor.Executor.shares_files", False)
+        monkeypatch.setattr("dackel_agents._workers.executor.Executor.shares_files", False)
     rounds = 0
     for where in broken(lambda: sweep(config, out), out):
         assert (sweep(config, out), outcome_in(out)) == expected, where

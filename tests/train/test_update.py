@@ -12,12 +12,12 @@ from stable_baselines3.common.logger import Logger
 from dackel_agents import Turns, load
 from dackel_agents._neural import read_checkpoint, sample
 from dackel_agents._neural.modules import TorchForward, network_with
-from dackel_agents._specs.spec import Spec
+from dackel_agents._roster.spec import Spec
 from dackel_env import Batch
 from dackel_env._jit.compiler import kernel
 from dackel_env._jit.vectors import RELU, multiply
-from dackel_train._ppo.loss import Minibatch
-from dackel_train._rollouts.buffer import Selection
+from dackel_train._algorithms.ppo.loss import Minibatch
+from dackel_train._algorithms.ppo.rollouts.buffer import Selection
 from learning import learner_for, rollout_of
 
 

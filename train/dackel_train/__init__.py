@@ -4,21 +4,21 @@ import importlib as _importlib
 import typing as _typing
 
 if _typing.TYPE_CHECKING:
-    from ._exploit import exploit
-    from ._memory.benchmark import memory_benchmark
+    from ._algorithms.sb3.vec_env import SoloVecEnv
     from ._runs.start import resume, train
-    from ._sb3.vec_env import SoloVecEnv
-    from ._sweep.run import sweep
+    from ._studies.exploit import exploit
+    from ._studies.memory.benchmark import memory_benchmark
+    from ._studies.sweep.run import sweep
 
 __all__ = ["SoloVecEnv", "exploit", "memory_benchmark", "resume", "sweep", "train"]
 
 # Loaded on first use, so that `dackel --help` waits for neither numba nor torch.
 _HOMES = {
-    "SoloVecEnv": "_sb3.vec_env",
-    "exploit": "_exploit",
-    "memory_benchmark": "_memory.benchmark",
+    "SoloVecEnv": "_algorithms.sb3.vec_env",
+    "exploit": "_studies.exploit",
+    "memory_benchmark": "_studies.memory.benchmark",
     "resume": "_runs.start",
-    "sweep": "_sweep.run",
+    "sweep": "_studies.sweep.run",
     "train": "_runs.start",
 }
 

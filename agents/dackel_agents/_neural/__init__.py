@@ -1,8 +1,7 @@
 """Networks, their checkpoints and the agents that play them. Only `modules` needs torch."""
 
 from .agent import NeuralAgent, neural_agent
-from .blame import blamed, described
-from .blueprint import Blueprint
+from .architecture import Blueprint
 from .checkpoint import Checkpoint, read_checkpoint, save_checkpoint
 from .compiled import (
     POOLING,
@@ -40,9 +39,7 @@ __all__ = [
     "NeuralAgent",
     "Weights",
     "activations_for",
-    "blamed",
     "chances_of",
-    "described",
     "find_playable",
     "layers_of",
     "neural_agent",

@@ -14,7 +14,8 @@ from dackel_env._base.terms import ACTIONS
 from dackel_env._jit.ranges import in_ranges
 from dackel_env._shared import checked_rows
 
-from .._turns import Turns, no_legal_action
+from .._core.turns import Turns, no_legal_action
+from .._output.extras import require_extra
 from .checkpoint import Checkpoint, read_checkpoint
 from .compiled import TILE
 from .policy import UNSURE, Forward, Memory, chances_of, sample, sample_if_sure
@@ -33,7 +34,7 @@ class NeuralAgent:
     def __init__(self, checkpoint: Checkpoint, name: str, greedy: bool = False) -> None:
         blueprint = checkpoint.blueprint
         self._name, self.greedy, self._trained = name, greedy, checkpoint.options
-        self._encoder, self._forward = blueprint.encoder, blueprint.for_play(checkpoint.weights)
+        self._encoder, self._forward = blueprint.encoder, _for_play(checkpoint)
         self._memory = Memory(self._forward)
         self._warned_of: Options | None = None
         self._can_split, self._threads = blueprint.is_compiled and not blueprint.own_code, 1
@@ -127,6 +128,18 @@ class NeuralAgent:
             self._warned_of = options
             for misfit in self.misfits(options):
                 warnings.warn(f"{self._name}: {misfit}", stacklevel=3)
+
+
+def _for_play(checkpoint: Checkpoint) -> Forward:
+    """A forward pass in which no row depends on the rows beside it."""
+    blueprint, weights = checkpoint.blueprint, checkpoint.weights
+    if blueprint.is_compiled:
+        # In float64, which the stored results of the shipped networks were played in.
+        return blueprint.compiled(weights, np.float64)
+    require_extra("train", blueprint.name)
+    from .modules import InEqualBatches, TorchForward, network_with
+
+    return InEqualBatches(TorchForward(network_with(blueprint, weights)))
 
 
 def neural_agent(

@@ -10,8 +10,8 @@ from dackel_env import DackelError, Options
 from dackel_env._base.formats import Content, Format
 from dackel_env._base.settings import read_as
 
-from .._specs.code import Hook
-from .blueprint import Blueprint
+from .._code.hooks import Hook
+from .architecture import Blueprint
 from .compiled import Weights
 from .derived import DERIVED
 from .inputs import Encoder

@@ -9,8 +9,8 @@ from dackel_env import Batch, DackelError, Options, features
 from dackel_env._base.arrays import Array
 from dackel_env._shared import features_space
 
-from .._specs.code import Hook
-from .blame import blamed, described
+from .._code.blame import blamed, described
+from .._code.hooks import Hook
 from .derived import DERIVED, derive
 from .policy import sample
 

@@ -10,7 +10,7 @@ from dackel_env._base.terms import ACTIONS, NOBODY
 from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import as_bits, clear, lowest_bit
 
-from .._turns import no_legal_action
+from .._core.turns import no_legal_action
 
 UNSURE = -1
 

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from dackel_env._base.errors import brief, suggest
 from dackel_env._base.settings import AnyCase, SettingError, Settings, Whole, lower_case, read_as
 
-from .._specs.text import keyword_value
+from .._code.text import keyword_value
 
 Depth = Annotated[Whole, Field(ge=1, le=16)]
 

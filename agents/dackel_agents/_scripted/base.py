@@ -8,7 +8,7 @@ from dackel_env._base.terms import ANIMALS, DICE_LOOK, NOBODY
 from dackel_env._engine.beliefs import Material
 from dackel_env._shared import checked_rows, material_of, require_material
 
-from .._turns import Turns, no_legal_action, with_room_for
+from .._core.turns import Turns, no_legal_action, with_room_for
 
 
 class Tally:

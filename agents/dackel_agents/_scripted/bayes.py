@@ -27,7 +27,7 @@ from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import clear, record_at
 from dackel_env._jit.lanes import new_table
 
-from .._turns import Turns
+from .._core.turns import Turns
 from .base import Tally, all_chosen, material_for
 from .reading import Reading, Tells, cards_laid, chance_safe, read_table
 

@@ -9,7 +9,7 @@ from dackel_env._engine.view import VIEW, View
 from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import as_bits, record_at
 
-from .._turns import Turns, no_legal_action
+from .._core.turns import Turns, no_legal_action
 from .base import Tally, all_chosen
 
 

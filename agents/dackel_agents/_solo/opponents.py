@@ -7,9 +7,9 @@ from typing import Any, Self
 from dackel_env import DackelError
 from dackel_env._base.settings import is_list
 
-from .._specs.pickles import dumps
-from .._specs.spec import load
-from .._turns import Agent
+from .._code.pickles import dumps
+from .._core.turns import Agent
+from .._roster.spec import load
 
 
 class Seating(list[Agent | None]):

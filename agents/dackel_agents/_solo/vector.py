@@ -25,7 +25,7 @@ from dackel_env._render import (
 )
 from dackel_env._shared import features_space, games_in
 
-from .._table import Table
+from .._core.table import Table
 from .opponents import Seating
 
 _ON_ILLEGAL = ("lose", "raise")

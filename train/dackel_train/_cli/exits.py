@@ -28,10 +28,9 @@ def plain_errors() -> Iterator[None]:
     handler = signal.signal(signal.SIGTERM, interrupt)
     hook, threading.excepthook = threading.excepthook, report_thread
     try:
-        from dackel_agents._shared import AgentError
+        from dackel_agents._core.table import AgentError
         from dackel_env import DackelError
-
-        from .compiling import announcing_compilation
+        from dackel_env._jit.announcement import announcing_compilation
 
         try:
             with announcing_compilation(), _plain_warnings():

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, Self
 
-from dackel_agents._specs.in_configs import read_hook, read_spec
-from dackel_agents._specs.memory import RATES, Memory, split_memory, with_memories
-from dackel_agents._specs.spec import Spec
+from dackel_agents._roster.in_configs import read_hook, read_spec
+from dackel_agents._roster.memory import RATES, Memory, split_memory, with_memories
+from dackel_agents._roster.spec import Spec
 from dackel_env import Options
 from dackel_env._base.settings import SettingError, lower_case
 from dackel_env._shared import changed, read_profile

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from dackel_agents._specs.in_configs import relative_to
+from dackel_agents._roster.in_configs import relative_to
 from dackel_env import DackelError
 from dackel_env._base.errors import brief, suggest
 from dackel_env._base.settings import KeyPath, Model, SettingError, read_as

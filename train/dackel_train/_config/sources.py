@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from dackel_agents import Agent
-from dackel_agents._jobs.watch import build_watched, watched
+from dackel_agents._code.hooks import Hook
+from dackel_agents._code.watch import watched
 from dackel_agents._neural import Blueprint, Checkpoint, Encoder, read_checkpoint
-from dackel_agents._specs.code import Hook
-from dackel_agents._specs.pinned import PinnedAgent, changes
-from dackel_agents._specs.spec import Spec
+from dackel_agents._roster.build import build_watched
+from dackel_agents._roster.pinned import PinnedAgent, changes
+from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError
 
 from .choices import PAST, SELF, without_memory

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from dackel_agents import Agent, exploitability
-from dackel_agents._exact import require_exact
-from dackel_agents._shared import Table, win_shares
-from dackel_agents._tournament import share_with_interval
+from dackel_agents._core.table import Table, win_shares
+from dackel_agents._evaluation.tournament import share_with_interval
+from dackel_agents._solver.limits import require_exact
 from dackel_env import Batch, DackelError
 from dackel_env._shared import spread
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 
 from dackel_agents._neural import read_checkpoint
-from dackel_agents._specs.spec import CHECKPOINT_NAME
+from dackel_agents._roster.spec import CHECKPOINT_NAME
 from dackel_env import DackelError
 from dackel_env._base.files import is_scratch, write_file
 from dackel_env._base.formats import Content, Format

@@ -8,10 +8,10 @@ from contextlib import closing
 from dackel_agents._neural import Checkpoint, NeuralAgent, save_checkpoint
 from dackel_env import DackelError
 
+from .._algorithms.factory import new_algorithm
+from .._algorithms.torch_state import threads
 from .._config.sources import Sources, as_given
 from .._config.training import TrainConfig
-from .algorithm import new_algorithm
-from .board import Board
 from .curves import draw_learning_curve
 from .evaluation import Evaluator
 from .folder import RunFolder
@@ -26,7 +26,7 @@ from .metrics import (
 )
 from .resume import COUNTERS, Progress, read_progress, save_progress
 from .signals import deferring_signals
-from .torch_state import threads
+from .tensorboard import Board
 
 # With an update's own time on top, this keeps checkpoints less than 30 seconds apart.
 CHECKPOINT_SECONDS = 15

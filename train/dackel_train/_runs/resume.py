@@ -11,7 +11,7 @@ from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 from dackel_env._base.formats import Content, Format
 
-from .algorithm import Sections
+from .._algorithms.contract import Sections
 from .metrics import Row
 
 COUNTERS = ("steps", "updates", "games_played")

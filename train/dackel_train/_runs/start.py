@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
 
-from dackel_agents._jobs.extras import require_extra
-from dackel_agents._jobs.progress import progress_bar
+from dackel_agents._output.extras import require_extra
+from dackel_agents._output.progress import progress_bar
 from dackel_env import DackelError
 from dackel_env._base.errors import brief
 from dackel_env._base.files import locked

@@ -11,8 +11,8 @@ from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS
 
-from ..blame import blamed, described
-from ..blueprint import Blueprint
+from ..._code.blame import blamed, described
+from ..architecture import Blueprint
 from .feedforward import AnimalNetwork, MlpNetwork
 from .recurrent import GruNetwork, LstmNetwork, TransformerNetwork
 

@@ -41,13 +41,13 @@ def grid(
       dackel grid racer --vary memory.focus=20,40,60,80 --vary env.num_players=2,4
     """
     with plain_errors():
-        from dackel_agents._jobs.machine import cores
-        from dackel_agents._tournament import read_entrant
+        from dackel_agents._evaluation.tournament import read_entrant
+        from dackel_agents._workers.machine import cores
         from dackel_env import DackelError
 
         from ..._config.reader import Draft
-        from ..._grid import play_grid, read_axes
         from ..._runs.folder import unused_folder
+        from ..._studies.grid import play_grid, read_axes
         from ..output import results_only_on_stdout
 
         flags = {
@@ -72,7 +72,7 @@ def grid(
 
 
 def _report(result: dict[str, Any], as_json: bool) -> None:
-    from dackel_agents._tournament import wording
+    from dackel_agents._evaluation.tournament import wording
 
     from ..output import print_table, say
 

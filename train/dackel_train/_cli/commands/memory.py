@@ -26,7 +26,7 @@ def memory(
       dackel memory nets.py:Lstm,hidden=64 --workers 2
     """
     with plain_errors():
-        from ..._memory.benchmark import run_benchmark
+        from ..._studies.memory.benchmark import run_benchmark
         from ..output import results_only_on_stdout, say
 
         with results_only_on_stdout():

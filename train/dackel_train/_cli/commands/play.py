@@ -30,8 +30,9 @@ def play(
     """
     flags = {"env.num_players": ("--players", players), "seed": ("--seed", seed)}
     with plain_errors():
+        from dackel_agents._play.terminal.game import PlayConfig, play
+
         from ..._config.reader import Draft
-        from ..terminal_game import PlayConfig, play
 
         draft = Draft()
         if opponents and len(opponents) > 1:

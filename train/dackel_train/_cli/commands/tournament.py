@@ -53,8 +53,8 @@ def tournament(
         "time_limit": ("--time-limit", time_limit),
     }
     with plain_errors():
-        from dackel_agents._jobs.machine import cores
-        from dackel_agents._tournament import TournamentConfig, run_tournament
+        from dackel_agents._evaluation.tournament import TournamentConfig, run_tournament
+        from dackel_agents._workers.machine import cores
 
         from ..._config.reader import Draft
         from ..output import results_only_on_stdout
@@ -70,7 +70,7 @@ def tournament(
 
 
 def _report(summary: dict[str, Any], out: Path | None, as_json: bool) -> None:
-    from dackel_agents._tournament import wording
+    from dackel_agents._evaluation.tournament import wording
 
     from ..output import print_table, say
 

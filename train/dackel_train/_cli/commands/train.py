@@ -28,8 +28,8 @@ def train(
         fail("give either a config, or --resume DIR and nothing else", BAD_INPUT)
     with plain_errors():
         from ..._runs.folder import RunFolder
+        from ..._runs.guard import guarded, seconds
         from ..._runs.start import planned, run, sources_for
-        from ..guard import guarded, seconds
 
         limit = seconds(time_limit)
         if resume:
@@ -51,7 +51,7 @@ def train(
 
 
 def _report(path: Path) -> None:
-    from dackel_agents._tournament import wording
+    from dackel_agents._evaluation.tournament import wording
 
     from ..._runs.folder import RunFolder
     from ..._runs.metrics import win_share_columns

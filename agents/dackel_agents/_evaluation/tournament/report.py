@@ -1,0 +1,85 @@
+"""A tournament's report, the games that it links to, and its table for notebooks."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from dackel_env import Options
+from dackel_env._shared import parse_record
+
+from ..._output.pages import render_page, write_page
+from ..._play.replay.page import write_game_page
+from . import wording
+
+_HERE = Path(__file__).parent
+_ALWAYS_SHOWN = ("num_players", "memory", "goal")
+_TITLES = {
+    "games": "Games asked for each agent",
+    "on_illegal": "After an illegal action",
+    "time_limit": "Seconds allowed per call",
+    "num_players": "Seats",
+    "goal": "Cards left that end the game",
+    "looks": "Ticks of the two looks",
+    "max_look": "Ticks of the longest look",
+    "glimpse": "Glimpse mode",
+    "specials": "Hides, extras and jokers",
+    "max_rounds": "Rounds before truncation",
+}
+
+
+def write_report(folder: Path, summary: dict[str, Any], examples: list[bytes]) -> None:
+    games = []
+    for number, line in enumerate(examples, 1):
+        record = parse_record(line)
+        write_game_page(folder / f"game-{number}.html", record, None, back="report.html")
+        games.append((f"game-{number}.html", ", ".join(record.agents)))
+    write_page(
+        folder / "report.html",
+        _HERE / "report.html",
+        summary=summary,
+        wording=wording,
+        breakable=_breakable,
+        games=games,
+        entrants=_entrants(summary),
+        settings=_settings(summary["settings"]),
+        even=1 / summary["settings"]["env"]["num_players"],
+    )
+
+
+def standings_html(summary: dict[str, Any]) -> str:
+    return render_page(_HERE / "notebook.html", summary=summary, wording=wording)
+
+
+def _entrants(summary: dict[str, Any]) -> list[dict[str, Any]]:
+    """In the order of the standings, and then those that failed."""
+    places = {agent["name"]: place for place, (*_, agent) in enumerate(wording.rows(summary))}
+    return sorted(summary["entrants"], key=lambda entrant: places.get(entrant["name"], len(places)))
+
+
+def _settings(settings: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """A title, the key and the value in words. Options at their defaults are left out."""
+    env = settings["env"]
+    usual = Options(num_players=env["num_players"]).model_dump(mode="json")
+    shown = {key: env[key] for key in env if key in _ALWAYS_SHOWN or env[key] != usual[key]}
+    shown |= {key: settings[key] for key in ("games", "seed", "on_illegal", "time_limit")}
+    return [
+        (_TITLES.get(key, key.replace("_", " ").capitalize()), key, _in_words(value))
+        for key, value in shown.items()
+        if value is not None
+    ]
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {rate}%" for name, rate in value.items())
+    if isinstance(value, list):
+        is_nested = any(isinstance(each, dict | list) for each in value)
+        return ("; " if is_nested else ", ").join(map(_in_words, value))
+    return ("on" if value else "off") if isinstance(value, bool) else str(value)
+
+
+def _breakable(name: str) -> Markup:
+    """A long path or spec may wrap between its words."""
+    return Markup("<wbr>").join(re.split(r"(?<=[/\\,:=_-])", name))

@@ -1,0 +1,141 @@
+"""Runs tournaments, from their configs to their results."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+from dackel_env import Batch, DackelError
+from dackel_env._base.files import locked
+
+from ..._core.turns import Agent
+from ..._roster.pinned import PinnedAgent
+from ..._roster.spec import Spec
+from ..._workers.executor import open_executor
+from .config import TournamentConfig, entrants_of
+from .event import Event
+from .folder import TournamentFolder
+from .result import TournamentResult
+
+Contestant = str | PathLike[str] | Callable[..., Agent]
+
+
+def tournament(
+    agents: Sequence[Contestant] | Mapping[str, Contestant],
+    *,
+    field: Contestant | Mapping[str, Contestant] | None = None,
+    games: int = 1000,
+    seed: int = 0,
+    records: bool = False,
+    on_illegal: Literal["fail", "random"] = "fail",
+    time_limit: float | None = None,
+    batch_size: int | None = None,
+    workers: int = 1,
+    cluster: str | None = None,
+    out: str | PathLike[str] | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> TournamentResult:
+    """Play agents against each other, or each alone among a `field`.
+
+    An agent that fails is listed in `summary["failures"]`, and the others play without it.
+
+    Args:
+        agents: Specs or classes, as a list or as a mapping from their names.
+        field: The agent that fills all other seats, or a mapping from its name to it.
+        games: Each agent's games, rounded up to whole deals.
+        seed: Fixes the deals, the line-ups and the agents' choices.
+        records: Keep a record of every game in `out`.
+        on_illegal: `"fail"` leaves an agent out after an illegal action. `"random"` plays a
+            legal one instead, and counts it in the agent's `illegal_rate`.
+        time_limit: Seconds that your own agent may take for one call of `act`. With a limit,
+            it plays in a process of its own.
+        batch_size: Deals per part. It never changes a result.
+        workers: The number of local processes. With 1, all is played in this one.
+        cluster: The address of a Dask scheduler to play on.
+        out: A folder for the results and the report. The same call goes on where it stopped.
+        progress: Show progress on standard error.
+        **options: The game's options, such as `num_players`.
+
+    Example:
+        >>> tournament({"fast": "racer", "lost": "random"}, games=40, num_players=2)
+        <TournamentResult of 40 games: fast 100.0%, lost 0.0%>
+    """
+    config = TournamentConfig(
+        agents=agents,
+        field=field,
+        games=games,
+        seed=seed,
+        env=options,
+        records=records,
+        on_illegal=on_illegal,
+        time_limit=time_limit,
+        batch_size=batch_size,
+    )
+    folder = None if out is None else Path(out)
+    return run_tournament(config, workers, cluster, folder, progress, apart=workers != 1)
+
+
+def run_tournament(
+    config: TournamentConfig,
+    workers: int,
+    cluster: str | None,
+    out: Path | None,
+    progress: bool,
+    apart: bool,
+) -> TournamentResult:
+    return run_tournaments([(config, out)], workers, cluster, progress, apart)[0]
+
+
+def run_tournaments(
+    plans: Sequence[tuple[TournamentConfig, Path | None]],
+    workers: int,
+    cluster: str | None,
+    progress: bool,
+    apart: bool,
+) -> list[TournamentResult]:
+    """One after another, on the same workers and with the same bytes of each agent.
+
+    With `apart`, no user's code runs in this process.
+    """
+    pins: list[PinnedAgent] = []
+    events = []
+    for config, out in plans:
+        if config.records and out is None:
+            raise DackelError("records need an output folder")
+        if config.time_limit and cluster is not None:
+            raise DackelError("a time limit needs local workers: a cluster's cannot be stopped")
+        apart |= bool(config.time_limit)
+        own = [_pinned(entrant.spec, pins) for entrant in entrants_of(config)]
+        events.append(Event(config, own, None if out is None else TournamentFolder(out)))
+    apart &= not all(pin.is_built_in for pin in pins)
+    if (workers != 1 or apart) and cluster is None:
+        Batch(1).reset(0)  # Compiled here, and not by every worker at once.
+    libraries = {name for pin in pins for name in pin.libraries}
+    jobs = max(len(event.parts) for event in events)
+    with open_executor(workers, cluster, jobs, apart=apart, libraries=libraries) as executor:
+        said: set[str] = set()
+        # A wrong spec is refused here, before a cluster has workers.
+        with (
+            nullcontext(executor)
+            if cluster is None
+            else open_executor(1, None, 1, apart=apart) as local
+        ):
+            for event in events:
+                event.try_out(local)
+                event.warn(but=said)
+        results = []
+        for event in events:
+            with locked(event.folder.path) if event.folder else nullcontext():
+                results.append(event.play(executor, progress))
+    return results
+
+
+def _pinned(spec: Spec, pins: list[PinnedAgent]) -> PinnedAgent:
+    """From `pins`, which gets it if it is new."""
+    for pin in pins:
+        if (pin.spec.source, str(pin.spec)) == (spec.source, str(spec)):
+            return pin
+    pins.append(PinnedAgent.of(spec))
+    return pins[-1]

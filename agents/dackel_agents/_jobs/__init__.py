@@ -1,1 +1,0 @@
-"""What long jobs share: executors, progress, extras, and tables and pages on disk."""

@@ -1,0 +1,1 @@
+"""Single games for people: replays, and a seat at the table."""

@@ -1,0 +1,1 @@
+"""The one way from what a user gives to an agent."""

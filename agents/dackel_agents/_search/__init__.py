@@ -1,0 +1,1 @@
+"""Looking ahead in sampled games."""

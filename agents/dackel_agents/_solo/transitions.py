@@ -1,0 +1,121 @@
+"""Each seat's experience from one of its decisions to the next, for any learning algorithm."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from dackel_env import Batch, DackelError, Step
+from dackel_env._base.arrays import Array
+from dackel_env._base.errors import brief
+from dackel_env._base.settings import is_list
+
+from .._core.table import Table
+from .._core.turns import Agent, Turns
+from .._roster.spec import load
+
+
+@dataclass(frozen=True, eq=False)
+class Transitions:
+    """Decisions whose outcome has just become known, one per row. The arrays are yours to keep."""
+
+    observation: Array
+    """int8, rows × 330: what the seat saw."""
+    action_mask: Array
+    """bool, rows × 23: what it could do."""
+    action: Array
+    """int64: what it did."""
+    reward: Array
+    """float64: all that it was paid until its next turn, whoever moved."""
+    next_observation: Array
+    """int8, rows × 330: what the same seat sees on its next turn, or its last view of the game."""
+    next_action_mask: Array
+    """bool, rows × 23: what it can do then. Nothing is legal once the game is over."""
+    terminated: Array
+    """bool: the game ended with a winner."""
+    truncated: Array
+    """bool: the game was cut off at `max_rounds`."""
+    seat: Array
+    """int64: the seat that decided."""
+    game_seed: Array
+    """uint64: the seed of its game."""
+
+    def __len__(self) -> int:
+        return len(self.action)
+
+
+def transitions(
+    batch: Batch, agents: Sequence[Agent | str | PathLike[str]]
+) -> Iterator[Transitions]:
+    """Play a batch on, and yield each seat's transitions as they complete.
+
+    It ends when all games are over, so never if the batch restarts them.
+
+    Args:
+        batch: Games that have been reset. Nothing else may step them meanwhile.
+        agents: An agent or a spec for each seat. One agent may hold several seats, as in
+            self-play. Its `turns.slot` then tells the seats of a game apart too.
+
+    Example:
+        >>> batch = dackel_env.Batch(4, num_players=2, autoreset=False)
+        >>> _ = batch.reset(seed=0)
+        >>> chunks = list(dackel_agents.transitions(batch, ["racer", "random"]))
+        >>> sum(int(chunk.terminated.sum()) for chunk in chunks)
+        8
+    """
+    seats = batch.options.num_players
+    if not is_list(agents) or len(agents) != seats:
+        raise DackelError(
+            f"agents must be a list of one for each of {seats} seats: {brief(agents)}"
+        )
+    seated: list[Any] = [each if hasattr(each, "act") else load(each) for each in agents]
+    for seat, agent in enumerate(seated.copy()):
+        if isinstance(agent, type):
+            seated[seat] = agent()
+        elif sum(agent is other for other in agents) > 1:
+            seated[seat] = _InSeat(agent, seat * len(batch))
+    return _play(Table(batch, seated), batch.current)
+
+
+class _InSeat:
+    """Gives an agent other slots for this seat, so that its memory keeps the seats apart."""
+
+    def __init__(self, agent: Agent, first_slot: int) -> None:
+        self._agent, self._first_slot = agent, first_slot
+
+    def act(self, turns: Turns) -> Any:
+        turns.slot = turns.slot + self._first_slot
+        return self._agent.act(turns)
+
+
+def _play(table: Table, step: Step) -> Iterator[Transitions]:
+    # Each seat's latest decision, by game and seat.
+    shape = step.rewards.shape
+    observation, mask = (
+        np.zeros((*shape, each.shape[1]), each.dtype)
+        for each in (step.observation, step.action_mask)
+    )
+    action, reward, is_open = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape, bool)
+    while len(moving := np.flatnonzero(step.seat >= 0)):
+        if table.batch.current is not step:
+            raise DackelError("the batch was stepped or reset from outside; call transitions again")
+        movers, actions, seeds = (moving, step.seat[moving]), table.decide(), step.game_seed
+        observation[movers], mask[movers] = step.observation[moving], step.action_mask[moving]
+        action[movers], reward[movers], is_open[movers] = actions[moving], 0, True
+        step = table.step(actions)
+        reward += step.rewards
+        is_over = step.terminated | step.truncated
+        is_due = is_over[:, None] | (step.seat[:, None] == np.arange(shape[1]))
+        games, seats = done = np.nonzero(is_open & is_due)
+        is_open[done], last = False, is_over[games]
+        following = step.observation[games]
+        if last.any():
+            following[last] = step.final_observation[games[last], seats[last]]
+        if len(games):
+            yield Transitions(
+                *(observation[done], mask[done], action[done], reward[done]),
+                *(following, step.action_mask[games] & ~last[:, None]),
+                *(step.terminated[games], step.truncated[games], seats, seeds[games]),
+            )

@@ -1,0 +1,138 @@
+"""The agent that plays an equilibrium."""
+
+import hashlib
+import math
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+from dackel_env import DackelError, Options, view
+from dackel_env._base.arrays import Array
+from dackel_env._base.files import replacing
+from dackel_env._base.settings import real_number
+from dackel_env._base.terms import ACTIONS, ENV_ID, NOBODY
+
+from .._core.turns import Turns, no_legal_action
+from .._output.progress import progress_bar
+from .cfr import solve
+from .game import Game, games_of
+from .side import Side
+
+# Part of a cached solution's name. Raise it when the solver or the order of the moves changes.
+_SOLVER_VERSION = 1
+# Solutions are kept in single precision, and CFR would take days to get much below this.
+_TIGHTEST = 1e-6
+_MANY_STATES = 10**6
+
+
+class Nash:
+    """Solves the game of `turns.options` when it first meets it, and plays the solution.
+
+    `tolerance` is the exploitability at which solving stops. By default it is 1e-4, or 1e-3 in a
+    game of more than a million information states.
+    """
+
+    has_memory = False
+
+    def __init__(self, tolerance: float | None = None) -> None:
+        self._tolerance = None if tolerance is None else real_number(tolerance)
+        if self._tolerance is not None and not _TIGHTEST <= self._tolerance <= 1:
+            raise DackelError(f"tolerance must be from {_TIGHTEST} to 1, not {tolerance}")
+        self._options: Options | None = None
+        self._books: list[_Book] = []
+
+    def act(self, turns: Turns) -> Array:
+        cumulative = self.probabilities(turns).cumsum(1)
+        actions: Array = (cumulative <= turns.uniform[:, None] * cumulative[:, -1:]).sum(1)
+        return actions
+
+    def probabilities(self, turns: Turns) -> Array:
+        """The policy, rows × 23."""
+        if turns.options is None:
+            raise DackelError("nash must know which game to solve: give Turns the options")
+        if not (possible := turns.action_mask.any(1)).all():
+            raise no_legal_action(int(possible.argmin()))
+        if turns.options != self._options:
+            self._books = [
+                _Book(side, policy)
+                for game in games_of(turns.options)
+                for side, policy in zip(game.sides, self._solution(game), strict=True)
+            ]
+            self._options = turns.options
+        chances = np.zeros((len(turns), ACTIONS))
+        for book in self._books:
+            book.look_up(turns.observation, chances)
+        totals = chances.sum(1, keepdims=True)
+        if not totals.all():
+            raise DackelError(f"row {totals.argmin()} cannot occur in the game of turns.options")
+        chances /= totals
+        return chances
+
+    def _solution(self, game: Game) -> list[Array]:
+        tolerance = self._tolerance or (1e-3 if game.information_states > _MANY_STATES else 1e-4)
+        subject = ENV_ID, _SOLVER_VERSION, game.options.model_dump(exclude={"preset"}), game.seats
+        name = hashlib.sha256(repr((subject, tolerance)).encode()).hexdigest()[:32]
+        path = Path(platformdirs.user_cache_dir("dackel-drauf"), "nash", f"{name}.npz")
+        # The cache is disposable: whatever is wrong with it, the game is solved again.
+        with suppress(Exception), np.load(path) as stored:
+            return [stored[f"arr_{side.role}"] for side in game.sides]
+        policies = [policy.astype(np.float32) for policy in _solve_in_sight(game, tolerance)]
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as file:
+                np.savez(file, *policies)
+        return policies
+
+
+def _solve_in_sight(game: Game, tolerance: float) -> list[Array]:
+    title = f"solving {game.information_states:,} information states"
+    with progress_bar(title, 100, "%", visible=True) as show:
+
+        def report(iteration: int, exploitability: float) -> None:
+            # It falls about as the square of the iterations.
+            done = 100 * math.sqrt(tolerance / max(exploitability, tolerance))
+            show(done, f"iteration {iteration}, exploitability {exploitability:.2g}")
+
+        return solve(game, tolerance, report)
+
+
+class _Book:
+    """One role's policy, by observation."""
+
+    def __init__(self, side: Side, policy: Array) -> None:
+        self._side, self._policy = side, policy
+        self._decisions, self._recalls = _Index(side.views), _Index(side.recalls)
+
+    def look_up(self, observations: Array, chances: Array) -> None:
+        """Fill the rows that are this role's."""
+        rows = np.flatnonzero(view(observations)["start_seat"] == self._side.role)
+        observations = observations[rows]
+        recalled = view(observations)["dice_recalled"][:, : self._side.recalls.shape[1]]
+        recalls = self._recalls.find(recalled)
+        recalled[:] = 0
+        decisions = self._decisions.find(observations)
+        found = (recalls != NOBODY) & (decisions != NOBODY)
+        rows, recalls, decisions = rows[found], recalls[found], decisions[found]
+        masks = self._side.masks[decisions]
+        which, actions = np.nonzero(masks)
+        moves = self._side.links.first_move[decisions][which] + masks.cumsum(1)[masks] - 1
+        chances[rows[which], actions] = self._policy[moves, recalls[which]]
+
+
+class _Index:
+    """Finds rows of bytes among known ones."""
+
+    def __init__(self, rows: Array) -> None:
+        self._keys = _as_keys(rows)
+        self._order = self._keys.argsort()
+
+    def find(self, rows: Array) -> Array:
+        keys = _as_keys(rows)
+        nearest = self._order.take(self._keys.searchsorted(keys, sorter=self._order), mode="clip")
+        return np.where(self._keys[nearest] == keys, nearest, NOBODY)
+
+
+def _as_keys(rows: Array) -> Array:
+    return np.ascontiguousarray(rows).view(f"S{rows.shape[1]}")[:, 0]

@@ -1,1 +1,0 @@
-"""Parsing a spec, loading code, and telling what an agent's content is."""

@@ -1,0 +1,154 @@
+"""Local worker processes. Each has one job at a time, so a crash costs that job alone."""
+
+import itertools
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing import connection, resource_tracker
+from typing import Any
+
+from .._code.watch import Mark
+from .worker import RAISED, READY, WARNED, Crash, pack, serve
+
+# Windows cannot wait for more pipes at once.
+_MAX_ON_WINDOWS = 61
+_POLL_SECONDS, _GOODBYE_SECONDS = 0.1, 3
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+
+class Processes:
+    def __init__(self, count: int) -> None:
+        self._count = min(count, _MAX_ON_WINDOWS) if sys.platform == "win32" else count
+        self._workers: list[_Worker] = []
+
+    def attempt(self, work: Callable[[Any], Any], jobs: Iterator[Any]) -> Iterator[tuple[Any, Any]]:
+        try:
+            yield from self._attempt(work, jobs)
+        finally:  # Nobody waits for what is still running.
+            for worker in self._workers:
+                if worker.is_busy:
+                    worker.end()
+
+    def _attempt(
+        self, work: Callable[[Any], Any], jobs: Iterator[Any]
+    ) -> Iterator[tuple[Any, Any]]:
+        finished: list[tuple[Any, Any]] = []
+        while True:
+            self._workers = [worker for worker in self._workers if not worker.pipe.closed]
+            busy = sum(worker.is_busy for worker in self._workers)
+            for job in itertools.islice(jobs, self._count - busy):
+                self._idle_worker().take(job, pack(work, job))
+            yield from finished  # Only now, so that no worker waits while a result is stored.
+            if not (running := [worker for worker in self._workers if worker.is_busy]):
+                return
+            connection.wait([worker.pipe for worker in running], _POLL_SECONDS)
+            finished = [done for worker in running if (done := worker.finished())]
+
+    def close(self) -> None:
+        """Idle workers get a moment to tidy up. The others are ended at once."""
+        try:
+            for worker in self._workers:
+                worker.end() if worker.is_busy else worker.pipe.close()
+            deadline = time.monotonic() + _GOODBYE_SECONDS
+            for worker in self._workers:
+                worker.process.join(max(deadline - time.monotonic(), 0))
+        finally:
+            for worker in self._workers:
+                worker.end()
+
+    def _idle_worker(self) -> "_Worker":
+        if all(worker.is_busy for worker in self._workers):
+            with _inherited_by_workers(is_alone := self._count == 1):
+                self._workers.append(_Worker(is_alone))
+        return next(worker for worker in self._workers if not worker.is_busy)
+
+
+class _Worker:
+    def __init__(self, is_alone: bool) -> None:
+        # Spawned, since a forked child would inherit locks from torch's and numba's threads.
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self._mark: Mark = context.RawValue(Mark)
+        self._mark.clear()
+        self.process = context.Process(target=serve, args=(theirs, self._mark, is_alone))
+        self.process.start()
+        theirs.close()
+        self.is_busy = self._is_ready = self._is_ended = False
+
+    def take(self, job: Any, payload: bytes) -> None:
+        self._job, self._payload, self.is_busy = job, payload, True
+        if self._is_ready:
+            self._send()
+
+    def finished(self) -> tuple[Any, Any] | None:
+        """The job with its result, once there is one."""
+        is_alive = self.process.is_alive()
+        while self.pipe.poll():
+            try:
+                kind, value = pickle.loads(self.pipe.recv_bytes())
+            except (EOFError, OSError):
+                self.process.join(_GOODBYE_SECONDS)
+                return self._job, self._crash()
+            if kind == READY:
+                self._is_ready = True
+                self._send()
+            elif kind == WARNED:
+                warnings.warn(value, stacklevel=1)
+            elif kind == RAISED:
+                raise value[0] from ChildProcessError(value[1])
+            else:
+                self.is_busy = False
+                return self._job, value
+        is_late = time.monotonic() > self._mark.deadline
+        return (self._job, self._crash(is_late)) if is_late or not is_alive else None
+
+    def end(self) -> None:
+        if not self._is_ended:
+            if sys.platform != "win32" and self.process.pid:
+                with suppress(OSError):
+                    os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.kill()
+            self.process.join()
+            self.pipe.close()
+            self._is_ended = True
+
+    def _send(self) -> None:
+        with suppress(OSError):  # It has died, as `finished` will find.
+            self.pipe.send_bytes(self._payload)
+
+    def _crash(self, is_late: bool = False) -> Crash:
+        who, name = self._mark.suspect, self._mark.name.decode(errors="replace")
+        self.end()
+        status = self.process.exitcode or 0
+        cause = f"exit status {status}" if status >= 0 else str(signal.strsignal(-status))
+        if not self._is_ready:
+            raise ChildProcessError(
+                f"a worker process died as it started ({cause}). A script that starts workers "
+                'needs an `if __name__ == "__main__":` guard'
+            )
+        if sys.platform != "win32" and status == -signal.SIGKILL:
+            cause += ", perhaps for want of memory"
+        return Crash(cause, who if who >= 0 else None, is_late, name)
+
+
+@contextmanager
+def _inherited_by_workers(is_alone: bool) -> Iterator[None]:
+    """Libraries size their thread pools, and Ctrl-C could strike, before our code runs there."""
+    before = {} if is_alone else {name: os.environ.get(name) for name in _THREAD_COUNTS}
+    if sys.platform != "win32":
+        resource_tracker.ensure_running()  # Its start would lift the mask.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        os.environ.update(dict.fromkeys(before, "1"))
+        yield
+    finally:
+        for name, value in before.items():
+            os.environ.pop(name) if value is None else os.environ.update({name: value})
+        if sys.platform != "win32":
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)

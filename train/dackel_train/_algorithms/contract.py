@@ -1,0 +1,33 @@
+"""What a run needs of the algorithm that it drives."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from dackel_agents._neural import Blueprint, Weights
+from dackel_env._base.arrays import Array
+
+# Arrays by section and name.
+Sections = Mapping[str, Mapping[str, Array]]
+
+
+class Algorithm(Protocol):
+    """It uses no global randomness, and touches no file."""
+
+    blueprint: Blueprint
+    steps: int
+    updates: int
+    games_played: int
+
+    def rehearse(self) -> None:
+        """Raise now what the first update would, and change nothing."""
+
+    def iterate(self) -> dict[str, float]:
+        """Play and learn once. Returns the metrics of that."""
+
+    def weights(self) -> Weights:
+        """A copy of the network's."""
+
+    def state(self) -> Sections:
+        """With the three counters, all that it takes to go on."""
+
+    def restore(self, state: Sections) -> None: ...

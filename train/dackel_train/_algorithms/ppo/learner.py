@@ -1,0 +1,229 @@
+"""PPO from top to bottom: a rollout, its advantages, and gradient steps on its minibatches."""
+
+import math
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dackel_agents._code.blame import blamed
+from dackel_agents._neural import Forward, Weights
+from dackel_agents._neural.modules import arrays_of, load_arrays
+from dackel_env import DackelError
+from dackel_env._base.arrays import Array
+
+from ..._config.choices import PAST
+from ..._config.sources import Sources
+from ..._config.streams import UPDATES, WEIGHTS, derive
+from ..._config.training import TrainConfig, at_progress
+from ..contract import Sections
+from ..limits import require_room
+from ..torch_state import device_of, seeded, threads
+from .extra_loss import ExtraLoss
+from .loss import Minibatch, Scheduled, ppo_loss
+from .magnet import Magnet
+from .model import Model
+from .optimizer import Optimizer
+from .rollouts.buffer import Selection
+from .rollouts.collector import Collector
+
+# A chance may differ by this factor between a rollout and an update, through rounding.
+_SAME_LOG_PROB = 0.01
+
+
+class Learner:
+    """All that changes during a run."""
+
+    def __init__(self, config: TrainConfig, sources: Sources) -> None:
+        self._config, ppo = config, config.ppo
+        self.blueprint, self._device = sources.blueprint(config), device_of(config)
+        self.steps = self.updates = self.games_played = 0
+        with self._seeded(WEIGHTS), threads(1):
+            self.model = self._new_model()
+            if initial := sources.initial(self.blueprint):
+                load_arrays(self.model.network, initial.weights, self.blueprint.name)
+                self._scale_inputs_by(initial.blueprint.encoder.standard)
+            hook = sources.hooks.get("ppo.extra_loss")
+            self._extra_loss = (
+                ExtraLoss(hook, self.model.network).to(self._device) if hook else None
+            )
+            self._past_self = self._new_model() if PAST in config.opponents else None
+            reference = self._new_model() if any(ppo.magnet.weight) and ppo.magnet.rate else None
+        if reference:
+            load_arrays(reference.network, self.weights(), self.blueprint.name)
+        self._magnet = Magnet(reference, ppo.magnet.rate) if any(ppo.magnet.weight) else None
+        self.pool = [self.weights()] if self._past_self else []
+        self._trained = nn.ModuleList([self.model, *filter(None, [self._extra_loss])]).eval()
+        self._parameters = dict(self.model.named_parameters())
+        self._parameters |= {k: x for k, x in self._trained.named_parameters() if k[0] != "0"}
+        self._optimizer = Optimizer(self._parameters, ppo)
+        state = self.model.checked.initial_state(1)
+        if state is not None and ppo.advantage_filter:
+            message = "ppo.advantage_filter has no effect, since a memory learns from whole games"
+            warnings.warn(message, stacklevel=2)
+        require_room(config, self.blueprint.encoder.size, 0 if state is None else state.nbytes)
+        self.collector = Collector(config, sources, self.blueprint, self.model.policy())
+
+    def weights(self) -> Weights:
+        return self.model.weights()
+
+    def iterate(self) -> dict[str, float]:
+        """One rollout and one update. Returns their metrics."""
+        rng, past = self._generator(), self._config.past
+        with self._seeded(UPDATES, self.updates):
+            self.games_played += self.collect(rng)
+            metrics = self._update(rng) if len(self.collector.buffer) else {}
+        weights_are_finite = all(each.isfinite().all() for each in self._parameters.values())
+        if not (weights_are_finite and math.isfinite(metrics.get("loss", 0))):
+            raise FloatingPointError(f"the loss is not finite after {self.steps:,} steps")
+        before = self.steps
+        self.steps, self.updates = before + len(self.collector.buffer), self.updates + 1
+        if self.pool and self.steps // past.every > before // past.every:
+            self.pool = [*self.pool, self.weights()][-past.size :]
+        if self._magnet:
+            self._magnet.follow(self.model)
+        return metrics
+
+    def collect(self, rng: np.random.Generator) -> int:
+        """Fill the buffer. Returns how many games ended."""
+        past_self: Forward | None = None
+        if self._past_self:
+            weights = self.pool[rng.integers(len(self.pool))]
+            load_arrays(self._past_self.network, weights, self.blueprint.name)
+            past_self = self._past_self.policy()
+        with threads(1):  # Torch's idle threads would spin on the cores that ours need.
+            critic = self.model.critic.compiled().values
+            return self.collector.collect(self.model.policy(), critic, past_self)
+
+    def _update(self, rng: np.random.Generator) -> dict[str, float]:
+        ppo, buffer = self._config.ppo, self.collector.buffer
+        learning_rate = at_progress(ppo.learning_rate, self.steps / self._config.steps)
+        logged: dict[str, list[Tensor]] = defaultdict(list)
+        with self._training():
+            for _ in range(ppo.epochs):
+                for selection in buffer.minibatches(ppo.minibatch, rng, ppo.advantage_filter):
+                    for name, term in self.backward(selection).items():
+                        logged[name].append(term.detach())
+                    self._optimizer.step(learning_rate)
+        variance = buffer.target[buffer.rows].var()
+        unexplained = buffer.advantage[buffer.rows].var() / variance if variance else math.nan
+        return {name: torch.stack(terms).mean().item() for name, terms in logged.items()} | {
+            "explained_variance": float(1 - unexplained),
+            "learning_rate": learning_rate,
+            "entropy_coef": self._scheduled().entropy,
+        }
+
+    def backward(self, selection: Selection) -> dict[str, Tensor]:
+        """Give the parameters the gradients of one minibatch. Returns the terms of its loss."""
+        buffer = self.collector.buffer
+        batch = Minibatch(self.model, buffer, selection)
+        reference = self._magnet.log_probs(batch, buffer, selection) if self._magnet else None
+        terms = ppo_loss(batch, self._config.ppo, self._scheduled(), reference, self._extra_loss)
+        for parameter in self._parameters.values():
+            parameter.grad = None
+        if own_code := self._own_code():
+            with blamed(f"the backward pass through {own_code}"):
+                terms["loss"].backward()
+        else:
+            terms["loss"].backward()
+        return terms
+
+    def rehearse(self) -> None:
+        """Try a researcher's own code on a rollout and one minibatch, and go back."""
+        before = self.state()
+        self._try_a_minibatch()
+        self.restore(before)
+
+    def _try_a_minibatch(self) -> None:
+        buffer, rng = self.collector.buffer, self._generator()
+        with self._seeded(UPDATES, self.updates):
+            self.collect(rng)
+            if not len(buffer):
+                return
+            selection = next(buffer.minibatches(self._config.ppo.minibatch, rng))
+            with torch.no_grad():
+                batch = Minibatch(self.model, buffer, selection)
+                again = batch.log_probs.gather(1, batch.action[:, None])[:, 0]
+            if not (again - batch.old_log_prob).abs().max() < _SAME_LOG_PROB:
+                raise DackelError(
+                    f"{self.blueprint.name} gave other logits when it was asked again; expected "
+                    "a row's result to follow from its own inputs and state alone, and "
+                    "forward_sequence to agree with forward"
+                )
+            with self._training():
+                self.backward(selection)
+        for name, parameter in self._parameters.items():
+            if parameter.grad is not None and not parameter.grad.isfinite().all():
+                raise DackelError(
+                    f"{self._own_code()} gave {name} a gradient of NaN or infinity; "
+                    "expected finite numbers"
+                )
+
+    def state(self) -> Sections:
+        standard = self.blueprint.encoder.standard
+        return {
+            **({} if standard is None else {"inputs": {"standard": standard.copy()}}),
+            **{name: arrays_of(module) for name, module in self._modules().items()},
+            **{f"past{place}": weights for place, weights in enumerate(self.pool)},
+            **self._optimizer.state(),
+            "arena": self.collector.arena.snapshot(),
+            "lanes": self.collector.snapshot(),
+        }
+
+    def restore(self, state: Sections) -> None:
+        self._scale_inputs_by(state.get("inputs", {}).get("standard"))
+        self.collector.restore(state["lanes"])
+        for name, module in self._modules().items():
+            load_arrays(module, state.get(name, {}), self.blueprint.name)
+        self._optimizer.restore(state)
+        if self.pool:
+            count = sum(name.startswith("past") for name in state)
+            self.pool = [state[f"past{place}"] for place in range(max(count, 1))]
+        self.collector.arena.restore(dict(state["arena"]))
+
+    def _scale_inputs_by(self, standard: Array | None) -> None:
+        """Weights make sense only with the scale that they learned, perhaps in another game."""
+        if (ours := self.blueprint.encoder.standard) is not None:
+            if standard is None:
+                raise DackelError("its weights learned without network.standardize")
+            ours[:] = standard
+
+    def _modules(self) -> dict[str, nn.Module]:
+        reference = self._magnet.model.network if self._magnet and self._magnet.model else None
+        modules = {"policy": self.model, "extra_loss": self._extra_loss, "magnet": reference}
+        return {name: module for name, module in modules.items() if module is not None}
+
+    def _own_code(self) -> str:
+        network = [self.blueprint.name] if self.blueprint.own_class else []
+        return " and ".join(network + ([self._extra_loss.who] if self._extra_loss else []))
+
+    def _new_model(self) -> Model:
+        config = self._config
+        return Model(self.blueprint, bool(config.ppo.dice_loss), self._device, config.threads)
+
+    def _scheduled(self) -> Scheduled:
+        ppo, progress = self._config.ppo, self.steps / self._config.steps
+        return Scheduled(
+            *(at_progress(each, progress) for each in (ppo.entropy, ppo.magnet.weight))
+        )
+
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(derive(self._config.seed, UPDATES, self.updates))
+
+    @contextmanager
+    def _seeded(self, *purpose: int) -> Iterator[None]:
+        with seeded(derive(self._config.seed, *purpose), self._device):
+            yield
+
+    @contextmanager
+    def _training(self) -> Iterator[None]:
+        self._trained.train()
+        try:
+            with threads(1 if self.model.learns_compiled else self._config.threads):
+                yield
+        finally:
+            self._trained.eval()

@@ -1,0 +1,84 @@
+"""The whole loss of PPO."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..._config.training import Ppo
+from .model import Model
+from .rollouts.buffer import Buffer, Selection
+
+
+class Minibatch:
+    """Decisions from the latest rollout, and what the network makes of them now.
+
+    `log_probs`, `value` and `context` carry gradients.
+    """
+
+    def __init__(self, model: Model, buffer: Buffer, selection: Selection) -> None:
+        self._column: Callable[[str], Tensor] = lambda name: model.tensor(
+            getattr(buffer, name), selection.rows
+        )
+        judged = model.judge(buffer, selection)
+        self.log_probs, self.chances, self.context, self.value, self.dice_guesses = judged
+        self.action, self.old_log_prob = self._column("action"), self._column("log_prob")
+        self.target, self.advantage = self._column("target"), self._column("advantage")
+        if len(self.advantage) > 1:  # A single one has no spread.
+            spread, mean = torch.std_mean(self.advantage)
+            self.advantage = (self.advantage - mean) / (spread + 1e-8)
+
+    @cached_property
+    def inputs(self) -> Tensor:
+        return self._column("inputs")
+
+    @cached_property
+    def action_mask(self) -> Tensor:
+        return self._column("action_mask")
+
+    @cached_property
+    def truths(self) -> Tensor:
+        return self._column("truths").float()
+
+
+class Scheduled(NamedTuple):
+    """The weights that change during a run."""
+
+    entropy: float
+    magnet: float
+
+
+def ppo_loss(
+    batch: Minibatch,
+    ppo: Ppo,
+    weights: Scheduled,
+    reference: Tensor | None = None,
+    extra_loss: Callable[[Minibatch], Tensor] | None = None,
+) -> dict[str, Tensor]:
+    """`loss`, its terms, and two measures of the step. `reference` has the magnet's `log_probs`."""
+    log_ratio = batch.log_probs.gather(1, batch.action[:, None])[:, 0] - batch.old_log_prob
+    ratio = log_ratio.exp()
+    clipped = ratio.clamp(1 - ppo.clip, 1 + ppo.clip)
+    policy_loss = -torch.minimum(batch.advantage * ratio, batch.advantage * clipped).mean()
+    value_loss = functional.mse_loss(batch.value, batch.target)
+    entropy = -(batch.chances * batch.log_probs).sum() / len(ratio)
+
+    loss = policy_loss + ppo.value_loss * value_loss - weights.entropy * entropy
+    terms = {"policy_gradient_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+    if reference is not None:
+        terms["magnet_kl"] = (batch.chances * (batch.log_probs - reference)).sum() / len(ratio)
+        loss = loss + weights.magnet * terms["magnet_kl"]
+    if batch.dice_guesses is not None:
+        dice_loss = functional.binary_cross_entropy_with_logits(batch.dice_guesses, batch.truths)
+        loss = loss + ppo.dice_loss * dice_loss
+    if extra_loss:
+        terms["extra_loss"] = extra_loss(batch)
+        loss = loss + terms["extra_loss"]
+
+    with torch.no_grad():
+        terms["approx_kl"] = (ratio - 1 - log_ratio).mean()
+        terms["clip_fraction"] = (ratio != clipped).float().mean()
+    return {"loss": loss} | terms

@@ -1,0 +1,108 @@
+"""A network with its critic, and what the two make of a minibatch."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dackel_agents._neural import Blueprint, Forward, Weights
+from dackel_agents._neural.modules import AnimalNetwork, Network, TorchForward, arrays_of, layer
+from dackel_env._base.arrays import Array
+
+from .compiled import CompiledPasses
+from .critic import Critic
+from .rollouts.buffer import Buffer, Selection, Sequences
+from .rollouts.critic_inputs import TRUTHS
+from .softmax import ILLEGAL
+
+
+class Judged(NamedTuple):
+    log_probs: Tensor
+    chances: Tensor
+    context: Tensor
+    value: Tensor
+    dice_guesses: Tensor | None
+
+
+def masked(logits: Tensor, action_mask: Tensor) -> Tensor:
+    return torch.where(action_mask, logits, ILLEGAL)
+
+
+class Model(nn.Module):
+    """Its first weights come from torch's global generator."""
+
+    def __init__(
+        self, blueprint: Blueprint, guesses_dice: bool, device: torch.device, threads: int
+    ) -> None:
+        super().__init__()
+        spec, self.checked, self.device = blueprint.spec, Network(blueprint, device), device
+        self.network = self.checked.module
+        self.critic = Critic(self.checked.context_size, spec.width)
+        self.guess_dice = layer(spec.animal_width, TRUTHS, 1.0) if guesses_dice else None
+        self.to(device).eval()
+        self._plays_compiled = blueprint.is_compiled and device.type == "cpu"
+        self.learns_compiled = (
+            self._plays_compiled and spec.kind == "animals" and not (spec.gru or guesses_dice)
+        )
+        if self.learns_compiled:
+            self._passes = CompiledPasses(self.network, self.critic, threads)
+
+    def weights(self) -> Weights:
+        return arrays_of(self.network)
+
+    def policy(self) -> Forward:
+        """For rollouts, until the weights change."""
+        if self._plays_compiled:
+            return self.checked.blueprint.compiled(self.weights(), np.float32)
+        return TorchForward(self.checked)
+
+    def tensor(self, column: Array, rows: Array) -> Tensor:
+        return torch.from_numpy(column.take(rows, 0)).to(self.device)
+
+    def judge(self, buffer: Buffer, selection: Selection) -> Judged:
+        rows = selection.rows
+        if self.learns_compiled:
+            return Judged(*self._passes(buffer, rows), None)
+        inputs = self.tensor(buffer.inputs, rows)
+        logits, context, guesses = self._outputs(inputs, selection.sequences)
+        value = self.critic.values(context, self.tensor(buffer.critic_inputs, rows))
+        legal = masked(logits, self.tensor(buffer.action_mask, rows))
+        return Judged(legal.log_softmax(-1), legal.softmax(-1), context, value, guesses)
+
+    def _outputs(
+        self, inputs: Tensor, sequences: Sequences | None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """A memory is worked out again, so that gradients flow back through time."""
+        network, state = self.checked, self._first_states(sequences) if sequences else None
+        steps = inputs.split(sequences.present.sum(1).tolist()) if sequences else (inputs,)
+        if isinstance(self.network, AnimalNetwork) and not network.blueprint.own_class:
+            states = []
+            for step in steps if state is not None else ():
+                states.append(state := self.network.remember(step, state[: len(step)]))  # type: ignore[index]
+            logits, context, each = self.network.judge(
+                inputs, torch.cat(states) if states else None
+            )
+            return logits, context, self.guess_dice(each) if self.guess_dice else None
+        if sequences and state is not None and network.has_sequences:
+            places = torch.from_numpy(np.flatnonzero(sequences.present)).to(self.device)
+            padded = inputs.new_zeros(sequences.present.size, inputs.shape[1])
+            padded = padded.index_copy_(0, places, inputs).unflatten(0, sequences.present.shape)
+            outputs = network.sequence(padded, state)[:2]
+            logits, context = (each.flatten(0, 1).index_select(0, places) for each in outputs)
+            return logits, context, None
+        results = []
+        for step in steps:
+            # A copy, since a module may change its state in place.
+            before = None if state is None else state[: len(step)].clone()
+            logits, context, state = network.step(step, before)
+            results.append((logits, context))
+        logits, context = (torch.cat(parts) for parts in zip(*results, strict=True))
+        return logits, context, None
+
+    def _first_states(self, sequences: Sequences) -> Tensor:
+        stored = torch.from_numpy(sequences.state).to(self.device)
+        is_new = torch.from_numpy(sequences.is_new).to(self.device)
+        initial = self.checked.initial_state(len(stored))
+        assert initial is not None
+        return torch.where(is_new.view(-1, *[1] * (stored.ndim - 1)), initial, stored)

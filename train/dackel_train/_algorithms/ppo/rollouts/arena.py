@@ -1,0 +1,106 @@
+"""The games that a run trains on: one table per pairing of options and opponent."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dackel_agents._core.table import Table
+from dackel_env import Batch
+from dackel_env._base.arrays import Array
+from dackel_env._shared import changed, spread
+
+from ...._config.choices import PAST, SELF
+from ...._config.sources import Sources
+from ...._config.training import TrainConfig
+from ...pairings import games_by_pairing
+
+
+class ArenaStep(NamedTuple):
+    rewards: Array  # games × seats
+    ended: Array
+    truncated: Array
+
+
+class Arena:
+    """Named opponents move by themselves. Unless it is self-play, the learner has seat 0."""
+
+    def __init__(self, config: TrainConfig, sources: Sources, seed: int) -> None:
+        self.tables: list[Table] = []
+        pairings = games_by_pairing(config)
+        for (options, opponent), size in pairings.items():
+            seats, is_named = options.num_players, opponent not in (SELF, PAST)
+            agents: list[Any] = [None] * seats
+            if is_named:
+                agents[1:] = sources.seated(opponent, seats, config.threads)
+            options = changed(options, reward="win") if config.shaping else options
+            batch = Batch(size, **options.model_dump())
+            self.tables.append(Table(batch, agents))
+        sizes = list(pairings.values())
+        self._edges = np.cumsum([0, *sizes])
+        self._rows = [slice(*edges) for edges in itertools.pairwise(self._edges.tolist())]
+        opponents = np.repeat([opponent for _, opponent in pairings], sizes)
+        self._self_play, self._against_past = opponents == SELF, opponents == PAST
+        self.size, self.seats = config.ppo.games, max(len(table.agents) for table in self.tables)
+        # The moves of each running game, from which a resumed run rebuilds it.
+        self._moves = np.zeros((self.size, 256), np.int8)
+        self._move_count = np.zeros(self.size, np.int64)
+        self._reset(spread(seed, self.size))
+
+    def gather(self, field: str) -> Array:
+        """One field of the tables' current steps."""
+        parts = [getattr(table.batch.current, field) for table in self.tables]
+        return np.concatenate(parts) if parts[1:] else parts[0]
+
+    def by_table(self, games: Array) -> Iterator[tuple[Batch, Array, slice]]:
+        """For ascending games: each batch with some, their rows there, and their places here."""
+        cuts = itertools.pairwise(games.searchsorted(self._edges).tolist())
+        for table, rows, (start, stop) in zip(self.tables, self._rows, cuts, strict=True):
+            if start < stop:
+                yield table.batch, games[start:stop] - rows.start, slice(start, stop)
+
+    def movers(self, seats: Array) -> tuple[Array, Array]:
+        """The games in which the learner is to move, and those in which its past self is."""
+        learner = self._self_play | (seats == 0)
+        return learner.nonzero()[0], (self._against_past & ~learner).nonzero()[0]
+
+    def step(self, actions: Array) -> ArenaStep:
+        """`actions` must be 0 where a named opponent is to move."""
+        rewards = np.zeros((self.size, self.seats))
+        ended, truncated = np.empty(self.size, bool), np.empty(self.size, bool)
+        for table, rows in zip(self.tables, self._rows, strict=True):
+            if table.agents[1] is None:
+                step = table.batch.step(actions[rows])
+            else:
+                actions[rows] += table.decide()
+                step = table.step(actions[rows])
+            rewards[rows, : len(table.agents)] = step.rewards
+            ended[rows], truncated[rows] = step.terminated | step.truncated, step.truncated
+        if self._move_count.max() == self._moves.shape[1]:
+            self._moves = np.concatenate([self._moves, np.zeros_like(self._moves)], 1)
+        self._moves[np.arange(self.size), self._move_count] = actions
+        self._move_count = np.where(ended, 0, self._move_count + 1)
+        return ArenaStep(rewards, ended, truncated)
+
+    def snapshot(self) -> dict[str, Array]:
+        """Seeds and moves, which outlast any change to the engine's own record."""
+        played = np.arange(self._moves.shape[1]) < self._move_count[:, None]
+        return {
+            "seeds": self.gather("game_seed").view(np.int64),
+            "moves": (self._moves * played)[:, : self._move_count.max() + 1],
+            "move_count": self._move_count.copy(),
+        }
+
+    def restore(self, snapshot: dict[str, Array]) -> None:
+        self._moves, self._move_count = snapshot["moves"].copy(), snapshot["move_count"]
+        self._reset(snapshot["seeds"].view(np.uint64))
+        for table, rows in zip(self.tables, self._rows, strict=True):
+            for move in range(self._move_count[rows].max()):
+                behind = self._move_count[rows] > move
+                table.decide(behind)  # Opponents with a memory see their games again.
+                table.step(self._moves[rows, move], behind)
+
+    def _reset(self, seeds: Array) -> None:
+        for table, rows in zip(self.tables, self._rows, strict=True):
+            table.reset(seeds=seeds[rows])

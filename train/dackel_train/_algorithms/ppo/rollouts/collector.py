@@ -1,0 +1,154 @@
+"""Plays a rollout: the policy moves in all games, and each seat's decisions fill the buffer."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from dackel_agents._neural import Blueprint, Forward, Memory, chances_of, sample
+from dackel_env import DackelError
+from dackel_env._base.arrays import Array
+from dackel_env._base.terms import ACTIONS
+from dackel_env._jit.ranges import in_ranges
+from dackel_env._shared import final_states, games_in
+
+from ...._config.sources import Sources
+from ...._config.streams import DEALS, derive
+from ...._config.training import TrainConfig
+from .arena import Arena
+from .buffer import Buffer
+from .critic_inputs import critic_inputs_between_rounds, read_true_table
+from .shaping import potentials
+from .trajectories import OPEN, Trajectories
+
+# From contexts and the critic's inputs to values.
+Values = Callable[[Array, Array], Array]
+
+
+class Collector:
+    """A lane is one seat of one game. `memory` has a network's state for each."""
+
+    def __init__(
+        self, config: TrainConfig, sources: Sources, blueprint: Blueprint, forward: Forward
+    ) -> None:
+        self._ppo, self._encoder = config.ppo, blueprint.encoder
+        self._shaping = sources.hooks.get("shaping")
+        # Nobody is asked to make their own code safe for threads.
+        self._threads = 1 if "inputs" in blueprint.own_code else config.threads
+        self.arena = Arena(config, sources, derive(config.seed, DEALS))
+        lanes, capacity = self.arena.size * self.arena.seats, config.ppo.games * config.ppo.rollout
+        self.trajectories = Trajectories(lanes, capacity)
+        self.buffer = Buffer(capacity, blueprint.encoder.size)
+        self.memory, self._is_first = Memory(forward, lanes), np.ones(lanes, bool)
+
+    def collect(self, policy: Forward, critic: Values, past_self: Forward | None) -> int:
+        """Returns how many games ended."""
+        ppo, arena, trajectories = self._ppo, self.arena, self.trajectories
+        trajectories.clear()
+        before = None if self.memory.states is None else self.memory.states.copy()
+        first_lanes, games_played = np.arange(arena.size) * arena.seats, 0
+        for _ in range(ppo.rollout):
+            seats, actions = arena.gather("seat"), np.zeros(arena.size, np.int64)
+            lanes, (learning, past) = first_lanes + seats, arena.movers(seats)
+            if past_self and len(past):  # Its rows of the buffer are written over.
+                actions[past] = self._decide(past_self, critic, past, lanes[past])[0]
+            if len(learning):
+                actions[learning], values = self._decide(policy, critic, learning, lanes[learning])
+                trajectories.decide(lanes[learning], values + self._potentials(learning))
+            step = arena.step(actions)
+            trajectories.pay(step.rewards.ravel())
+            if step.truncated.any():
+                trajectories.pay(ppo.gamma * self._last_values(policy, critic, step.truncated))
+            ended = step.ended.repeat(arena.seats).nonzero()[0]
+            trajectories.end(ended)
+            self._is_first[ended] = True
+            games_played += len(ended) // arena.seats
+        self.buffer.close(trajectories, *trajectories.advantages(ppo.gamma, ppo.gae_lambda), before)
+        return games_played
+
+    def _decide(
+        self, policy: Forward, critic: Values, games: Array, lanes: Array
+    ) -> tuple[Array, Array]:
+        """Fills the buffer's next rows, and returns their actions and values."""
+        buffer, start = self.buffer, self.trajectories.count
+        span, uniform = slice(start, start + len(games)), self.arena.gather("uniform")[games]
+        inputs, mask, first = buffer.inputs[span], buffer.action_mask[span], buffer.first[span]
+        critic_inputs, truths = buffer.critic_inputs[span], buffer.truths[span]
+        action, log_prob, value = buffer.action[span], buffer.log_prob[span], buffer.value[span]
+        first[:], self._is_first[lanes] = self._is_first[lanes], False
+        mask[:] = self.arena.gather("action_mask").take(games, 0)
+
+        def read(part: slice) -> None:
+            for batch, rows, places in self.arena.by_table(games[part]):
+                here = slice(part.start + places.start, part.start + places.stop)
+                observations = batch.current.observation.take(rows, 0)
+                self._encoder.encode(observations, batch.options, inputs[here])
+                read_true_table(games_in(batch), rows, critic_inputs[here], truths[here])
+
+        def choose(part: slice) -> None:
+            logits, context = self.memory.run(
+                policy, inputs[part], mask[part], lanes[part], first[part]
+            )
+            chances = chances_of(logits, mask[part])
+            action[part] = sample(chances, uniform[part])
+            log_prob[part] = np.log(chances[np.arange(len(chances)), action[part]])
+            value[part] = critic(context, critic_inputs[part])
+
+        def read_and_choose(part: slice) -> None:
+            read(part)
+            choose(part)
+
+        if policy.is_compiled:
+            in_ranges(len(games), self._threads, read_and_choose)
+        else:
+            in_ranges(len(games), self._threads, read)
+            choose(slice(len(games)))
+        return action, value
+
+    def _potentials(self, games: Array) -> Array | float:
+        """Of the seats to move."""
+        if not self._shaping:
+            return 0.0
+        result = np.empty(len(games))
+        for batch, rows, places in self.arena.by_table(games):
+            by_seat = potentials(self._shaping, batch.state()[rows], batch.options.num_players)
+            result[places] = by_seat[np.arange(len(rows)), batch.current.seat[rows]]
+        return result
+
+    def _last_values(self, policy: Forward, critic: Values, truncated: Array) -> Array:
+        """Per lane, the value of the seat's own last view where a time limit cut its game off."""
+        values = np.zeros(len(self._is_first))
+        waiting = truncated.repeat(self.arena.seats) & (self.trajectories.latest != OPEN)
+        games, all_seats = np.divmod(all_lanes := waiting.nonzero()[0], self.arena.seats)
+        for batch, rows, places in self.arena.by_table(games):
+            lanes, seats = all_lanes[places], all_seats[places]
+            views = batch.current.final_observation[rows, seats]
+            inputs = np.empty((len(views), self._encoder.size), np.float32)
+            self._encoder.encode(views, batch.options, inputs)
+            no_action = np.zeros((len(views), ACTIONS), bool)
+            _, context = self.memory.run(policy, inputs, no_action, lanes, self._is_first[lanes])
+            values[lanes] = critic(context, critic_inputs_between_rounds(views))
+            if self._shaping:
+                ended, states = final_states(batch.current)
+                by_seat = np.zeros(batch.current.rewards.shape)
+                by_seat[ended] = potentials(self._shaping, states, batch.options.num_players)
+                values[lanes] += by_seat[rows, seats]
+        return values
+
+    def snapshot(self) -> dict[str, Array]:
+        """What the lanes hold between two rollouts."""
+        states = self.memory.states
+        memory = {} if states is None else {"memory": states.copy()}
+        return {"first": self._is_first.copy()} | memory
+
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        def of_our_seats(name: str, ours: Array) -> Array:
+            """Version 1 has lanes for five seats in every game."""
+            stored, (games, seats) = snapshot[name], (self.arena.size, self.arena.seats)
+            if len(stored) % games or stored.shape[1:] != ours.shape[1:]:
+                raise DackelError("the number of games or the network differs")
+            by_game = stored.reshape(games, -1, *ours.shape[1:])
+            return by_game[:, :seats].reshape(ours.shape).copy()
+
+        self._is_first = of_our_seats("first", self._is_first)
+        if self.memory.states is not None:
+            self.memory.states = of_our_seats("memory", self.memory.states)

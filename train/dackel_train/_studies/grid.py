@@ -1,0 +1,165 @@
+"""One agent over a grid of options, rates or keywords: a tournament for each point."""
+
+import copy
+import io
+import itertools
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dackel_agents._code.hooks import digest_of
+from dackel_agents._code.text import keyword_value
+from dackel_agents._evaluation.tournament import TournamentConfig, read_entrant, run_tournaments
+from dackel_agents._output.tables import as_text, write_csv
+from dackel_env import DackelError, Options
+from dackel_env._base.files import is_scratch, locked, write_file
+from dackel_env._base.formats import Format
+
+from .._config.reader import Draft
+from .._config.yaml_data import YamlError, parse
+
+FORMAT = Format("dackel-grid", "grid")
+MAX_POINTS = 1000
+_MEASURES = ("games", "win_share", "ci95", "illegal_rate")
+
+Point = dict[str, str]
+
+
+def read_axes(texts: Sequence[str]) -> dict[str, list[str]]:
+    """From `KEY=A,B,C`. A value in brackets or braces may hold commas itself."""
+    axes: dict[str, list[str]] = {}
+    for text in texts:
+        key, _, listed = (word.strip() for word in text.partition("="))
+        values = _split(listed)
+        if not (key and all(values)):
+            raise DackelError(f"--vary {text}: expected KEY=A,B,C, such as memory.focus=20,60,100")
+        if key.lower() in map(str.lower, axes) or len(set(values)) < len(values):
+            raise DackelError(f"--vary {text}: a key or a value is given twice")
+        axes[key] = values
+    return axes
+
+
+def _split(listed: str) -> list[str]:
+    values, depth = [""], 0
+    for letter in listed:
+        depth += (letter in "[{") - (letter in "]}")
+        if letter == "," and not depth:
+            values.append("")
+        else:
+            values[-1] += letter
+    return [value.strip() for value in values]
+
+
+def play_grid(
+    draft: Draft, axes: dict[str, list[str]], out: Path, workers: int, cluster: str | None
+) -> dict[str, Any]:
+    """`draft` is a tournament of one agent and a field. Every point gets the same deals."""
+    every = itertools.islice(itertools.product(*axes.values()), MAX_POINTS + 1)
+    if len(points := [dict(zip(axes, values, strict=True)) for values in every]) > MAX_POINTS:
+        raise DackelError(f"a grid may have at most {MAX_POINTS:,} points")
+    base = draft.check(TournamentConfig)
+    plans = [(_config_at(point, draft, base), out / "points" / _folder(point)) for point in points]
+    if out.exists() and not (out / "points").is_dir() and not all(map(is_scratch, out.iterdir())):
+        raise DackelError(f"{out} exists already, and holds no grid")
+    try:
+        results = run_tournaments(plans, workers, cluster, progress=True, apart=True)
+    except DackelError as error:
+        for key in axes.keys() & Options.model_fields:
+            if f"keyword argument {key!r}" in str(error):
+                error.add_note(f"To vary the table's option, write env.{key}.")
+        raise
+    summaries = [result.summary for result in results]
+    grid = FORMAT.header | {
+        "agent": base.agents[0].name,
+        "field": results[0].names[-1],
+        "on_illegal": base.on_illegal,
+        "points": [
+            {"values": point, "even_share": 1 / summary["settings"]["env"]["num_players"]}
+            | {key: summary["agents"][0][key] if summary["agents"] else None for key in _MEASURES}
+            | {"failures": summary["failures"], "folder": str(folder)}
+            for point, summary, (_, folder) in zip(points, summaries, plans, strict=True)
+        ],
+        "warnings": sorted({warning for summary in summaries for warning in summary["warnings"]}),
+        "folder": str(out),
+    }
+    with locked(out):
+        write_csv(out / "grid.csv", _lines(grid, list(axes)))
+        write_file(out / "grid.png", _picture(grid, axes))
+        write_file(out / "grid.json", json.dumps(grid, indent=2) + "\n")
+    return grid
+
+
+def _config_at(point: Point, draft: Draft, base: TournamentConfig) -> TournamentConfig:
+    """A key under `env` is the table's. Any other is a keyword of the agent's spec."""
+    draft, entrant = copy.deepcopy(draft), base.agents[0]
+    spec = entrant.given
+    for key, value in point.items():
+        origin = f"--vary {key}={value}"
+        try:
+            if key.lower().startswith("env."):
+                draft.put(key, parse(value)[0], origin)
+            else:
+                varied = read_entrant(spec := f"{spec},{key}={value}", ("agents",))
+                named = replace(varied, name=entrant.name, is_named=True)
+                draft.put("agents", [named if entrant.is_named else varied], origin)
+        except (YamlError, DackelError) as error:
+            raise DackelError(f"{origin}: {error}") from None
+    return draft.check(TournamentConfig)
+
+
+def _folder(point: Point) -> str:
+    name = ",".join(f"{key}={value}" for key, value in point.items())
+    safe = re.sub(r"[^\w.,=+-]", "_", name)[:120]
+    return name if safe == name else f"{safe}-{digest_of(name)[:8]}"
+
+
+def _lines(grid: dict[str, Any], keys: list[str]) -> list[list[Any]]:
+    heads = ["games", "win_share", "win_share_low", "win_share_high", "illegal_rate"]
+    return [[*map(as_text, keys), *heads]] + [
+        [
+            *(value if _is_number(value) else as_text(value) for value in each["values"].values()),
+            *(each["games"], each["win_share"], *(each["ci95"] or ("", "")), each["illegal_rate"]),
+        ]
+        for each in grid["points"]
+    ]
+
+
+def _is_number(text: str) -> bool:
+    return not isinstance(keyword_value(text), str | bool)
+
+
+def _picture(grid: dict[str, Any], axes: dict[str, list[str]]) -> bytes:
+    """The first key runs along the bottom, and the others make a line for each of their values."""
+    from matplotlib import rc_context, ticker
+    from matplotlib.figure import Figure
+
+    first, *others = axes
+    is_scale = all(map(_is_number, axes[first]))
+    places = {value: float(value) if is_scale else n for n, value in enumerate(axes[first])}
+    lines: dict[str, list[dict[str, Any]]] = {}
+    for point in sorted(grid["points"], key=lambda point: places[point["values"][first]]):
+        label = ", ".join(f"{key}={point['values'][key]}" for key in others)
+        lines.setdefault(label, []).append(point)
+    with rc_context({"text.parse_math": False}):
+        plot = (figure := Figure(figsize=(7.5, 4.5), layout="constrained")).subplots()
+        for number, (label, points) in enumerate(lines.items()):
+            played = [point for point in points if point["games"]]
+            x = [places[point["values"][first]] for point in played]
+            y = [point["win_share"] for point in played]
+            errors = [[abs(p["ci95"][end] - p["win_share"]) for p in played] for end in (0, 1)]
+            style = "os^D"[number // 10 % 4] + "-" * is_scale
+            plot.errorbar(x, y, errors, fmt=style, markersize=4, capsize=3, label=label)
+        for number, even in enumerate(sorted({point["even_share"] for point in grid["points"]})):
+            plot.axhline(even, color="0.5", linestyle=":", label=None if number else "even share")
+        if not is_scale or len(places) <= 12:
+            plot.set_xticks(list(places.values()), list(places))
+        plot.set(xlabel=first, ylabel="Win share, with its 95% interval", ylim=(0, None))
+        plot.set_title(f"{grid['agent']} among copies of {grid['field']}", wrap=True)
+        plot.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+        plot.grid(alpha=0.25)
+        figure.legend(loc="outside lower center", ncols=min(3, len(lines) + 1), frameon=False)
+        figure.savefig(picture := io.BytesIO(), format="png", dpi=150)
+    return picture.getvalue()

@@ -1,0 +1,53 @@
+"""The learning curves of the benchmark's runs, and the stored ones of the shipped networks."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dackel_agents._output.tables import write_csv
+
+from ..._runs.folder import RunFolder
+
+STORED = Path(__file__).with_name("results.csv")
+_OF_A_RUN = ("network", "preset", "learning_rate", "seed")
+_MEASURED = ("steps", "seconds", "win_share")
+
+
+class Curve(NamedTuple):
+    network: str
+    preset: str
+    learning_rate: float
+    seed: int
+    rows: list[dict[str, float]]
+    """One for each evaluation."""
+
+
+def curves_of(sweep: dict[str, Any], network: str | None = None) -> Iterator[Curve]:
+    """Of a sweep's finished runs. Without a name, a network goes by its kind."""
+    for run in sweep["runs"]:
+        if run["finished"]:
+            folder = RunFolder(Path(sweep["folder"], run["run"]))
+            config, rows = folder.config(), [x for x in folder.metrics() if "win_share" in x]
+            name, rate = network or config.network.kind, config.ppo.learning_rate[0]
+            yield Curve(name, str(config.env.preset), rate, config.seed, rows)
+
+
+def stored_curves() -> list[Curve]:
+    runs = defaultdict(list)
+    for line in csv.DictReader(STORED.read_text("utf-8").splitlines()):
+        runs[tuple(line[x] for x in _OF_A_RUN)].append({x: float(line[x]) for x in _MEASURED})
+    return [
+        Curve(network, preset, float(rate), int(seed), rows)
+        for (network, preset, rate, seed), rows in runs.items()
+    ]
+
+
+def store(curves: Iterable[Curve]) -> None:
+    lines = (
+        [*curve[:-1], round(row["steps"]), row["seconds"], row["win_share"]]
+        for curve in curves
+        for row in curve.rows
+    )
+    write_csv(STORED, [[*_OF_A_RUN, *_MEASURED], *lines])

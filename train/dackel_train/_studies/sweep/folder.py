@@ -1,0 +1,93 @@
+"""Where each run of a sweep lives, and what is there already."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dackel_env import DackelError
+from dackel_env._base.files import is_scratch, write_file
+from dackel_env._base.formats import Format
+
+from ..._config.training import TrainConfig
+from ..._runs.folder import RunFolder
+from .grid import Setting
+from .names import folder_name
+
+# Version 1 has a percentile bootstrap's intervals. Nothing is read from a summary but its header.
+FORMAT = Format("dackel-sweep", "sweep", (dict,), has_env_version=False)
+SUMMARY_NAME = "sweep.json"
+
+
+class Run(NamedTuple):
+    setting: Setting
+    seed: int
+    path: Path
+
+    @property
+    def config(self) -> TrainConfig:
+        return self.setting.config.model_copy(update={"seed": self.seed})
+
+    @property
+    def folder(self) -> RunFolder:
+        return RunFolder(self.path)
+
+
+def require_sweep_or_free(path: Path) -> None:
+    """A summary that is damaged or gone is made again, if the runs show that this is a sweep."""
+    try:
+        content = json.loads((path / SUMMARY_NAME).read_bytes())
+    except (OSError, ValueError, RecursionError):
+        if path.is_dir():
+            others = {each.name for each in path.iterdir() if not is_scratch(each)}
+            if others <= {SUMMARY_NAME} or any(path.glob("*/seed-*/run.json")):
+                return
+        RunFolder(path).require_free()
+    else:
+        FORMAT.check(content, path / SUMMARY_NAME)
+
+
+def mark_as_sweep(path: Path) -> None:
+    if not (path / SUMMARY_NAME).exists():
+        write_file(path / SUMMARY_NAME, json.dumps(FORMAT.header))
+
+
+def place_runs(path: Path, settings: Sequence[Setting]) -> list[list[Run]]:
+    """The runs of each setting. A folder of another name is taken if it has the setting's config.
+
+    So folders that were named by an earlier release, or by hand, go on.
+    """
+    homes = [path / folder_name(setting.values) for setting in settings]
+    if len(set(homes)) < len(homes):
+        twice = next(home.name for home in homes if homes.count(home) > 1)
+        raise DackelError(f"grid: two settings would share the folder {twice}")
+    others = dict(_configs_in(set(path.glob("*/")) - set(homes)))
+    placed = []
+    for setting, home in zip(settings, homes, strict=True):
+        if others and not home.exists():
+            wanted = flat(setting.config)
+            home = next((other for other in others if others[other] == wanted), home)
+            others.pop(home, None)
+        placed.append([Run(setting, seed, home / f"seed-{seed}") for seed in setting.seeds])
+    return placed
+
+
+def _configs_in(homes: set[Path]) -> Iterator[tuple[Path, dict[str, Any]]]:
+    for home in sorted(homes):
+        if about := min(home.glob("seed-*/run.json"), default=None):
+            with suppress(DackelError):  # It is of a setting that has left the grid.
+                yield home, flat(RunFolder(about.parent).config())
+
+
+def flat(config: TrainConfig) -> dict[str, Any]:
+    """Every `key.path` but the seed, with its value."""
+
+    def leaves(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+        if isinstance(value, dict):
+            for key, inner in value.items():
+                yield from leaves(inner, (*keys, key))
+        else:
+            yield ".".join(keys), value
+
+    return dict(leaves(config.model_dump(mode="json", exclude={"seed"}), ()))

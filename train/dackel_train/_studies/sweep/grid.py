@@ -1,0 +1,94 @@
+"""A sweep's config, and the settings that it stands for."""
+
+import copy
+import itertools
+import math
+from collections.abc import Mapping
+from os import PathLike
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from dackel_env import DackelError
+from dackel_env._base.settings import Seed, SettingError, Settings, as_list
+
+from ..._config.key_paths import plain, reaches_into_memory
+from ..._config.reader import Draft
+from ..._config.training import TrainConfig
+from ..._runs.folder import warn_of_stored_goal
+from .names import label_of, understood
+
+MAX_RUNS = 10_000
+
+
+class SweepConfig(Settings):
+    base: Any = Field(description="a training config: a path, a shipped name, or its keys in place")
+    grid: dict[str, Annotated[tuple[Any, ...], Field(min_length=1), BeforeValidator(as_list)]] = (
+        Field(
+            default_factory=dict, description="for each `key.path` of that config, a list of values"
+        )
+    )
+    seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(as_list)] = Field(
+        description="a list of seeds; each setting is trained with every one"
+    )
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if not isinstance(self.base, str | PathLike | Mapping):
+            raise SettingError("expected a config's name, its path or its keys", ("base",))
+        if len(set(self.seeds)) < len(self.seeds):
+            raise SettingError("a seed is given twice", ("seeds",))
+        for key in self.grid:
+            if key.strip().lower() == "seed":
+                raise SettingError("list the seeds under `seeds`", ("grid", key))
+        runs = math.prod(map(len, self.grid.values())) * len(self.seeds)
+        if runs > MAX_RUNS:
+            raise SettingError(
+                f"{runs:,} runs, but a sweep may have at most {MAX_RUNS:,}", ("grid",)
+            )
+        return self
+
+
+class Setting(NamedTuple):
+    """One combination of the grid's values."""
+
+    values: dict[str, Any]
+    config: TrainConfig
+    seeds: tuple[int, ...]
+
+    @property
+    def label(self) -> str:
+        return label_of(self.values)
+
+
+def expand(draft: Draft) -> list[Setting]:
+    """Every setting, with its config checked."""
+    plan = draft.check(SweepConfig)
+    base = _base_of(plan, draft)
+    settings: dict[str, Setting] = {}
+    for places in itertools.product(*(range(len(values)) for values in plan.grid.values())):
+        chosen, changed = dict(zip(plan.grid, places, strict=True)), copy.deepcopy(base)
+        for key in sorted(chosen, key=reaches_into_memory):
+            changed.put(key, plan.grid[key][chosen[key]], *draft.origin(("grid", key, chosen[key])))
+        config = changed.check(TrainConfig)
+        warn_of_stored_goal(changed, config)
+        values = {
+            key.lower(): understood(config, key, plan.grid[key][place])
+            for key, place in chosen.items()
+        }
+        setting = Setting(values, config, plan.seeds)
+        if settings.setdefault(setting.label, setting) is not setting:
+            where = draft.origin(("grid",))[0]
+            raise DackelError(f"{where}: grid: {setting.label} is given twice".removeprefix(": "))
+    return list(settings.values())
+
+
+def _base_of(plan: SweepConfig, draft: Draft) -> Draft:
+    if isinstance(plan.base, Mapping):
+        origins = {keys[1:]: at for keys, at in draft.origins.items() if keys[:1] == ("base",)}
+        return Draft(plain(plan.base), origins=origins)
+    where, folder = draft.origin(("base",))
+    try:
+        return Draft.read(plan.base, folder)
+    except DackelError as error:
+        raise DackelError(f"{where}: base: {error}".lstrip(": ")) from None

@@ -1,0 +1,93 @@
+"""A sweep's summary, its two tables and its figure. All are made again from the runs each time."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dackel_agents._output.tables import as_text, write_csv
+from dackel_env._base.files import write_file
+
+from ..._runs.metrics import Row
+from .figure import draw_sweep
+from .folder import FORMAT, SUMMARY_NAME, Run
+from .measures import WIN_SHARE, Outcome, measures_in, measures_of, opponent_in, sum_up
+from .names import as_cell
+
+
+def report(
+    path: Path, settings: Sequence[Sequence[Run]], failures: Mapping[Path, str]
+) -> dict[str, Any]:
+    """`settings` has the runs of each setting. All that have not failed are finished."""
+    outcomes, table = [], []
+    for runs in settings:
+        metrics = {run.seed: run.folder.metrics() for run in runs if run.path not in failures}
+        table += [_row(run, metrics.get(run.seed)) for run in runs]
+        if metrics:
+            outcomes.append(sum_up(runs[0].setting, metrics))
+    columns = list(dict.fromkeys(column for row in table for column in row))
+    summary: dict[str, Any] = FORMAT.header | {
+        "folder": str(path),
+        "settings": [_entry(outcome) for outcome in outcomes],
+        "runs": [{column: row.get(column) for column in columns} for row in table],
+        "failures": [{"run": str(run), "cause": failures[run]} for run in sorted(failures)],
+    }
+    lines = (map(_safe, row.values()) for row in summary["runs"])
+    write_csv(path / "runs.csv", [columns, *lines])
+    write_csv(path / "sweep.csv", _by_setting(summary["settings"], measures_of(outcomes)))
+    if outcomes:
+        draw_sweep(path / "learning_curves.png", outcomes)
+    else:
+        (path / "learning_curves.png").unlink(missing_ok=True)
+    write_file(path / SUMMARY_NAME, json.dumps(summary, indent=2) + "\n")
+    return summary
+
+
+def _row(run: Run, metrics: list[Row] | None) -> dict[str, Any]:
+    row = {key: as_cell(value) for key, value in run.setting.values.items()}
+    row |= {"seed": run.seed, "finished": metrics is not None}
+    row["run"] = f"{run.path.parent.name}/{run.path.name}"
+    if metrics:
+        last = metrics[-1]
+        names = (name + end for name in measures_in(last) for end in ("", "_low", "_high"))
+        row |= {name: last[name] for name in names if name in last}
+    return row
+
+
+def _entry(outcome: Outcome) -> dict[str, Any]:
+    measures = {}
+    for name, (middle, low, high) in outcome.curves.items():
+        measures[name] = {
+            "opponent": opponent_in(outcome.setting.config, name),
+            "scores": outcome.scores[name][:, -1].tolist(),
+            "iqm": float(middle[-1]),
+            "ci95": None if np.isnan(low[-1]) else [float(low[-1]), float(high[-1])],
+        }
+    first = measures[WIN_SHARE]
+    return {
+        "setting": outcome.setting.label,
+        "seeds": outcome.seeds,
+        "win_shares": first["scores"],
+        "iqm": first["iqm"],
+        "ci95": first["ci95"],
+        "measures": measures,
+    }
+
+
+def _by_setting(entries: list[dict[str, Any]], measures: list[str]) -> list[list[Any]]:
+    measures = measures or [WIN_SHARE]
+    names = ["iqm" if name == WIN_SHARE else f"{name}_iqm" for name in measures]
+    lines = [["setting", "runs", *(name + end for name in names for end in ("", "_low", "_high"))]]
+    for entry in entries:
+        line: list[Any] = [as_text(entry["setting"]), len(entry["seeds"])]
+        for each in (entry["measures"].get(name, {}) for name in measures):
+            line += [each.get("iqm"), *(each.get("ci95") or (None, None))]
+        lines.append(line)
+    return lines
+
+
+def _safe(cell: object) -> object:
+    """A spreadsheet leaves JSON's brackets alone."""
+    return as_text(cell) if isinstance(cell, str) and not cell.startswith(("[", "{")) else cell

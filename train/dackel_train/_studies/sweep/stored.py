@@ -1,0 +1,95 @@
+"""Whether the runs that a sweep's folder already holds belong with the ones that it will train."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable
+from importlib import metadata
+from typing import Any
+
+from dackel_env import DackelError
+from dackel_env._base.files import locked
+
+from ..._config.reader import Draft
+from ..._config.sources import given_paths, named_in, renamed
+from ..._config.training import TrainConfig
+from ..._runs.start import mend
+from .folder import flat
+from .job import Job
+from .measures import WIN_SHARE
+
+_PACKAGE = "dackel-drauf"
+
+
+def check_stored(jobs: Iterable[Job]) -> None:
+    """Refuse a run of another config or other files, and say what cannot be checked."""
+    doubts: Counter[str] = Counter()
+    release = metadata.version(_PACKAGE)
+    for job in jobs:
+        folder = job.folder
+        if not folder.about_file.exists():
+            folder.require_free(job.config)
+            continue
+        if _has_only_moved(job):
+            with locked(job.path):
+                folder.write_config(job.config)
+        _require_same_config(job)
+        identities = folder.identities()
+        if changes := job.sources.changes_since(identities):
+            raise DackelError(
+                f"{job.path} was trained with other files: {'; '.join(changes)}. "
+                "Put them back, or choose another folder"
+            )
+        for source in job.sources.unchecked_by(identities):
+            doubts[f"cannot tell whether {source} has changed"] += 1
+        if (theirs := folder.about().get("packages", {}).get(_PACKAGE, release)) != release:
+            doubts[f"were trained by release {theirs}, and this is {release}"] += 1
+    for doubt, runs in doubts.items():
+        warnings.warn(f"{runs:,} of the sweep's stored runs {doubt}", stacklevel=4)
+
+
+def mended(job: Job) -> str | None:
+    """Make a finished run's table and curve again. Returns the cause if its scores are lost."""
+    try:
+        rows = job.folder.metrics()
+    except DackelError:
+        rows = []
+    if not rows or WIN_SHARE not in rows[-1] or rows[-1]["steps"] < job.config.steps:
+        return "it has lost its metrics; delete its folder to train it again"
+    mend(job.folder, job.config)
+    return None
+
+
+def _has_only_moved(job: Job) -> bool:
+    """Whether the run's files have the names and contents that they had, but other paths."""
+    if not given_paths(job.config) or job.folder.identities() != job.sources.identities:
+        return False
+    stored = Draft.read(job.folder.config_file).content
+    try:
+        paths = {_text_at(stored, key): text for key, text in named_in(job.config).items()}
+        if all(was == now for was, now in paths.items()):
+            return False
+        return not _differences(Draft(renamed(stored, paths)).check(TrainConfig), job.config)
+    except (DackelError, LookupError, TypeError):
+        return False  # Reading it as it is names the cause.
+
+
+def _text_at(content: Any, dotted: str) -> Any:
+    """A number is a place among opponents, which may be one, a list or a mapping."""
+    for key in dotted.split("."):
+        if key.isdecimal():
+            return content if isinstance(content, str) else list(content)[int(key)]
+        content = content[key]
+    return content
+
+
+def _differences(stored: TrainConfig, config: TrainConfig) -> list[str]:
+    was, now = (flat(each) | {"seed": each.seed} for each in (stored, config))
+    return sorted(key for key in was.keys() | now.keys() if was.get(key) != now.get(key))
+
+
+def _require_same_config(job: Job) -> None:
+    if keys := _differences(job.folder.config(), job.config):
+        raise DackelError(
+            f"{job.path} holds a run with another config, which differs in {', '.join(keys)}. "
+            "Choose another folder"
+        )
