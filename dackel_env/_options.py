@@ -146,7 +146,7 @@ def _write_memory(value: Any) -> Any:
     return value if isinstance(value, str) else value.model_dump()
 
 
-Memory = Annotated[
+MemorySetting = Annotated[
     str | Rates | tuple[str | Rates, ...],
     PlainValidator(_read_memory),
     PlainSerializer(_write_memory),
@@ -162,7 +162,7 @@ class Options(Settings):
     """
 
     num_players: SeatCount = Field(3, description="seats at the table, 2 to 5")
-    memory: Memory = Field(
+    memory: MemorySetting = Field(
         "average",
         description="a profile's name, a mapping of the four rates in percent, or a list with "
         "one of these per seat",

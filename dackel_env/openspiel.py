@@ -13,7 +13,7 @@ from ._tree.notes import NotesLayout
 from ._tree.observers import NotesObserver, ViewObserver, mask_of, rounds_of
 from ._tree.parameters import LEFT_OUT, given_in, options_from, parameters_from
 from ._tree.resampling import history_for
-from ._tree.rules import LEAD_VALUE, Table
+from ._tree.rules import LEAD_VALUE, Position
 
 try:
     import pyspiel
@@ -82,7 +82,7 @@ class DraufGame(pyspiel.Game):  # type: ignore[misc]
         super().__init__(_game_type(is_shaped), info, given_in(parameters or {}))
         items = options.hand_size + options.dice
         self._most_chance_nodes = layout.rounds * (seats * items * (options.max_look + 1) + 1)
-        self._new_table = Table(options)
+        self._new_table = Position(options)
 
     def new_initial_state(self) -> "DraufState":
         return DraufState(self, self._new_table.copy())
@@ -105,7 +105,7 @@ class DraufGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class DraufState(pyspiel.State):  # type: ignore[misc]
-    def __init__(self, game: DraufGame, table: Table) -> None:
+    def __init__(self, game: DraufGame, table: Position) -> None:
         super().__init__(game)
         self.table = table
 

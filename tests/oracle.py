@@ -2,7 +2,7 @@
 
 from dackel_env import Options
 from dackel_env._tree.chance import UNNOTICED, Kind, outcome_of
-from dackel_env._tree.rules import Table
+from dackel_env._tree.rules import Position
 
 MASK = 2**64 - 1
 GOLDEN = 0x9E3779B97F4A7C15
@@ -48,7 +48,7 @@ class Oracle:
     """Gives each event of `table` the outcome that the engine's game of this seed has."""
 
     def __init__(self, seed, **options):
-        self.seed, self.table = seed, Table(Options(**options))
+        self.seed, self.table = seed, Position(Options(**options))
         self.rates = [PROFILES[name] for name in options["memory"]]
         self.animals = options.get("animals", 9)
         self.faces = self.table.options.dice_faces if "dice" in options else FACES

@@ -68,7 +68,7 @@ def drawn_from(pile: Cards, count: int) -> Odds:
 
 
 @functools.lru_cache(maxsize=4096)
-def together(items: tuple[Odds, ...], is_ordered: bool) -> Odds:
+def joint(items: tuple[Odds, ...], is_ordered: bool) -> Odds:
     """The outcomes for items that are independent of each other."""
     chances: dict[int, float] = {}
     for labelled in itertools.product(*items):

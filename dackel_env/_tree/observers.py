@@ -11,21 +11,21 @@ from .._observation import VIEW_HIGH, features
 from .._options import Options
 from .._text.position import describe
 from .notes import Notes, NotesLayout, notes_text
-from .rules import Table
+from .rules import Position
 from .view import observe
 
 
 class AtTable(Protocol):
-    table: Table
+    table: Position
 
 
-def mask_of(table: Table, seat: int) -> Array:
+def mask_of(table: Position, seat: int) -> Array:
     mask = np.zeros(ACTIONS, bool)
     mask[table.legal_actions()] = seat == table.turn
     return mask
 
 
-def rounds_of(table: Table, seat: int) -> tuple[Notes, ...]:
+def rounds_of(table: Position, seat: int) -> tuple[Notes, ...]:
     return *table.players[seat].earlier_notes, table.players[seat].notes
 
 

@@ -8,7 +8,7 @@ from .._options import Options
 from .chance import UNNOTICED, Event, Kind, outcome_of, without
 from .guesses import Guesser
 from .notes import HIDDEN, Notes
-from .rules import Table
+from .rules import Position
 
 
 def history_for(
@@ -25,7 +25,7 @@ class _Replay:
     def __init__(
         self, options: Options, me: int, rounds: Sequence[Notes], rng: Random, swaps: int
     ) -> None:
-        self._table, self._me, self._rounds, self._rng = Table(options), me, rounds, rng
+        self._table, self._me, self._rounds, self._rng = Position(options), me, rounds, rng
         guesser = Guesser(options, me, rounds, rng, swaps)
         self._piles = [guesser.pile(seat) for seat in range(options.num_players)]
         self._special_pile = guesser.special_pile()

@@ -29,8 +29,8 @@ from .chance import (
     Odds,
     drawn_from,
     events,
+    joint,
     noticing,
-    together,
     without,
 )
 from .notes import HIDDEN, UNKNOWN, Look, Notes, names_of
@@ -66,7 +66,7 @@ class Card(NamedTuple):
     face_down: bool
 
 
-class Table:
+class Position:
     """A game. While there is an `event`, chance moves. Otherwise `turn` does, until it is over.
 
     The agenda lists what comes before the next decision: events, and methods to call.
@@ -86,8 +86,8 @@ class Table:
         self.hand_ticks = self.dice_ticks = self.owed = 0
         self.truncated = False
         self.rewards = self.returns = (0.0,) * options.num_players
-        self._agenda: tuple[Event | Callable[[Table], None], ...] = ()
-        self._then(Event(Kind.START, NOBODY), Table._start_round)
+        self._agenda: tuple[Event | Callable[[Position], None], ...] = ()
+        self._then(Event(Kind.START, NOBODY), Position._start_round)
 
     def __deepcopy__(self, _: Any) -> Self:
         return self.copy()
@@ -143,14 +143,14 @@ class Table:
                     noticing(animal, focus if animal in player.noticed else glance, slip, animals)
                     for animal in event.items
                 ]
-        return together(tuple(each), event.is_ordered)
+        return joint(tuple(each), event.is_ordered)
 
     def happen(self, outcome: int) -> None:
         """Give the event one of the outcomes of its `odds`."""
         self._resolve(outcome)
         self._go_on()
 
-    def _then(self, *steps: "Event | Callable[[Table], None]") -> None:
+    def _then(self, *steps: "Event | Callable[[Position], None]") -> None:
         self._agenda = steps + self._agenda
 
     def _go_on(self) -> None:
@@ -232,7 +232,7 @@ class Table:
             player.hand, player.on_top = player.on_top, ()
             missing = min(self.options.hand_size - len(player.hand), len(player.pile))
             draws += events(Kind.DRAW, player.seat, range(missing))
-        self._then(*draws, *events(Kind.ROLL, NOBODY, range(self.options.dice)), Table._tick)
+        self._then(*draws, *events(Kind.ROLL, NOBODY, range(self.options.dice)), Position._tick)
 
     def _tick(self) -> None:
         chances: list[Event] = []
@@ -247,7 +247,7 @@ class Table:
             for player in self.players:
                 player.glimpse = ()
                 chances += events(Kind.NOTICE_DICE, player.seat, player.unnoticed_dice)
-        self._then(*chances, Table._after_tick)
+        self._then(*chances, Position._after_tick)
 
     def _after_tick(self) -> None:
         if self.options.glimpse and self.phase == Phase.DICE_LOOK:
@@ -357,7 +357,7 @@ class Table:
             player.notes = player.notes._replace(failed=failed)
         self.snake, self.hand_ticks, self.dice_ticks = (), 0, 0
         lucky = failed[: len(self.shuffled_specials + self.specials_below)]
-        self._then(*(Event(Kind.DRAW_SPECIAL, seat) for seat in lucky), Table._end_round)
+        self._then(*(Event(Kind.DRAW_SPECIAL, seat) for seat in lucky), Position._end_round)
 
     def _draw_special(self, player: Player, kind: int) -> None:
         is_secret = bool(self.shuffled_specials)  # All saw the others go under the pile.

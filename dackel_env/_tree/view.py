@@ -7,10 +7,10 @@ import numpy as np
 from .._base.arrays import Array
 from .._base.terms import FACE_DOWN, KINDS, MAX_SEATS, MAX_SNAKE, Phase
 from .chance import tally
-from .rules import Card, Player, Table
+from .rules import Card, Player, Position
 
 
-def observe(table: Table, seat: int) -> Array:
+def observe(table: Position, seat: int) -> Array:
     me, seats, options, snake = (
         table.players[seat],
         table.clockwise(seat),

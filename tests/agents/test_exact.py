@@ -7,7 +7,7 @@ import pytest
 
 from dackel_agents import Turns, exploitability, load, tournament
 from dackel_agents._solver import limits, nash
-from dackel_agents._solver.game import games_of
+from dackel_agents._solver.sequence_form import games_of
 from dackel_env import Action, Batch, DackelError, Options
 from dackel_train import train
 

@@ -168,17 +168,17 @@ def test_the_callback_gets_each_row_and_the_agent_of_that_moment(tiny, tmp_path)
 def test_standardized_inputs_are_centred_and_travel_with_the_checkpoint(tiny, tmp_path):
     keys = tiny | {"network": {"kind": "mlp", "inputs": "raw", "standardize": True, "width": 8}}
     learner = learner_for(keys)
-    encoder, buffer = learner.blueprint.encoder, rollout_of(learner)
+    encoder, buffer = learner.architecture.encoder, rollout_of(learner)
     inputs = buffer.inputs[buffer.rows]
     assert abs(np.median(inputs.mean(0))) < 0.05
     assert 0.7 < np.quantile(inputs.std(0), 0.9) < 1.3
     path = train(keys, tmp_path / "run") / "checkpoint.safetensors"
-    stored = read_checkpoint(path.read_bytes(), "run").blueprint.encoder
+    stored = read_checkpoint(path.read_bytes(), "run").architecture.encoder
     np.testing.assert_array_equal(stored.standard, encoder.standard)
     # The weights keep that scale in another game, also when its run is resumed.
     hazy = keys | {"env": tiny["env"] | {"memory": "hazy"}, "init": str(path)}
     with pytest.raises(Stop):
         train(hazy, tmp_path / "hazy", callback=stop_after(1))
     content = (resume(tmp_path / "hazy") / path.name).read_bytes()
-    later = read_checkpoint(content, "hazy").blueprint.encoder
+    later = read_checkpoint(content, "hazy").architecture.encoder
     np.testing.assert_array_equal(later.standard, encoder.standard)

@@ -60,13 +60,13 @@ def test_in_training_a_state_counts_the_decisions_of_one_seat_in_one_game(tiny):
     for _ in range(3):
         buffer, expected = rollout_of(learner), []
         for row in range(collector.trajectories.count):
-            lane = collector.trajectories.lanes[row]
-            counts[lane] = 1 if buffer.first[row] else counts[lane] + 1
-            expected.append(counts[lane])
+            slot = collector.trajectories.slots[row]
+            counts[slot] = 1 if buffer.first[row] else counts[slot] + 1
+            expected.append(counts[slot])
         for selection in buffer.minibatches(64, np.random.default_rng(0)):
             context = learner.model.judge(buffer, selection).context
             assert context[:, 0].tolist() == np.array(expected)[selection.rows].tolist()
-        assert all(collector.memory.states[lane, 0] == count for lane, count in counts.items())
+        assert all(collector.memory.states[slot, 0] == count for slot, count in counts.items())
         games += buffer.first[: collector.trajectories.count].sum()
     assert games > 2 * len(counts)
 

@@ -88,7 +88,7 @@ def test_the_compiled_passes_match_torch(tiny, width, animal_width, threads, row
     for model.learns_compiled in (True, False):
         model.zero_grad()
         judged = model.judge(buffer, selection)
-        outputs = [judged.log_probs, judged.chances, judged.context, judged.value]
+        outputs = [judged.log_probs, judged.probs, judged.context, judged.value]
         generator = torch.Generator().manual_seed(1)
         sum((x * torch.randn(x.shape, generator=generator)).mean() for x in outputs).backward()
         results.append([*outputs, *gradients_of(model).values()])
@@ -100,8 +100,8 @@ def test_a_shipped_network_plays_as_its_torch_module_and_alike_in_any_batch(tiny
     stored = read_checkpoint(Spec.parse(name).read_weights(), name)
     buffer = rollout_of(learner_for(tiny))
     inputs, mask = buffer.inputs[:300], buffer.action_mask[:300]
-    compiled = stored.blueprint.for_play(stored.weights)
-    reference = TorchForward(network_with(stored.blueprint, stored.weights))
+    compiled = stored.architecture.for_play(stored.weights)
+    reference = TorchForward(network_with(stored.architecture, stored.weights))
     states = [each.initial_state(len(inputs)) for each in (compiled, reference)]
     for _ in range(2):
         before = states[0]

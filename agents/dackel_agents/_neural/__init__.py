@@ -1,7 +1,7 @@
 """Networks, their checkpoints and the agents that play them. Only `modules` needs torch."""
 
 from .agent import NeuralAgent, neural_agent
-from .architecture import Blueprint
+from .architecture import Architecture
 from .checkpoint import Checkpoint, read_checkpoint, save_checkpoint
 from .compiled import (
     POOLING,
@@ -17,7 +17,7 @@ from .compiled import (
 )
 from .derived import OF_ANIMALS, PER_ANIMAL
 from .inputs import Encoder
-from .policy import Forward, Memory, chances_of, sample, weigh
+from .policy import Forward, HiddenStates, probs_of, sample, weigh
 from .spec import INPUTS, KINDS, NetworkSpec
 from .tensors import read_tensors, save_tensors
 
@@ -29,21 +29,21 @@ __all__ = [
     "POOLING",
     "TILE",
     "Activations",
-    "Blueprint",
+    "Architecture",
     "Checkpoint",
     "Encoder",
     "Forward",
+    "HiddenStates",
     "Layers",
-    "Memory",
     "NetworkSpec",
     "NeuralAgent",
     "Weights",
     "activations_for",
-    "chances_of",
     "find_playable",
     "layers_of",
     "neural_agent",
     "packed",
+    "probs_of",
     "read_checkpoint",
     "read_tensors",
     "run_animals",

@@ -18,7 +18,7 @@ from .._core.turns import Turns, no_legal_action
 from .._output.extras import require_extra
 from .checkpoint import Checkpoint, read_checkpoint
 from .compiled import TILE
-from .policy import UNSURE, Forward, Memory, chances_of, sample, sample_if_sure
+from .policy import UNSURE, Forward, HiddenStates, probs_of, sample, sample_if_sure
 
 # Rows per pass, so that no array is large enough to be made of fresh pages.
 _CHUNK = 5 * TILE
@@ -32,17 +32,17 @@ class NeuralAgent:
     """Samples a network's policy, or with `greedy` takes its likeliest action."""
 
     def __init__(self, checkpoint: Checkpoint, name: str, greedy: bool = False) -> None:
-        blueprint = checkpoint.blueprint
+        architecture = checkpoint.architecture
         self._name, self.greedy, self._trained = name, greedy, checkpoint.options
-        self._encoder, self._forward = blueprint.encoder, _for_play(checkpoint)
-        self._memory = Memory(self._forward)
+        self._encoder, self._forward = architecture.encoder, _for_play(checkpoint)
+        self._memory = HiddenStates(self._forward)
         self._warned_of: Options | None = None
-        self._can_split, self._threads = blueprint.is_compiled and not blueprint.own_code, 1
+        self._can_split, self._threads = architecture.is_compiled and not architecture.own_code, 1
         self.has_memory = self._memory.states is not None
         self._rough: Forward | None = None
         self._has_acted = False
         if self._can_split and not (self.has_memory or greedy):
-            self._rough = blueprint.compiled(checkpoint.weights, np.float32)
+            self._rough = architecture.compiled(checkpoint.weights, np.float32)
 
     def use_threads(self, threads: int) -> None:
         """Split large batches, where the network allows it. That never changes a choice."""
@@ -77,21 +77,21 @@ class NeuralAgent:
         self._judge(self._rough, turns, slice(None), choose)
         # Only where rounding could tip a choice is the slower, precise pass needed.
         if (close := np.flatnonzero(actions == UNSURE)).size:
-            actions[close] = sample(self._chances(turns, close), turns.uniform[close])
+            actions[close] = sample(self._probs(turns, close), turns.uniform[close])
         return np.asarray(actions)
 
     def probabilities(self, turns: Turns) -> Array:
         """The policy, rows × 23. It moves the memory on, so call this or `act` once per turn."""
-        return self._chances(turns, slice(None))
+        return self._probs(turns, slice(None))
 
-    def _chances(self, turns: Turns, chosen: Array | slice) -> Array:
-        chances = turns.action_mask[chosen].astype(np.float64)
+    def _probs(self, turns: Turns, chosen: Array | slice) -> Array:
+        probs = turns.action_mask[chosen].astype(np.float64)
 
         def weigh(rows: Array, logits: Array, legal: Array) -> None:
-            chances[rows] = chances_of(logits, legal)
+            probs[rows] = probs_of(logits, legal)
 
         self._judge(self._forward, turns, chosen, weigh)
-        return chances
+        return probs
 
     def _judge(
         self,
@@ -132,14 +132,14 @@ class NeuralAgent:
 
 def _for_play(checkpoint: Checkpoint) -> Forward:
     """A forward pass in which no row depends on the rows beside it."""
-    blueprint, weights = checkpoint.blueprint, checkpoint.weights
-    if blueprint.is_compiled:
+    architecture, weights = checkpoint.architecture, checkpoint.weights
+    if architecture.is_compiled:
         # In float64, which the stored results of the shipped networks were played in.
-        return blueprint.compiled(weights, np.float64)
-    require_extra("train", blueprint.name)
+        return architecture.compiled(weights, np.float64)
+    require_extra("train", architecture.name)
     from .modules import InEqualBatches, TorchForward, network_with
 
-    return InEqualBatches(TorchForward(network_with(blueprint, weights)))
+    return InEqualBatches(TorchForward(network_with(architecture, weights)))
 
 
 def neural_agent(
@@ -155,7 +155,7 @@ def neural_agent(
     else:
         name = str(path.parent if path.name == "checkpoint.safetensors" else path)
         name = name.removeprefix(f"{Path.cwd()}/")
-    if (code := checkpoint.blueprint.own_code) and not trust:
+    if (code := checkpoint.architecture.own_code) and not trust:
         raise DackelError(
             f"{origin} carries code of its own ({', '.join(map(str, code.values()))}), which would "
             f"run with your rights. If you trust it, name it as {name},trust=true"

@@ -13,7 +13,7 @@ from .spec import NetworkSpec
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class Architecture:
     spec: NetworkSpec
     encoder: Encoder
     own_class: Hook | None = None

@@ -11,7 +11,7 @@ from dackel_env._base.formats import Content, Format
 from dackel_env._base.settings import read_as
 
 from .._code.hooks import Hook
-from .architecture import Blueprint
+from .architecture import Architecture
 from .compiled import Weights
 from .derived import DERIVED
 from .inputs import Encoder
@@ -27,20 +27,20 @@ _FORMAT = Format("checkpoint", "checkpoint", (_without_own_code,))
 
 
 class Checkpoint(NamedTuple):
-    blueprint: Blueprint
+    architecture: Architecture
     weights: Weights
     options: Options
     training: dict[str, Any]
 
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
-    blueprint, standard = checkpoint.blueprint, checkpoint.blueprint.encoder.standard
-    names = {key: str(hook) for key, hook in blueprint.own_code.items()}
+    architecture, standard = checkpoint.architecture, checkpoint.architecture.encoder.standard
+    names = {key: str(hook) for key, hook in architecture.own_code.items()}
     header = {
-        "network": blueprint.spec.model_dump(mode="json") | names,
-        "input_size": blueprint.encoder.size,
+        "network": architecture.spec.model_dump(mode="json") | names,
+        "input_size": architecture.encoder.size,
         "standard": None if standard is None else standard.tolist(),
-        "code": {key: hook.to_json() for key, hook in blueprint.own_code.items()},
+        "code": {key: hook.to_json() for key, hook in architecture.own_code.items()},
         "options": checkpoint.options.model_dump(mode="json"),
         "training": checkpoint.training,
     }
@@ -67,4 +67,4 @@ def read_checkpoint(content: bytes, origin: str) -> Checkpoint:
     # A researcher's own network may well hold infinities, as in the mask of an attention.
     if not own_class and not all(np.isfinite(each).all() for each in weights.values()):
         raise DackelError(f"{origin} is damaged: it holds weights that are not finite")
-    return Checkpoint(Blueprint(spec, encoder, own_class), weights, options, training)
+    return Checkpoint(Architecture(spec, encoder, own_class), weights, options, training)

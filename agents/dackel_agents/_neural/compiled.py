@@ -29,7 +29,7 @@ from .spec import NetworkSpec
 
 # Rows that pass through all layers together, so that they stay in the cache.
 TILE = 48
-# The animals' sum counts a third.
+# Scales the sum over the nine animals by 1 / √9, which keeps it about as large as one of them.
 POOLING = 3 / ANIMALS
 
 # The bytes of a cache line, and an animal's share of the lines that a tile's inputs fill.

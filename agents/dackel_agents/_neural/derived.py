@@ -30,7 +30,7 @@ from dackel_env._jit.intrinsics import clear, put, record_at
 from dackel_env._jit.lanes import Lanes, at_least, lanes, largest, new_table, store_by_animal, where
 
 from .._scripted.base import material_for
-from .._scripted.reading import Reading, Tells, cards_laid, chance_safe, read_table
+from .._scripted.reading import OpponentModel, Reading, cards_laid, chance_safe, read_table
 
 PER_ANIMAL, OF_ROUND, OF_ME, PER_OPPONENT = 16, 21, 19, 9
 OF_TABLE = OF_ROUND + OF_ME + PER_OPPONENT * (MAX_SEATS - 1)
@@ -39,7 +39,7 @@ TO_REMEMBER = 3
 OF_ANIMALS = ANIMALS * PER_ANIMAL
 DERIVED = OF_ANIMALS + OF_TABLE
 
-_TELLS = Tells(bluff=0.38, spare=0.12, overlook=0.65)
+_TELLS = OpponentModel(bluff=0.38, spare=0.12, overlook=0.65)
 
 
 def derive(observations: Array, options: Options | None, inputs: Array) -> None:

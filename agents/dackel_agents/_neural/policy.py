@@ -30,7 +30,7 @@ class Forward(Protocol):
         """The logits, the context and the next state. An illegal action's logit may be any."""
 
 
-class Memory:
+class HiddenStates:
     """A network's state for each slot, which is one seat of one game."""
 
     def __init__(self, forward: Forward, slots: int = 1) -> None:
@@ -55,20 +55,20 @@ class Memory:
         return logits, context
 
 
-def chances_of(logits: Array, mask: Array) -> Array:
+def probs_of(logits: Array, mask: Array) -> Array:
     """The softmax over the legal actions, in float64."""
-    chances = np.empty(mask.shape)
-    if (row := _softmax(logits, mask, chances)) != NOBODY:
+    probs = np.empty(mask.shape)
+    if (row := _softmax(logits, mask, probs)) != NOBODY:
         if not mask[row].any():
             raise no_legal_action(row)
         raise FloatingPointError("the policy is not finite")
-    return chances
+    return probs
 
 
-def sample(chances: Array, uniform: Array) -> Array:
+def sample(probs: Array, uniform: Array) -> Array:
     """One action per row, by the inverse of the distribution. It is never one of chance 0."""
-    actions = np.empty(len(chances), np.int64)
-    _sample(chances, uniform, actions)
+    actions = np.empty(len(probs), np.int64)
+    _sample(probs, uniform, actions)
     return actions
 
 
@@ -80,7 +80,7 @@ def sample_if_sure(logits: Array, mask: Array, uniform: Array, doubt: float) -> 
 
 
 @compiled
-def weigh(logits: Array, mask: Array, chances: Array) -> tuple[float, float]:
+def weigh(logits: Array, mask: Array, probs: Array) -> tuple[float, float]:
     """Write one row's legal chances. Returns the highest logit, and 1 over its chance."""
     highest, total, legal = -np.inf, 0.0, as_bits(mask, ACTIONS)
     rest = legal
@@ -88,46 +88,46 @@ def weigh(logits: Array, mask: Array, chances: Array) -> tuple[float, float]:
         highest, rest = max(highest, logits[lowest_bit(rest)]), rest & (rest - 1)
     while legal:
         action, legal = lowest_bit(legal), legal & (legal - 1)
-        chances[action] = math.exp(logits[action] - highest)
-        total += chances[action]
-    divisor = chances.dtype.type(total)
+        probs[action] = math.exp(logits[action] - highest)
+        total += probs[action]
+    divisor = probs.dtype.type(total)
     for action in range(ACTIONS):
-        chances[action] /= divisor
+        probs[action] /= divisor
     return highest, total
 
 
 @kernel
-def _softmax(logits: Array, mask: Array, chances: Array) -> int:
+def _softmax(logits: Array, mask: Array, probs: Array) -> int:
     """Returns the first row that has no distribution, or NOBODY."""
-    clear(chances)
+    clear(probs)
     for row in range(len(logits)):
-        if not weigh(logits[row], mask[row], chances[row])[1] >= 1:
+        if not weigh(logits[row], mask[row], probs[row])[1] >= 1:
             return row
     return NOBODY
 
 
 @kernel
 def _sample_if_sure(
-    logits: Array, mask: Array, uniform: Array, doubt: float, chances: Array, actions: Array
+    logits: Array, mask: Array, uniform: Array, doubt: float, probs: Array, actions: Array
 ) -> None:
     for row in range(len(logits)):
-        clear(chances)
-        weigh(logits[row], mask[row], chances)
+        clear(probs)
+        weigh(logits[row], mask[row], probs)
         actions[row], left, legal = UNSURE, uniform[row], as_bits(mask[row], ACTIONS)
         while legal and left > doubt:
             action, legal = lowest_bit(legal), legal & (legal - 1)
-            left -= chances[action]
+            left -= probs[action]
             if left < -doubt:
                 actions[row] = action
 
 
 @kernel
-def _sample(chances: Array, uniform: Array, actions: Array) -> None:
-    for row in range(len(chances)):
+def _sample(probs: Array, uniform: Array, actions: Array) -> None:
+    for row in range(len(probs)):
         total, so_far, passed = 0.0, 0.0, 0
-        for action in range(chances.shape[1]):
-            total += chances[row, action]
-        for action in range(chances.shape[1]):
-            so_far += chances[row, action]
+        for action in range(probs.shape[1]):
+            total += probs[row, action]
+        for action in range(probs.shape[1]):
+            so_far += probs[row, action]
             passed += so_far <= uniform[row] * total
         actions[row] = passed

@@ -16,7 +16,7 @@ def write_csv(path: Path, lines: Iterable[Iterable[Any]]) -> None:
         text.detach()
 
 
-def as_text(name: str) -> str:
+def csv_text(name: str) -> str:
     """A spreadsheet would run `=...` as a formula, and turn `1e5` into a number."""
     return (
         name if name[:1].isalpha() or name.startswith(("/", "./", "../", "~", "_")) else "'" + name

@@ -14,7 +14,7 @@ RATES = ("hand", "focus", "glance", "slip")
 
 
 @dataclass(frozen=True)
-class Memory:
+class SeatMemory:
     """From `memory=hazy`, `memory.slip=20` or both. What it leaves open is the seat's own."""
 
     profile: str | None = None
@@ -25,7 +25,7 @@ class Memory:
         return ", ".join([*profile, *(f"{name} {rate}" for name, rate in self.rates)])
 
 
-def split_memory(spec: Spec) -> tuple[Spec, Memory | None]:
+def split_memory(spec: Spec) -> tuple[Spec, SeatMemory | None]:
     """The spec without its memory keywords, and the memory that they give."""
     keywords = dict(spec.keywords)
     profile = str(read_profile(str(keywords.pop("memory")))) if "memory" in keywords else None
@@ -36,10 +36,12 @@ def split_memory(spec: Spec) -> tuple[Spec, Memory | None]:
     except SettingError as error:
         raise SettingError(f"memory.{error}") from None
     rates = tuple((name, getattr(checked, name)) for name in RATES if name in given)
-    return replace(spec, keywords=keywords), Memory(profile, rates) if profile or rates else None
+    return replace(spec, keywords=keywords), SeatMemory(
+        profile, rates
+    ) if profile or rates else None
 
 
-def with_memories(options: Options, memories: Sequence[Memory | None]) -> Options:
+def with_memories(options: Options, memories: Sequence[SeatMemory | None]) -> Options:
     """The options for a table whose seats hold agents with these memories."""
     if not any(memories):
         return options

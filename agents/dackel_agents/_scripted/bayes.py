@@ -29,11 +29,11 @@ from dackel_env._jit.lanes import new_table
 
 from .._core.turns import Turns
 from .base import Tally, all_chosen, material_for
-from .reading import Reading, Tells, cards_laid, chance_safe, read_table
+from .reading import OpponentModel, Reading, cards_laid, chance_safe, read_table
 
 # These were found by an evolution strategy, in games against `racer` at 2 to 5 seats.
 
-TELLS = Tells(bluff=0.38, spare=0.12, overlook=0.65)
+TELLS = OpponentModel(bluff=0.38, spare=0.12, overlook=0.65)
 
 # Values, in cards.
 BLOCK = 0.3  # of taking a die that an opponent wanted

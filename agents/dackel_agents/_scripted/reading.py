@@ -1,7 +1,7 @@
 """Reading the table: what hands hold, what moves give away, and who is safe.
 
-`bayes` and the derived inputs each bring their own `Tells`. The method is part of the checkpoint
-format, so another one goes beside it.
+`bayes` and the derived inputs each bring their own `OpponentModel`. The method is part of the
+checkpoint format, so another one goes beside it.
 """
 
 from typing import NamedTuple
@@ -25,7 +25,7 @@ from dackel_env._jit.lanes import Lanes, at_least, at_most, lanes, new_table, st
 AHEAD = 4
 
 
-class Tells(NamedTuple):
+class OpponentModel(NamedTuple):
     """How much opponents' moves are taken to give away."""
 
     bluff: float  # how likely a card without a die is to be laid, against one that has a die
@@ -74,7 +74,7 @@ def reweigh(more_than: Array, taken: float, short: float, first: float, factor: 
 
 
 @compiled
-def read_dice(view: View, tells: Tells, material: Material, odds: Array) -> None:
+def read_dice(view: View, tells: OpponentModel, material: Material, odds: Array) -> None:
     """The odds of the dice from my recall, and from what opponents laid and kept."""
     dice_odds(view, material, AHEAD, odds)
     if view.phase == JOKERS:
@@ -115,7 +115,7 @@ def judge_snake(view: View, odds: Array, safety: Array) -> None:
 
 
 @compiled
-def read_table(view: View, tells: Tells, material: Material, safety: Array) -> Reading:
+def read_table(view: View, tells: OpponentModel, material: Material, safety: Array) -> Reading:
     """It also fills `safety`, a table with a row for each seat."""
     odds = new_table(ODDS)
     read_dice(view, tells, material, odds)

@@ -6,15 +6,17 @@ import numpy as np
 
 from dackel_env._base.arrays import Array
 
-from .game import Game
 from .passes import in_proportion, regret
+from .sequence_form import SequenceForm
 
 # The paper's exponents: how fast positive regrets, negative regrets and old policies fade.
 ALPHA, BETA, GAMMA = 1.5, 0.0, 2.0
 _CHECK_EVERY = 10
 
 
-def solve(game: Game, tolerance: float, report: Callable[[int, float], None]) -> list[Array]:
+def solve(
+    game: SequenceForm, tolerance: float, report: Callable[[int, float], None]
+) -> list[Array]:
     """A policy for each role, which together are exploitable by at most `tolerance`.
 
     `report` is called now and then, with the iterations done and the exploitability.

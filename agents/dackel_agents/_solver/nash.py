@@ -17,7 +17,7 @@ from dackel_env._base.terms import ACTIONS, ENV_ID, NOBODY
 from .._core.turns import Turns, no_legal_action
 from .._output.progress import progress_bar
 from .cfr import solve
-from .game import Game, games_of
+from .sequence_form import SequenceForm, games_of
 from .side import Side
 
 # Part of a cached solution's name. Raise it when the solver or the order of the moves changes.
@@ -41,7 +41,7 @@ class Nash:
         if self._tolerance is not None and not _TIGHTEST <= self._tolerance <= 1:
             raise DackelError(f"tolerance must be from {_TIGHTEST} to 1, not {tolerance}")
         self._options: Options | None = None
-        self._books: list[_Book] = []
+        self._books: list[_PolicyTable] = []
 
     def act(self, turns: Turns) -> Array:
         cumulative = self.probabilities(turns).cumsum(1)
@@ -56,21 +56,21 @@ class Nash:
             raise no_legal_action(int(possible.argmin()))
         if turns.options != self._options:
             self._books = [
-                _Book(side, policy)
+                _PolicyTable(side, policy)
                 for game in games_of(turns.options)
                 for side, policy in zip(game.sides, self._solution(game), strict=True)
             ]
             self._options = turns.options
-        chances = np.zeros((len(turns), ACTIONS))
+        probs = np.zeros((len(turns), ACTIONS))
         for book in self._books:
-            book.look_up(turns.observation, chances)
-        totals = chances.sum(1, keepdims=True)
+            book.look_up(turns.observation, probs)
+        totals = probs.sum(1, keepdims=True)
         if not totals.all():
             raise DackelError(f"row {totals.argmin()} cannot occur in the game of turns.options")
-        chances /= totals
-        return chances
+        probs /= totals
+        return probs
 
-    def _solution(self, game: Game) -> list[Array]:
+    def _solution(self, game: SequenceForm) -> list[Array]:
         tolerance = self._tolerance or (1e-3 if game.information_states > _MANY_STATES else 1e-4)
         subject = ENV_ID, _SOLVER_VERSION, game.options.model_dump(exclude={"preset"}), game.seats
         name = hashlib.sha256(repr((subject, tolerance)).encode()).hexdigest()[:32]
@@ -86,7 +86,7 @@ class Nash:
         return policies
 
 
-def _solve_in_sight(game: Game, tolerance: float) -> list[Array]:
+def _solve_in_sight(game: SequenceForm, tolerance: float) -> list[Array]:
     title = f"solving {game.information_states:,} information states"
     with progress_bar(title, 100, "%", visible=True) as show:
 
@@ -98,14 +98,14 @@ def _solve_in_sight(game: Game, tolerance: float) -> list[Array]:
         return solve(game, tolerance, report)
 
 
-class _Book:
+class _PolicyTable:
     """One role's policy, by observation."""
 
     def __init__(self, side: Side, policy: Array) -> None:
         self._side, self._policy = side, policy
         self._decisions, self._recalls = _Index(side.views), _Index(side.recalls)
 
-    def look_up(self, observations: Array, chances: Array) -> None:
+    def look_up(self, observations: Array, probs: Array) -> None:
         """Fill the rows that are this role's."""
         rows = np.flatnonzero(view(observations)["start_seat"] == self._side.role)
         observations = observations[rows]
@@ -118,7 +118,7 @@ class _Book:
         masks = self._side.masks[decisions]
         which, actions = np.nonzero(masks)
         moves = self._side.links.first_move[decisions][which] + masks.cumsum(1)[masks] - 1
-        chances[rows[which], actions] = self._policy[moves, recalls[which]]
+        probs[rows[which], actions] = self._policy[moves, recalls[which]]
 
 
 class _Index:

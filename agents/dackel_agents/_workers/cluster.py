@@ -98,7 +98,9 @@ def _opened(answer: tuple[str | None, bytes | None]) -> Any:
 def _errand(digests: dict[str, str | None]) -> Callable[..., Any]:
     """A local function travels by value, so the scheduler needs none of our code to pass it on."""
 
-    def errand(payload: bytes | None, dask_worker: Any = None) -> tuple[str | None, bytes | None]:
+    def remote_call(
+        payload: bytes | None, dask_worker: Any = None
+    ) -> tuple[str | None, bytes | None]:
         import importlib.util
         import pickle
 
@@ -124,7 +126,7 @@ def _errand(digests: dict[str, str | None]) -> Callable[..., Any]:
             return f"{worker} cannot load its job: {error}", None
         return None, dumps(work(job))
 
-    return errand
+    return remote_call
 
 
 @contextmanager

@@ -55,10 +55,10 @@ def open_executor(
     cluster: str | None,
     jobs: int,
     *,
-    apart: bool = False,
+    isolated: bool = False,
     libraries: Collection[str] = (),
 ) -> Iterator[Executor]:
-    """With `apart`, even a single worker is a process of its own.
+    """With `isolated`, even a single worker is a process of its own.
 
     A cluster's workers must have our code, and the same `libraries`.
     """
@@ -68,7 +68,7 @@ def open_executor(
 
         with connect(cluster, libraries) as pool:
             yield Executor(pool, shares_files=False)
-    elif workers > 1 or apart:
+    elif workers > 1 or isolated:
         with closing(Processes(max(workers, 1))) as processes:
             yield Executor(processes)
     else:

@@ -25,9 +25,9 @@ class _Pen:
         self._draw.ellipse(box, fill, INK if edge else None, 2 * _SCALE)
 
     def pair(
-        self, apart: float, y: float, wide: float, high: float, fill: str, edge: bool = True
+        self, isolated: float, y: float, wide: float, high: float, fill: str, edge: bool = True
     ) -> None:
-        for x in (50 - apart, 50 + apart):
+        for x in (50 - isolated, 50 + isolated):
             self.oval(x, y, wide, high, fill, edge)
 
     def shape(self, fill: str, *points: float, mirrored: bool = False) -> None:
@@ -38,8 +38,8 @@ class _Pen:
         for xy in _sides(points, mirrored):
             self._draw.line(xy, colour, 2 * _SCALE, "curve")
 
-    def eyes(self, apart: float, y: float) -> None:
-        self.pair(apart, y, 3.8, 4.4, INK)
+    def eyes(self, isolated: float, y: float) -> None:
+        self.pair(isolated, y, 3.8, 4.4, INK)
 
 
 def _sides(points: tuple[float, ...], mirrored: bool) -> list[list[tuple[float, float]]]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from dackel_agents._neural import Blueprint, Weights
+from dackel_agents._neural import Architecture, Weights
 from dackel_env._base.arrays import Array
 
 # Arrays by section and name.
@@ -13,7 +13,7 @@ Sections = Mapping[str, Mapping[str, Array]]
 class Algorithm(Protocol):
     """It uses no global randomness, and touches no file."""
 
-    blueprint: Blueprint
+    architecture: Architecture
     steps: int
     updates: int
     games_played: int

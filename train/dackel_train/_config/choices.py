@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 from dackel_agents._roster.in_configs import read_hook, read_spec
-from dackel_agents._roster.memory import RATES, Memory, split_memory, with_memories
+from dackel_agents._roster.memory import RATES, SeatMemory, split_memory, with_memories
 from dackel_agents._roster.spec import Spec
 from dackel_env import Options
 from dackel_env._base.settings import SettingError, lower_case
@@ -17,32 +17,32 @@ from dackel_env._shared import changed, read_profile
 SELF, PAST = "self", "past"
 
 
-class Located(str):
+class Reference(str):
     """A spec or a hook with its whole path, which remembers how it was given."""
 
     given: str
-    memory: Memory | None = None
+    memory: SeatMemory | None = None
     """An agent's. It is kept here since a spec can be parsed only where its files are."""
 
     @classmethod
     def of(cls, found: object, given: object) -> Self:
-        located = cls(found)
-        located.given = getattr(given, "given", str(given).strip())
-        return located
+        reference = cls(found)
+        reference.given = getattr(given, "given", str(given).strip())
+        return reference
 
 
 def agent_under(*key: str) -> Callable[[object], str]:
     def read(value: object) -> str:
         spec = read_spec(value, key)
-        located = Located.of(spec, value)
-        located.memory = without_memory(spec)[1]
-        return located
+        reference = Reference.of(spec, value)
+        reference.memory = without_memory(spec)[1]
+        return reference
 
     return read
 
 
 def hook_under(*key: str) -> Callable[[object], str]:
-    return lambda value: Located.of(read_hook(value, key), value)
+    return lambda value: Reference.of(read_hook(value, key), value)
 
 
 def opponent(value: object) -> str:
@@ -54,10 +54,10 @@ def initial_network(value: object) -> str:
     spec = read_spec(value, ("init",))
     if not spec.checkpoint:
         raise SettingError(f"{spec} is no checkpoint, run folder or shipped network")
-    return Located.of(spec, value)
+    return Reference.of(spec, value)
 
 
-def without_memory(spec: Spec) -> tuple[Spec, Memory | None]:
+def without_memory(spec: Spec) -> tuple[Spec, SeatMemory | None]:
     """A user's class keeps a keyword `memory` of its own, unless that names a profile."""
     if spec.member and "memory" in spec.keywords:
         try:
@@ -69,7 +69,7 @@ def without_memory(spec: Spec) -> tuple[Spec, Memory | None]:
 
 def against(options: Options, agent: str) -> Options:
     """The options for a table with this agent, and its memory, in all seats but 0."""
-    if isinstance(agent, Located):
+    if isinstance(agent, Reference):
         memory = agent.memory
     else:
         memory = None if agent in (SELF, PAST) else without_memory(Spec.parse(agent))[1]

@@ -8,7 +8,7 @@ from typing import Any
 from dackel_agents import Agent
 from dackel_agents._code.hooks import Hook
 from dackel_agents._code.watch import watched
-from dackel_agents._neural import Blueprint, Checkpoint, Encoder, read_checkpoint
+from dackel_agents._neural import Architecture, Checkpoint, Encoder, read_checkpoint
 from dackel_agents._roster.build import build_watched
 from dackel_agents._roster.pinned import PinnedAgent, changes
 from dackel_agents._roster.spec import Spec
@@ -56,7 +56,7 @@ class Sources:
                 else:
                     hooks[key] = read_hook(text)
                     contents = hooks[key].code.contents
-                identities[key] = {"name": _given(text), "contents": contents}
+                identities[key] = {"name": _as_written(text), "contents": contents}
             return cls(agents, hooks, init, identities)
 
         return [sources_of(config) for config in configs]
@@ -71,7 +71,7 @@ class Sources:
         """The names of the users' code that a run with these executes."""
         agents = (text for text, pin in self.agents.items() if not pin.is_built_in)
         hooks = (f"{key} {hook}" for key, hook in self.hooks.items())
-        return [*hooks, *(f"agent {_given(text)}" for text in agents)]
+        return [*hooks, *(f"agent {_as_written(text)}" for text in agents)]
 
     @property
     def libraries(self) -> set[str]:
@@ -87,26 +87,26 @@ class Sources:
     def seated(self, spec: str, seats: int, threads: int) -> list[Agent]:
         """A new agent for each seat but 0."""
         pin = self.agents[spec]
-        agents: list[Any] = [build_watched(pin, _given(spec)) for _ in range(1, seats)]
+        agents: list[Any] = [build_watched(pin, _as_written(spec)) for _ in range(1, seats)]
         if pin.weights is not None:
             for agent in agents:
                 agent.use_threads(threads)
         return agents
 
-    def blueprint(self, config: TrainConfig) -> Blueprint:
+    def architecture(self, config: TrainConfig) -> Architecture:
         inputs = self.hooks.get("network.inputs", config.network.inputs)
         encoder = Encoder.of(inputs, config.env)
         if config.network.standardize:
             encoder = encoder.standardized(config.env)
-        return Blueprint(config.network, encoder, self.hooks.get("network.kind"))
+        return Architecture(config.network, encoder, self.hooks.get("network.kind"))
 
-    def initial(self, blueprint: Blueprint) -> Checkpoint | None:
+    def initial(self, architecture: Architecture) -> Checkpoint | None:
         """What `init` names. Only its weights are used, so none of its code runs."""
         if self.init is None or self.init.weights is None:
             return None
         checkpoint = read_checkpoint(self.init.weights, str(self.init.spec.checkpoint))
-        if _shape_of(checkpoint.blueprint) != _shape_of(blueprint):
-            theirs = checkpoint.blueprint.spec.model_dump()
+        if _shape_of(checkpoint.architecture) != _shape_of(architecture):
+            theirs = checkpoint.architecture.spec.model_dump()
             raise DackelError(f"init: to start from {self.init.spec}, set network to {theirs}")
         return checkpoint
 
@@ -143,7 +143,7 @@ def as_given(config: TrainConfig, identities: Identities) -> dict[str, Any]:
 def given_paths(config: TrainConfig) -> dict[str, str]:
     """How each spec or hook with a whole path was given."""
     texts = named_in(config).values()
-    return {text: _given(text) for text in texts if "/" in text or "\\" in text}
+    return {text: _as_written(text) for text in texts if "/" in text or "\\" in text}
 
 
 def renamed(value: Any, names: dict[str, str]) -> Any:
@@ -169,12 +169,12 @@ def named_in(config: TrainConfig) -> dict[str, str]:
     return {key: text for key, text in named.items() if text and text not in (SELF, PAST)}
 
 
-def _given(text: str) -> str:
+def _as_written(text: str) -> str:
     return getattr(text, "given", text)
 
 
-def _shape_of(blueprint: Blueprint) -> dict[str, Any]:
+def _shape_of(architecture: Architecture) -> dict[str, Any]:
     """Own code may have been moved or edited, so it counts by its name."""
-    names = {key: hook.name for key, hook in blueprint.own_code.items()}
-    spec = blueprint.spec
+    names = {key: hook.name for key, hook in architecture.own_code.items()}
+    spec = architecture.spec
     return spec.model_dump() | {"options": spec.keywords} | names

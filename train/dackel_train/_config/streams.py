@@ -6,5 +6,5 @@ import numpy as np
 WEIGHTS, DEALS, UPDATES, EVALUATION, MEASUREMENT = range(5)
 
 
-def derive(seed: int, *purpose: int) -> int:
+def stream_seed(seed: int, *purpose: int) -> int:
     return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64)[0])

@@ -13,7 +13,7 @@ from dackel_env._shared import spread
 
 from .._config.choices import against
 from .._config.sources import Sources
-from .._config.streams import EVALUATION, derive
+from .._config.streams import EVALUATION, stream_seed
 from .._config.training import TrainConfig
 from .metrics import Row, win_share_columns
 
@@ -62,7 +62,7 @@ class Evaluator:
     def __call__(self, agent: Agent) -> Row:
         config, row = self._config, Row()
         for place, match in enumerate(self._matches):
-            seed = derive(config.seed, EVALUATION)
+            seed = stream_seed(config.seed, EVALUATION)
             share, interval = match.win_share(agent, config.evaluation.games, seed)
             row |= dict(zip(win_share_columns(place), (share, *interval), strict=True))
         if config.evaluation.exact:

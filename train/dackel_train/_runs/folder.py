@@ -17,7 +17,7 @@ from dackel_env import DackelError
 from dackel_env._base.files import is_scratch, write_file
 from dackel_env._base.formats import Content, Format
 
-from .._config.choices import Located
+from .._config.choices import Reference
 from .._config.reader import Draft
 from .._config.sources import Identities, Sources
 from .._config.training import TrainConfig, resolved
@@ -97,7 +97,7 @@ class RunFolder:
         except DackelError:
             if not isinstance(init := draft.content.pop("init", None), str):
                 raise
-        return draft.check(TrainConfig).model_copy(update={"init": Located.of(init, init)})
+        return draft.check(TrainConfig).model_copy(update={"init": Reference.of(init, init)})
 
     def identities(self) -> Identities:
         sources = self.about().get("sources", {})

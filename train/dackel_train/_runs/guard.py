@@ -41,7 +41,7 @@ def guarded(work: Callable[[], Result], own_code: Sequence[str], limit: float | 
     if not own_code:
         return work()
     try:
-        with open_executor(1, None, 1, apart=True) as executor, _passing_on_a_signal():
+        with open_executor(1, None, 1, isolated=True) as executor, _passing_on_a_signal():
             ((_, result),) = executor.attempt(_in_the_worker, [(work, limit)])
     finally:
         Console(stderr=True).show_cursor()  # A progress bar that is killed leaves it hidden.

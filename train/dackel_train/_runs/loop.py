@@ -26,7 +26,7 @@ from .metrics import (
 )
 from .resume import COUNTERS, Progress, read_progress, save_progress
 from .signals import deferring_signals
-from .tensorboard import Board
+from .tensorboard import TensorBoardLog
 
 # With an update's own time on top, this keeps checkpoints less than 30 seconds apart.
 CHECKPOINT_SECONDS = 15
@@ -51,9 +51,11 @@ class Run:
         self._provenance = as_given(self._config, folder.identities())
         with deferring_signals() as signals:
             fresh = [] if self._restore() else self._rows
-            with closing(Board(folder.tensorboard, [] if fresh else self._rows)) as self._board:
+            with closing(
+                TensorBoardLog(folder.tensorboard, [] if fresh else self._rows)
+            ) as self._log:
                 for row in fresh:
-                    self._board.add(row)
+                    self._log.add(row)
                 report({k: x for row in self._rows for k, x in row.items()} | self._row({}))
                 self._save()
                 while algorithm.steps < self._config.steps and not signals:
@@ -101,7 +103,7 @@ class Run:
             metrics |= self._evaluate()
         self._rows.append(row := self._row(metrics))
         append_metrics(self._folder.metrics_file, self._columns, row)
-        self._board.add(row)
+        self._log.add(row)
         if (every := config.checkpoints.every) and steps // every > before // every:
             self._folder.kept.mkdir(exist_ok=True)
             save_checkpoint(self._folder.kept_file(steps // every * every), self._checkpoint())
@@ -122,7 +124,7 @@ class Run:
 
     def _agent(self) -> NeuralAgent:
         algorithm = self._algorithm
-        checkpoint = Checkpoint(algorithm.blueprint, algorithm.weights(), self._config.env, {})
+        checkpoint = Checkpoint(algorithm.architecture, algorithm.weights(), self._config.env, {})
         agent = NeuralAgent(checkpoint, str(self._folder.path))
         agent.use_threads(self._config.threads)
         return agent
@@ -130,7 +132,7 @@ class Run:
     def _checkpoint(self) -> Checkpoint:
         algorithm = self._algorithm
         training = {"steps": algorithm.steps, "config": self._provenance}
-        return Checkpoint(algorithm.blueprint, algorithm.weights(), self._config.env, training)
+        return Checkpoint(algorithm.architecture, algorithm.weights(), self._config.env, training)
 
     def _row(self, metrics: Row) -> Row:
         algorithm = self._algorithm
@@ -147,7 +149,7 @@ class Run:
         folder, algorithm = self._folder, self._algorithm
         counters = {name: getattr(algorithm, name) for name in COUNTERS}
         seconds = time.monotonic() - self._started
-        self._board.flush()
+        self._log.flush()
         save_progress(
             folder.resume_file, Progress(counters, seconds, algorithm.state(), self._rows)
         )

@@ -10,7 +10,7 @@ from torch.utils.tensorboard import SummaryWriter
 from .metrics import Row
 
 
-class Board:
+class TensorBoardLog:
     """Earlier logs stay, so that a TensorBoard which watches them goes on to the new one."""
 
     def __init__(self, folder: Path, rows_so_far: Sequence[Row]) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from dackel_agents._code.hooks import digest_of
 from dackel_agents._code.text import keyword_value
 from dackel_agents._evaluation.tournament import TournamentConfig, read_entrant, run_tournaments
-from dackel_agents._output.tables import as_text, write_csv
+from dackel_agents._output.tables import csv_text, write_csv
 from dackel_env import DackelError, Options
 from dackel_env._base.files import is_scratch, locked, write_file
 from dackel_env._base.formats import Format
@@ -65,7 +65,7 @@ def play_grid(
     if out.exists() and not (out / "points").is_dir() and not all(map(is_scratch, out.iterdir())):
         raise DackelError(f"{out} exists already, and holds no grid")
     try:
-        results = run_tournaments(plans, workers, cluster, progress=True, apart=True)
+        results = run_tournaments(plans, workers, cluster, progress=True, isolated=True)
     except DackelError as error:
         for key in axes.keys() & Options.model_fields:
             if f"keyword argument {key!r}" in str(error):
@@ -118,9 +118,9 @@ def _folder(point: Point) -> str:
 
 def _lines(grid: dict[str, Any], keys: list[str]) -> list[list[Any]]:
     heads = ["games", "win_share", "win_share_low", "win_share_high", "illegal_rate"]
-    return [[*map(as_text, keys), *heads]] + [
+    return [[*map(csv_text, keys), *heads]] + [
         [
-            *(value if _is_number(value) else as_text(value) for value in each["values"].values()),
+            *(value if _is_number(value) else csv_text(value) for value in each["values"].values()),
             *(each["games"], each["win_share"], *(each["ci95"] or ("", "")), each["illegal_rate"]),
         ]
         for each in grid["points"]

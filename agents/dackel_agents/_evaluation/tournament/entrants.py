@@ -10,7 +10,7 @@ from dackel_env._base.errors import brief
 from dackel_env._base.settings import KeyPath, SettingError, as_list
 
 from ..._roster.in_configs import read_spec
-from ..._roster.memory import Memory, split_memory
+from ..._roster.memory import SeatMemory, split_memory
 from ..._roster.spec import Spec
 
 _NAMED = re.compile(r"([^=,:/\\]+)=(.+)", re.DOTALL)
@@ -20,7 +20,7 @@ _NAMED = re.compile(r"([^=,:/\\]+)=(.+)", re.DOTALL)
 class Entrant:
     name: str
     spec: Spec
-    memory: Memory | None = None
+    memory: SeatMemory | None = None
     given: str = ""
     """The spec as the user wrote it."""
     is_named: bool = False

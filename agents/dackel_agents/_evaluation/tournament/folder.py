@@ -14,7 +14,7 @@ from dackel_env._base.arrays import Array
 from dackel_env._base.files import is_scratch, replacing, write_file
 
 from ..._output.progress import say
-from ..._output.tables import as_text, write_csv
+from ..._output.tables import csv_text, write_csv
 from ..._roster.pinned import PinnedAgent
 from .identity import FORMAT, Verdict, compare, identity_of
 from .part import Part, Played, game_row, line_up_in
@@ -126,13 +126,13 @@ def _standings(summary: dict[str, Any]) -> Iterator[list[Any]]:
     ]
     for agent in summary["agents"]:
         yield [
-            *(as_text(agent["name"]), agent["games"], agent["win_share"], *agent["ci95"]),
+            *(csv_text(agent["name"]), agent["games"], agent["win_share"], *agent["ci95"]),
             *(agent["rating"], *(agent["rating_ci95"] or ("", "")), *(agent[key] for key in plain)),
         ]
 
 
 def _game_lines(games: Array, names: Sequence[str]) -> Iterator[Iterable[Any]]:
-    labels = [as_text(name) for name in names]
+    labels = [csv_text(name) for name in names]
     yield columns_of(games[:0], labels)
     for start in range(0, len(games), _ROWS_AT_ONCE):
         columns = columns_of(games[start : start + _ROWS_AT_ONCE], labels)

@@ -19,7 +19,7 @@ from ..._core.turns import Agent
 from ..._roster.memory import with_memories
 from ..._workers.worker import Crash
 from .lineups import LineUp, rotations
-from .players import Player, misfits_known
+from .participants import Participant, misfits_known
 
 _MOVE_COUNTS = ("decisions", "cards_laid", "specials_used")
 _DECISIONS, _CARDS_LAID, _SPECIALS_USED = range(len(_MOVE_COUNTS))
@@ -46,7 +46,7 @@ class Part:
     line_up: LineUp
     deals: range
     seeds: Array
-    players: dict[int, Player]
+    players: dict[int, Participant]
     options: Options
     recorded: int  # how many of the first deals get records
     is_lenient: bool
@@ -152,7 +152,7 @@ def _play(part: Part, seating: LineUp, agents: Sequence[Agent]) -> Played | Fail
 
 
 def _records(
-    seated: Sequence[Player], options: Options, games: Array, moves: Array, rewards: Array
+    seated: Sequence[Participant], options: Options, games: Array, moves: Array, rewards: Array
 ) -> bytes:
     if not len(moves):
         return b""

@@ -14,8 +14,8 @@ from ..._roster.pinned import PinnedAgent
 from ..._roster.spec import Spec
 from ..._workers.executor import open_executor
 from .config import TournamentConfig, entrants_of
-from .event import Event
 from .folder import TournamentFolder
+from .playing import Tournament
 from .result import TournamentResult
 
 Contestant = str | PathLike[str] | Callable[..., Agent]
@@ -74,7 +74,7 @@ def tournament(
         batch_size=batch_size,
     )
     folder = None if out is None else Path(out)
-    return run_tournament(config, workers, cluster, folder, progress, apart=workers != 1)
+    return run_tournament(config, workers, cluster, folder, progress, isolated=workers != 1)
 
 
 def run_tournament(
@@ -83,9 +83,9 @@ def run_tournament(
     cluster: str | None,
     out: Path | None,
     progress: bool,
-    apart: bool,
+    isolated: bool,
 ) -> TournamentResult:
-    return run_tournaments([(config, out)], workers, cluster, progress, apart)[0]
+    return run_tournaments([(config, out)], workers, cluster, progress, isolated)[0]
 
 
 def run_tournaments(
@@ -93,11 +93,11 @@ def run_tournaments(
     workers: int,
     cluster: str | None,
     progress: bool,
-    apart: bool,
+    isolated: bool,
 ) -> list[TournamentResult]:
     """One after another, on the same workers and with the same bytes of each agent.
 
-    With `apart`, no user's code runs in this process.
+    With `isolated`, no user's code runs in this process.
     """
     pins: list[PinnedAgent] = []
     events = []
@@ -106,21 +106,21 @@ def run_tournaments(
             raise DackelError("records need an output folder")
         if config.time_limit and cluster is not None:
             raise DackelError("a time limit needs local workers: a cluster's cannot be stopped")
-        apart |= bool(config.time_limit)
+        isolated |= bool(config.time_limit)
         own = [_pinned(entrant.spec, pins) for entrant in entrants_of(config)]
-        events.append(Event(config, own, None if out is None else TournamentFolder(out)))
-    apart &= not all(pin.is_built_in for pin in pins)
-    if (workers != 1 or apart) and cluster is None:
+        events.append(Tournament(config, own, None if out is None else TournamentFolder(out)))
+    isolated &= not all(pin.is_built_in for pin in pins)
+    if (workers != 1 or isolated) and cluster is None:
         Batch(1).reset(0)  # Compiled here, and not by every worker at once.
     libraries = {name for pin in pins for name in pin.libraries}
     jobs = max(len(event.parts) for event in events)
-    with open_executor(workers, cluster, jobs, apart=apart, libraries=libraries) as executor:
+    with open_executor(workers, cluster, jobs, isolated=isolated, libraries=libraries) as executor:
         said: set[str] = set()
         # A wrong spec is refused here, before a cluster has workers.
         with (
             nullcontext(executor)
             if cluster is None
-            else open_executor(1, None, 1, apart=apart) as local
+            else open_executor(1, None, 1, isolated=isolated) as local
         ):
             for event in events:
                 event.try_out(local)

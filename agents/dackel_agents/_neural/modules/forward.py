@@ -34,11 +34,11 @@ class TorchForward:
             for each in network.step(torch.from_numpy(inputs).to(network.device), before)
         )
         assert logits is not None and context is not None
-        if network.blueprint.own_class:
+        if network.architecture.own_class:
             for part, values in (("logits", logits), ("context", context)):
                 if not np.isfinite(values).all():
                     raise DackelError(
-                        f"{network.blueprint.name} returned NaN or infinity in its {part}; "
+                        f"{network.architecture.name} returned NaN or infinity in its {part}; "
                         "expected finite numbers"
                     )
         return logits, context, after

@@ -12,7 +12,7 @@ from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS
 
 from ..._code.blame import blamed, described
-from ..architecture import Blueprint
+from ..architecture import Architecture
 from .feedforward import AnimalNetwork, MlpNetwork
 from .recurrent import GruNetwork, LstmNetwork, TransformerNetwork
 
@@ -27,14 +27,14 @@ _FOR_ANY_INPUTS = {
 class Network:
     """A new module from a blueprint. Its first weights come from torch's global generator."""
 
-    def __init__(self, blueprint: Blueprint, device: torch.device | str = "cpu") -> None:
-        self.blueprint, self.device = blueprint, torch.device(device)
-        self.module = _build(blueprint).to(device).eval()
-        self._is_own, self._context_size = blueprint.own_class is not None, None
+    def __init__(self, architecture: Architecture, device: torch.device | str = "cpu") -> None:
+        self.architecture, self.device = architecture, torch.device(device)
+        self.module = _build(architecture).to(device).eval()
+        self._is_own, self._context_size = architecture.own_class is not None, None
         with torch.no_grad():
             state = self.initial_state(2)
             # One pass fixes the width of the context, and the shapes of lazy layers.
-            inputs = torch.full((2, blueprint.encoder.size), 0.5, device=device)
+            inputs = torch.full((2, architecture.encoder.size), 0.5, device=device)
             self._context_size = self.step(inputs, state)[1].shape[1]
         self.has_memory = state is not None
         self.has_sequences = hasattr(self.module, "forward_sequence")
@@ -45,7 +45,7 @@ class Network:
         return self._context_size
 
     def initial_state(self, rows: int) -> Tensor | None:
-        with blamed(f"{self.blueprint.name}, in initial_state,"):
+        with blamed(f"{self.architecture.name}, in initial_state,"):
             state = getattr(self.module, "initial_state", lambda _: None)(rows)
         if state is None:
             return None
@@ -66,7 +66,7 @@ class Network:
         self, method: str, call: Any, inputs: Tensor, state: Tensor | None
     ) -> tuple[Tensor, Tensor, Tensor | None]:
         rows = tuple(inputs.shape[:-1])
-        with blamed(f"{self.blueprint.name}, in {method} of inputs {tuple(inputs.shape)},"):
+        with blamed(f"{self.architecture.name}, in {method} of inputs {tuple(inputs.shape)},"):
             # What is learned from must not change if the module works in place.
             result = call(inputs.clone() if self._is_own else inputs, state)
         if not isinstance(result, tuple | list) or len(result) != 3:
@@ -90,17 +90,17 @@ class Network:
 
     def _misfit(self, where: str, value: object, expected: str) -> DackelError:
         return DackelError(
-            f"{self.blueprint.name} returned {described(value)} {where}; expected {expected}"
+            f"{self.architecture.name} returned {described(value)} {where}; expected {expected}"
         )
 
 
 def network_with(
-    blueprint: Blueprint, weights: Mapping[str, Array], device: torch.device | str = "cpu"
+    architecture: Architecture, weights: Mapping[str, Array], device: torch.device | str = "cpu"
 ) -> Network:
     with torch.random.fork_rng(devices=[]):  # The caller's randomness is left alone.
         torch.default_generator.manual_seed(0)
-        network = Network(blueprint, device)
-    load_arrays(network.module, weights, blueprint.name)
+        network = Network(architecture, device)
+    load_arrays(network.module, weights, architecture.name)
     return network
 
 
@@ -117,23 +117,23 @@ def load_arrays(module: nn.Module, arrays: Mapping[str, Array], name: str) -> No
         raise DackelError(f"the weights do not fit {name}: {cause}") from None
 
 
-def _build(blueprint: Blueprint) -> nn.Module:
-    spec, inputs = blueprint.spec, blueprint.encoder.size
+def _build(architecture: Architecture) -> nn.Module:
+    spec, inputs = architecture.spec, architecture.encoder.size
     if spec.kind == "animals":
         return AnimalNetwork(spec.width, spec.animal_width, spec.gru)
-    if not blueprint.own_class:
+    if not architecture.own_class:
         shipped: nn.Module = _FOR_ANY_INPUTS[spec.kind](inputs, spec.width, **spec.keywords)
         return shipped
-    own_class = blueprint.own_class.load()
+    own_class = architecture.own_class.load()
     arguments = ", ".join([str(inputs), *(f"{k}={v!r}" for k, v in spec.keywords.items())])
     with (
-        blamed(f"{blueprint.name}({arguments})", building=True),
-        blueprint.own_class.code.entered(),
+        blamed(f"{architecture.name}({arguments})", building=True),
+        architecture.own_class.code.entered(),
     ):
         module = own_class(inputs, **spec.keywords)
     if not isinstance(module, nn.Module):
-        raise DackelError(f"{blueprint.name} is {described(module)}; expected a torch.nn.Module")
-    with blamed(f"{blueprint.name} cannot be stored: its state_dict"):
+        raise DackelError(f"{architecture.name} is {described(module)}; expected a torch.nn.Module")
+    with blamed(f"{architecture.name} cannot be stored: its state_dict"):
         for each in module.state_dict().values():
             torch.empty(0, dtype=each.dtype).numpy()
     return module

@@ -81,7 +81,7 @@ def _seat(name: str, policy: Policy, options: Options) -> dict[str, Any]:
         column, note = "Glimpse", f"This network has no memory, so a glimpse is lost. {_BELIEF}"
     elif options.glimpse:
         column, note = "Glimpses", f"This supposes that the seat adds up its glimpses. {_BELIEF}"
-    about_policy = {"hasPolicy": bool(policy.chances), "policyNote": policy.note}
+    about_policy = {"hasPolicy": bool(policy.probs), "policyNote": policy.note}
     return {"name": name, "column": column, "mindNote": note} | about_policy
 
 
@@ -104,17 +104,17 @@ def _scene(scene: Scene) -> dict[str, Any]:
 def _moves(frame: Frame, at: int, policies: list[Policy]) -> list[tuple[str, float, bool]] | None:
     """The move that follows, the likeliest others, and the rest in one row."""
     mover = frame.table.turn
-    if mover is None or frame.turn is None or at not in policies[mover].chances:
+    if mover is None or frame.turn is None or at not in policies[mover].probs:
         return None
-    chances: Array = policies[mover].chances[at]
-    legal = sorted(np.flatnonzero(frame.turn.action_mask[0]).tolist(), key=lambda a: -chances[a])
-    likely = [a for a in legal if chances[a] >= _UNLIKELY and a != frame.next_action]
+    probs: Array = policies[mover].probs[at]
+    legal = sorted(np.flatnonzero(frame.turn.action_mask[0]).tolist(), key=lambda a: -probs[a])
+    likely = [a for a in legal if probs[a] >= _UNLIKELY and a != frame.next_action]
     listed = [a for a in (frame.next_action, *likely) if a is not None][:_MOVES_LISTED]
     rest = [action for action in legal if action not in listed]
     if len(rest) == 1:
         listed, rest = legal, []
-    rows = [(move_name(a), chances[a], a == frame.next_action) for a in legal if a in listed]
-    rows += [(f"{len(rest)} other moves", chances[rest].sum(), False)] if rest else []
+    rows = [(move_name(a), probs[a], a == frame.next_action) for a in legal if a in listed]
+    rows += [(f"{len(rest)} other moves", probs[rest].sum(), False)] if rest else []
     return rows
 
 

@@ -18,7 +18,7 @@ _NO_NETWORK = "This agent is not one of the project's networks."
 
 
 class Policy(NamedTuple):
-    chances: dict[int, Array]  # by the frame's number
+    probs: dict[int, Array]  # by the frame's number
     note: str
     is_forgetful: bool = False
 
@@ -65,5 +65,5 @@ def _played_again(pinned: PinnedAgent, digest: str | None, moves: dict[int, Fram
         if pinned.spec.file:
             note = "The record has no digest, but this checkpoint makes all of its moves."
     agent = neural_agent(weights, origin)
-    chances = {at: agent.probabilities(frame.turn)[0] for at, frame in moves.items() if frame.turn}
-    return Policy(chances, note, not agent.has_memory)
+    probs = {at: agent.probabilities(frame.turn)[0] for at, frame in moves.items() if frame.turn}
+    return Policy(probs, note, not agent.has_memory)

@@ -51,23 +51,23 @@ def back_through_critic(
     contexts: Array,
     critic_inputs: Array,
     room: Array,
-    by_value: Array,
+    grad_value: Array,
     back: Array,
     sums: CompiledCritic,
-    by_context: Array,
+    grad_context: Array,
 ) -> None:
-    """It adds to `by_context`."""
+    """It adds to `grad_context`."""
     wide = contexts.shape[1]
-    for start in range(0, len(by_value), TILE):
+    for start in range(0, len(grad_value), TILE):
         rows = slice(start, start + TILE)
-        count = len(by_value[rows])
-        hidden, by_hidden = room[start // TILE][:count], back[:count]
-        _learn(sums.value, hidden, by_value[rows])
-        _set_product(by_hidden, by_value[rows], weights.value)
-        through_relu(by_hidden, hidden)
-        _add_product(sums.hidden[:wide], contexts[rows].T, by_hidden)
-        _learn(sums.hidden[wide:], critic_inputs[rows], by_hidden)
-        _add_product(by_context[rows], by_hidden, weights.hidden[:, :wide])
+        count = len(grad_value[rows])
+        hidden, grad_hidden = room[start // TILE][:count], back[:count]
+        _learn(sums.value, hidden, grad_value[rows])
+        _set_product(grad_hidden, grad_value[rows], weights.value)
+        through_relu(grad_hidden, hidden)
+        _add_product(sums.hidden[:wide], contexts[rows].T, grad_hidden)
+        _learn(sums.hidden[wide:], critic_inputs[rows], grad_hidden)
+        _add_product(grad_context[rows], grad_hidden, weights.hidden[:, :wide])
 
 
 @kernel
@@ -77,23 +77,23 @@ def back_through_animals(
     mask: Array,
     room: Activations,
     contexts: Array,
-    by_logit: Array,
-    by_context: Array,
+    grad_logits: Array,
+    grad_context: Array,
     back: Activations,
     sums: Layers,
 ) -> None:
-    """It overwrites `by_context`."""
+    """It overwrites `grad_context`."""
     wide, playable = contexts.shape[1], back.playable
     for start in range(0, len(inputs), TILE):
         rows, size, tile = slice(start, start + TILE), min(TILE, len(inputs) - start), start // TILE
         count = find_playable(mask[rows], playable)
         cards, judged = back.cards[0][:count], back.judged[0][:count]
         offered, shift = back.offered[0][:count], back.shift[0][:size]
-        context, table, pooled = by_context[rows], back.table[0][:size], back.pooled[0][:size]
-        each, others = back.each[0][: ANIMALS * size], by_logit[rows, PASS:]
+        context, table, pooled = grad_context[rows], back.table[0][:size], back.pooled[0][:size]
+        each, others = back.each[0][: ANIMALS * size], grad_logits[rows, PASS:]
 
         for at in range(count):
-            scores, animal = by_logit[start + playable[at, 0]], playable[at, 1]
+            scores, animal = grad_logits[start + playable[at, 0]], playable[at, 1]
             cards[at, 0], cards[at, 1] = scores[animal], scores[HIDE + animal]
         _learn(sums.lay_and_hide, room.judged[tile][:count], cards)
         _set_product(judged, cards, weights.lay_and_hide)

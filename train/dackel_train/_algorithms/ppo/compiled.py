@@ -55,26 +55,26 @@ class _Share:
             column.take(rows, 0, out[: len(rows)], "clip")
             for column, out in zip(_columns(buffer), self._taken, strict=True)
         ]
-        log_probs, chances, contexts, values = self._outputs = outputs
+        log_probs, probs, contexts, values = self._outputs = outputs
         logits = self._logits[: len(rows)]
         run_animals(layers, inputs, _NO_MEMORY, mask, self._room, logits, contexts)
-        run_softmax(logits, mask, log_probs, chances)
+        run_softmax(logits, mask, log_probs, probs)
         run_critic(critic, contexts, critic_inputs, self._critic_room, values)
 
     def backward(self, weights: Layers, critic: CompiledCritic, gradients: list[Array]) -> None:
-        (inputs, mask, critic_inputs), (_, chances, contexts, _) = self._read, self._outputs
-        by_logit, by_context = self._logits[: len(mask)], self._by_context[: len(mask)]
-        by_log_prob, by_chance, by_context[:], by_value = gradients
+        (inputs, mask, critic_inputs), (_, probs, contexts, _) = self._read, self._outputs
+        grad_logits, grad_context = self._logits[: len(mask)], self._by_context[: len(mask)]
+        grad_log_probs, grad_probs, grad_context[:], grad_value = gradients
         for sums in self.sums:
             sums[:] = 0
-        back_through_softmax(chances, mask, by_log_prob, by_chance, by_logit)
+        back_through_softmax(probs, mask, grad_log_probs, grad_probs, grad_logits)
         back_through_critic(
             *(critic, contexts, critic_inputs, self._critic_room),
-            *(by_value, self._critic_back, self._critic_sums, by_context),
+            *(grad_value, self._critic_back, self._critic_sums, grad_context),
         )
         back_through_animals(
             *(weights, inputs, mask, self._room, contexts),
-            *(by_logit, by_context, self._back, self._sums),
+            *(grad_logits, grad_context, self._back, self._sums),
         )
 
 
@@ -117,17 +117,17 @@ class CompiledPasses:
         in_ranges(len(rows), self._threads, work)
         return outputs
 
-    def backward(self, by_output: list[Array]) -> list[Array]:
+    def backward(self, grad_output: list[Array]) -> list[Array]:
         """The parameters' gradients, from those of the outputs."""
 
         def work(part: slice) -> None:
-            own = [each[part] for each in by_output]
+            own = [each[part] for each in grad_output]
             self._working[part.start].backward(self._weights, self._critic_weights, own)
 
-        in_ranges(len(by_output[0]), self._threads, work)
+        in_ranges(len(grad_output[0]), self._threads, work)
         gradients = []
-        by_layer = zip(*(share.sums for share in self._working.values()), strict=True)
-        for linear, (first, *others) in zip(self._linears, by_layer, strict=True):
+        grad_layer = zip(*(share.sums for share in self._working.values()), strict=True)
+        for linear, (first, *others) in zip(self._linears, grad_layer, strict=True):
             sums = sum(others, first)
             gradients.append(sums[:-1].T.copy())
             if linear.bias is not None:
@@ -147,5 +147,5 @@ class _Operation(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(call: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        by_output = [each.contiguous().numpy().reshape(len(each), -1) for each in gradients]
-        return None, None, None, *map(torch.from_numpy, call.passes.backward(by_output))
+        grad_output = [each.contiguous().numpy().reshape(len(each), -1) for each in gradients]
+        return None, None, None, *map(torch.from_numpy, call.passes.backward(grad_output))

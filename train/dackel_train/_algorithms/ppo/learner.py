@@ -18,7 +18,7 @@ from dackel_env._base.arrays import Array
 
 from ..._config.choices import PAST
 from ..._config.sources import Sources
-from ..._config.streams import UPDATES, WEIGHTS, derive
+from ..._config.streams import UPDATES, WEIGHTS, stream_seed
 from ..._config.training import TrainConfig, at_progress
 from ..contract import Sections
 from ..limits import require_room
@@ -40,13 +40,13 @@ class Learner:
 
     def __init__(self, config: TrainConfig, sources: Sources) -> None:
         self._config, ppo = config, config.ppo
-        self.blueprint, self._device = sources.blueprint(config), device_of(config)
+        self.architecture, self._device = sources.architecture(config), device_of(config)
         self.steps = self.updates = self.games_played = 0
         with self._seeded(WEIGHTS), threads(1):
             self.model = self._new_model()
-            if initial := sources.initial(self.blueprint):
-                load_arrays(self.model.network, initial.weights, self.blueprint.name)
-                self._scale_inputs_by(initial.blueprint.encoder.standard)
+            if initial := sources.initial(self.architecture):
+                load_arrays(self.model.network, initial.weights, self.architecture.name)
+                self._scale_inputs_by(initial.architecture.encoder.standard)
             hook = sources.hooks.get("ppo.extra_loss")
             self._extra_loss = (
                 ExtraLoss(hook, self.model.network).to(self._device) if hook else None
@@ -54,7 +54,7 @@ class Learner:
             self._past_self = self._new_model() if PAST in config.opponents else None
             reference = self._new_model() if any(ppo.magnet.weight) and ppo.magnet.rate else None
         if reference:
-            load_arrays(reference.network, self.weights(), self.blueprint.name)
+            load_arrays(reference.network, self.weights(), self.architecture.name)
         self._magnet = Magnet(reference, ppo.magnet.rate) if any(ppo.magnet.weight) else None
         self.pool = [self.weights()] if self._past_self else []
         self._trained = nn.ModuleList([self.model, *filter(None, [self._extra_loss])]).eval()
@@ -65,8 +65,8 @@ class Learner:
         if state is not None and ppo.advantage_filter:
             message = "ppo.advantage_filter has no effect, since a memory learns from whole games"
             warnings.warn(message, stacklevel=2)
-        require_room(config, self.blueprint.encoder.size, 0 if state is None else state.nbytes)
-        self.collector = Collector(config, sources, self.blueprint, self.model.policy())
+        require_room(config, self.architecture.encoder.size, 0 if state is None else state.nbytes)
+        self.collector = Collector(config, sources, self.architecture, self.model.policy())
 
     def weights(self) -> Weights:
         return self.model.weights()
@@ -93,7 +93,7 @@ class Learner:
         past_self: Forward | None = None
         if self._past_self:
             weights = self.pool[rng.integers(len(self.pool))]
-            load_arrays(self._past_self.network, weights, self.blueprint.name)
+            load_arrays(self._past_self.network, weights, self.architecture.name)
             past_self = self._past_self.policy()
         with threads(1):  # Torch's idle threads would spin on the cores that ours need.
             critic = self.model.critic.compiled().values
@@ -150,7 +150,7 @@ class Learner:
                 again = batch.log_probs.gather(1, batch.action[:, None])[:, 0]
             if not (again - batch.old_log_prob).abs().max() < _SAME_LOG_PROB:
                 raise DackelError(
-                    f"{self.blueprint.name} gave other logits when it was asked again; expected "
+                    f"{self.architecture.name} gave other logits when it was asked again; expected "
                     "a row's result to follow from its own inputs and state alone, and "
                     "forward_sequence to agree with forward"
                 )
@@ -164,7 +164,7 @@ class Learner:
                 )
 
     def state(self) -> Sections:
-        standard = self.blueprint.encoder.standard
+        standard = self.architecture.encoder.standard
         return {
             **({} if standard is None else {"inputs": {"standard": standard.copy()}}),
             **{name: arrays_of(module) for name, module in self._modules().items()},
@@ -178,7 +178,7 @@ class Learner:
         self._scale_inputs_by(state.get("inputs", {}).get("standard"))
         self.collector.restore(state["lanes"])
         for name, module in self._modules().items():
-            load_arrays(module, state.get(name, {}), self.blueprint.name)
+            load_arrays(module, state.get(name, {}), self.architecture.name)
         self._optimizer.restore(state)
         if self.pool:
             count = sum(name.startswith("past") for name in state)
@@ -187,7 +187,7 @@ class Learner:
 
     def _scale_inputs_by(self, standard: Array | None) -> None:
         """Weights make sense only with the scale that they learned, perhaps in another game."""
-        if (ours := self.blueprint.encoder.standard) is not None:
+        if (ours := self.architecture.encoder.standard) is not None:
             if standard is None:
                 raise DackelError("its weights learned without network.standardize")
             ours[:] = standard
@@ -198,12 +198,12 @@ class Learner:
         return {name: module for name, module in modules.items() if module is not None}
 
     def _own_code(self) -> str:
-        network = [self.blueprint.name] if self.blueprint.own_class else []
+        network = [self.architecture.name] if self.architecture.own_class else []
         return " and ".join(network + ([self._extra_loss.who] if self._extra_loss else []))
 
     def _new_model(self) -> Model:
         config = self._config
-        return Model(self.blueprint, bool(config.ppo.dice_loss), self._device, config.threads)
+        return Model(self.architecture, bool(config.ppo.dice_loss), self._device, config.threads)
 
     def _scheduled(self) -> Scheduled:
         ppo, progress = self._config.ppo, self.steps / self._config.steps
@@ -212,11 +212,11 @@ class Learner:
         )
 
     def _generator(self) -> np.random.Generator:
-        return np.random.default_rng(derive(self._config.seed, UPDATES, self.updates))
+        return np.random.default_rng(stream_seed(self._config.seed, UPDATES, self.updates))
 
     @contextmanager
     def _seeded(self, *purpose: int) -> Iterator[None]:
-        with seeded(derive(self._config.seed, *purpose), self._device):
+        with seeded(stream_seed(self._config.seed, *purpose), self._device):
             yield
 
     @contextmanager

@@ -24,7 +24,7 @@ class Minibatch:
             getattr(buffer, name), selection.rows
         )
         judged = model.judge(buffer, selection)
-        self.log_probs, self.chances, self.context, self.value, self.dice_guesses = judged
+        self.log_probs, self.probs, self.context, self.value, self.dice_guesses = judged
         self.action, self.old_log_prob = self._column("action"), self._column("log_prob")
         self.target, self.advantage = self._column("target"), self._column("advantage")
         if len(self.advantage) > 1:  # A single one has no spread.
@@ -64,12 +64,12 @@ def ppo_loss(
     clipped = ratio.clamp(1 - ppo.clip, 1 + ppo.clip)
     policy_loss = -torch.minimum(batch.advantage * ratio, batch.advantage * clipped).mean()
     value_loss = functional.mse_loss(batch.value, batch.target)
-    entropy = -(batch.chances * batch.log_probs).sum() / len(ratio)
+    entropy = -(batch.probs * batch.log_probs).sum() / len(ratio)
 
     loss = policy_loss + ppo.value_loss * value_loss - weights.entropy * entropy
     terms = {"policy_gradient_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
     if reference is not None:
-        terms["magnet_kl"] = (batch.chances * (batch.log_probs - reference)).sum() / len(ratio)
+        terms["magnet_kl"] = (batch.probs * (batch.log_probs - reference)).sum() / len(ratio)
         loss = loss + weights.magnet * terms["magnet_kl"]
     if batch.dice_guesses is not None:
         dice_loss = functional.binary_cross_entropy_with_logits(batch.dice_guesses, batch.truths)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dackel_agents._neural import Blueprint, Forward, Weights
+from dackel_agents._neural import Architecture, Forward, Weights
 from dackel_agents._neural.modules import AnimalNetwork, Network, TorchForward, arrays_of, layer
 from dackel_env._base.arrays import Array
 
@@ -19,7 +19,7 @@ from .softmax import ILLEGAL
 
 class Judged(NamedTuple):
     log_probs: Tensor
-    chances: Tensor
+    probs: Tensor
     context: Tensor
     value: Tensor
     dice_guesses: Tensor | None
@@ -33,15 +33,15 @@ class Model(nn.Module):
     """Its first weights come from torch's global generator."""
 
     def __init__(
-        self, blueprint: Blueprint, guesses_dice: bool, device: torch.device, threads: int
+        self, architecture: Architecture, guesses_dice: bool, device: torch.device, threads: int
     ) -> None:
         super().__init__()
-        spec, self.checked, self.device = blueprint.spec, Network(blueprint, device), device
+        spec, self.checked, self.device = architecture.spec, Network(architecture, device), device
         self.network = self.checked.module
         self.critic = Critic(self.checked.context_size, spec.width)
         self.guess_dice = layer(spec.animal_width, TRUTHS, 1.0) if guesses_dice else None
         self.to(device).eval()
-        self._plays_compiled = blueprint.is_compiled and device.type == "cpu"
+        self._plays_compiled = architecture.is_compiled and device.type == "cpu"
         self.learns_compiled = (
             self._plays_compiled and spec.kind == "animals" and not (spec.gru or guesses_dice)
         )
@@ -54,7 +54,7 @@ class Model(nn.Module):
     def policy(self) -> Forward:
         """For rollouts, until the weights change."""
         if self._plays_compiled:
-            return self.checked.blueprint.compiled(self.weights(), np.float32)
+            return self.checked.architecture.compiled(self.weights(), np.float32)
         return TorchForward(self.checked)
 
     def tensor(self, column: Array, rows: Array) -> Tensor:
@@ -76,7 +76,7 @@ class Model(nn.Module):
         """A memory is worked out again, so that gradients flow back through time."""
         network, state = self.checked, self._first_states(sequences) if sequences else None
         steps = inputs.split(sequences.present.sum(1).tolist()) if sequences else (inputs,)
-        if isinstance(self.network, AnimalNetwork) and not network.blueprint.own_class:
+        if isinstance(self.network, AnimalNetwork) and not network.architecture.own_class:
             states = []
             for step in steps if state is not None else ():
                 states.append(state := self.network.remember(step, state[: len(step)]))  # type: ignore[index]

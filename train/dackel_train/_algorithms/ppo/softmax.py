@@ -13,10 +13,10 @@ ILLEGAL = -1e8
 
 
 @kernel
-def run_softmax(logits: Array, mask: Array, log_probs: Array, chances: Array) -> None:
-    clear(chances)
+def run_softmax(logits: Array, mask: Array, log_probs: Array, probs: Array) -> None:
+    clear(probs)
     for row in range(len(logits)):
-        highest, total = weigh(logits[row], mask[row], chances[row])
+        highest, total = weigh(logits[row], mask[row], probs[row])
         shift = highest + math.log(total)
         for action in range(ACTIONS):
             logit = logits[row, action]
@@ -25,15 +25,15 @@ def run_softmax(logits: Array, mask: Array, log_probs: Array, chances: Array) ->
 
 @kernel
 def back_through_softmax(
-    chances: Array, mask: Array, by_log_prob: Array, by_chance: Array, by_logit: Array
+    probs: Array, mask: Array, grad_log_probs: Array, grad_probs: Array, grad_logits: Array
 ) -> None:
-    clear(by_logit)
-    for row in range(len(chances)):
+    clear(grad_logits)
+    for row in range(len(probs)):
         total = 0.0
         for action in range(ACTIONS):
-            total += by_log_prob[row, action] + chances[row, action] * by_chance[row, action]
+            total += grad_log_probs[row, action] + probs[row, action] * grad_probs[row, action]
         legal = as_bits(mask[row], ACTIONS)
         while legal:
             action, legal = lowest_bit(legal), legal & (legal - 1)
-            through_chance = chances[row, action] * (by_chance[row, action] - total)
-            by_logit[row, action] = by_log_prob[row, action] + through_chance
+            through_chance = probs[row, action] * (grad_probs[row, action] - total)
+            grad_logits[row, action] = grad_log_probs[row, action] + through_chance

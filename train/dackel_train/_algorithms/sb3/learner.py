@@ -13,7 +13,7 @@ from dackel_agents._neural import Weights
 from dackel_agents._neural.modules import arrays_of, load_arrays
 
 from ..._config.sources import Sources
-from ..._config.streams import DEALS, UPDATES, WEIGHTS, derive
+from ..._config.streams import DEALS, UPDATES, WEIGHTS, stream_seed
 from ..._config.training import TrainConfig, at_progress
 from ..contract import Sections
 from ..limits import require_room
@@ -29,10 +29,10 @@ class StockLearner:
 
     def __init__(self, config: TrainConfig, sources: Sources) -> None:
         self._config, ppo, spec = config, config.ppo, config.network
-        self.blueprint, self._device = sources.blueprint(config), device_of(config)
+        self.architecture, self._device = sources.architecture(config), device_of(config)
         self.steps = self.updates = self.games_played = 0
         # The library keeps a second copy of its buffer, in another order.
-        require_room(config, 2 * self.blueprint.encoder.size)
+        require_room(config, 2 * self.architecture.encoder.size)
         self._games = JoinedVecEnv(
             [
                 SoloVecEnv(
@@ -71,8 +71,8 @@ class StockLearner:
             {"layers": policy.mlp_extractor.policy_net, "actions": policy.action_net}
         )
         self._parameters = dict(policy.named_parameters())
-        if initial := sources.initial(self.blueprint):
-            load_arrays(self._network, initial.weights, self.blueprint.name)
+        if initial := sources.initial(self.architecture):
+            load_arrays(self._network, initial.weights, self.architecture.name)
         self._deal()
 
     def rehearse(self) -> None:
@@ -110,14 +110,14 @@ class StockLearner:
         return {"policy": arrays_of(policy), "games": {"deal": np.array(self.updates)}, **moments}
 
     def restore(self, state: Sections) -> None:
-        load_arrays(self._model.policy, state["policy"], self.blueprint.name)
+        load_arrays(self._model.policy, state["policy"], self.architecture.name)
         restore_moments(self._model.policy.optimizer, self._parameters, state)
         self._deal(int(state["games"]["deal"]))
 
     def _deal(self, updates: int = 0) -> None:
         """Seed the games with which the next update begins."""
         for place, part in enumerate(self._games.parts):
-            part.seed(derive(self._config.seed, DEALS, updates, place))
+            part.seed(stream_seed(self._config.seed, DEALS, updates, place))
 
     def _is_finite(self) -> bool:
         return all(each.isfinite().all() for each in self._parameters.values())
@@ -128,7 +128,7 @@ class StockLearner:
     @contextmanager
     def _seeded(self, *purpose: int) -> Iterator[None]:
         """The library shuffles with NumPy's global generator."""
-        seed, before = derive(self._config.seed, *purpose), np.random.get_state()  # noqa: NPY002
+        seed, before = stream_seed(self._config.seed, *purpose), np.random.get_state()  # noqa: NPY002
         np.random.seed(seed % 2**32)  # noqa: NPY002
         try:
             with seeded(seed, self._device), threads(self._config.threads):

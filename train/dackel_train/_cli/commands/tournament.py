@@ -63,7 +63,7 @@ def tournament(
         checked = draft.override(overrides or (), flags).check(TournamentConfig)
         with results_only_on_stdout():
             result = run_tournament(
-                checked, cores() if workers is None else workers, cluster, out, True, apart=True
+                checked, cores() if workers is None else workers, cluster, out, True, isolated=True
             )
         _report(result.summary, out, as_json)
     raise typer.Exit(FAILED if result.summary["failures"] else 0)

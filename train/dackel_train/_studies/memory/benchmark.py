@@ -6,7 +6,7 @@ from typing import Any
 
 from dackel_agents._code.text import split_keywords
 from dackel_agents._output.extras import require_extra
-from dackel_agents._output.tables import as_text, write_csv
+from dackel_agents._output.tables import csv_text, write_csv
 from dackel_env import DackelError
 from dackel_env._base.errors import brief
 
@@ -72,7 +72,7 @@ def run_benchmark(
     tasks = tasks_of(curves, Draft.read(shipped_configs()["memory-base"]).check(TrainConfig))
     rows = [_row(task, result) for task in tasks for result in (*task.results, task.one)]
     path.mkdir(parents=True, exist_ok=True)
-    lines = ((row | {"network": as_text(row["network"])}).values() for row in rows)
+    lines = ((row | {"network": csv_text(row["network"])}).values() for row in rows)
     write_csv(path / "scores.csv", [rows[0], *lines])
     draw_scores(path / "scores.png", tasks)
     return {"folder": str(path), "scores": rows, "failures": failures}

@@ -20,7 +20,7 @@ FORMAT = Format("dackel-sweep", "sweep", (dict,), has_env_version=False)
 SUMMARY_NAME = "sweep.json"
 
 
-class Run(NamedTuple):
+class Trial(NamedTuple):
     setting: Setting
     seed: int
     path: Path
@@ -53,7 +53,7 @@ def mark_as_sweep(path: Path) -> None:
         write_file(path / SUMMARY_NAME, json.dumps(FORMAT.header))
 
 
-def place_runs(path: Path, settings: Sequence[Setting]) -> list[list[Run]]:
+def place_runs(path: Path, settings: Sequence[Setting]) -> list[list[Trial]]:
     """The runs of each setting. A folder of another name is taken if it has the setting's config.
 
     So folders that were named by an earlier release, or by hand, go on.
@@ -69,7 +69,7 @@ def place_runs(path: Path, settings: Sequence[Setting]) -> list[list[Run]]:
             wanted = flat(setting.config)
             home = next((other for other in others if others[other] == wanted), home)
             others.pop(home, None)
-        placed.append([Run(setting, seed, home / f"seed-{seed}") for seed in setting.seeds])
+        placed.append([Trial(setting, seed, home / f"seed-{seed}") for seed in setting.seeds])
     return placed
 
 

@@ -16,7 +16,7 @@ from ..._config.key_paths import plain, reaches_into_memory
 from ..._config.reader import Draft
 from ..._config.training import TrainConfig
 from ..._runs.folder import warn_of_stored_goal
-from .names import label_of, understood
+from .names import label_of, normalized
 
 MAX_RUNS = 10_000
 
@@ -73,7 +73,7 @@ def expand(draft: Draft) -> list[Setting]:
         config = changed.check(TrainConfig)
         warn_of_stored_goal(changed, config)
         values = {
-            key.lower(): understood(config, key, plan.grid[key][place])
+            key.lower(): normalized(config, key, plan.grid[key][place])
             for key, place in chosen.items()
         }
         setting = Setting(values, config, plan.seeds)

@@ -18,7 +18,7 @@ _ONE_FOR_ALL = ("entropy", "learning_rate", "magnet.weight", "evaluation.opponen
 _LONGEST_NAME = 100
 
 
-def understood(config: TrainConfig, dotted: str, given: object) -> Any:
+def normalized(config: TrainConfig, dotted: str, given: object) -> Any:
     """A grid's value as the config has it, so that `1e-2` and `0.01` are the same setting.
 
     A path stays as it was given, so that a setting keeps its name when its files are moved.

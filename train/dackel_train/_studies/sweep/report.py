@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from dackel_agents._output.tables import as_text, write_csv
+from dackel_agents._output.tables import csv_text, write_csv
 from dackel_env._base.files import write_file
 
 from ..._runs.metrics import Row
 from .figure import draw_sweep
-from .folder import FORMAT, SUMMARY_NAME, Run
+from .folder import FORMAT, SUMMARY_NAME, Trial
 from .measures import WIN_SHARE, Outcome, measures_in, measures_of, opponent_in, sum_up
 from .names import as_cell
 
 
 def report(
-    path: Path, settings: Sequence[Sequence[Run]], failures: Mapping[Path, str]
+    path: Path, settings: Sequence[Sequence[Trial]], failures: Mapping[Path, str]
 ) -> dict[str, Any]:
     """`settings` has the runs of each setting. All that have not failed are finished."""
     outcomes, table = [], []
@@ -45,7 +45,7 @@ def report(
     return summary
 
 
-def _row(run: Run, metrics: list[Row] | None) -> dict[str, Any]:
+def _row(run: Trial, metrics: list[Row] | None) -> dict[str, Any]:
     row = {key: as_cell(value) for key, value in run.setting.values.items()}
     row |= {"seed": run.seed, "finished": metrics is not None}
     row["run"] = f"{run.path.parent.name}/{run.path.name}"
@@ -81,7 +81,7 @@ def _by_setting(entries: list[dict[str, Any]], measures: list[str]) -> list[list
     names = ["iqm" if name == WIN_SHARE else f"{name}_iqm" for name in measures]
     lines = [["setting", "runs", *(name + end for name in names for end in ("", "_low", "_high"))]]
     for entry in entries:
-        line: list[Any] = [as_text(entry["setting"]), len(entry["seeds"])]
+        line: list[Any] = [csv_text(entry["setting"]), len(entry["seeds"])]
         for each in (entry["measures"].get(name, {}) for name in measures):
             line += [each.get("iqm"), *(each.get("ci95") or (None, None))]
         lines.append(line)
@@ -90,4 +90,4 @@ def _by_setting(entries: list[dict[str, Any]], measures: list[str]) -> list[list
 
 def _safe(cell: object) -> object:
     """A spreadsheet leaves JSON's brackets alone."""
-    return as_text(cell) if isinstance(cell, str) and not cell.startswith(("[", "{")) else cell
+    return csv_text(cell) if isinstance(cell, str) and not cell.startswith(("[", "{")) else cell

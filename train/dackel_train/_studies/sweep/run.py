@@ -88,10 +88,10 @@ def run_sweep(
     ]
     check_stored(jobs)
     waiting = [job for job in jobs if not job.folder.is_finished()]
-    apart = guarded and not all(job.sources.is_built_in for job in waiting)
+    isolated = guarded and not all(job.sources.is_built_in for job in waiting)
     libraries = {name for job in waiting for name in job.sources.libraries}
     with open_executor(
-        workers, cluster, len(waiting), apart=apart, libraries=libraries
+        workers, cluster, len(waiting), isolated=isolated, libraries=libraries
     ) as executor:
         if cluster is None and min(workers, len(waiting)) > 1:
             _warn_of_threads(min(workers, len(waiting)), waiting)
@@ -99,8 +99,8 @@ def run_sweep(
         # A wrong spec is refused here, before a cluster has workers.
         with (
             nullcontext(executor)
-            if apart and cluster is None
-            else open_executor(1, None, 1, apart=apart) as local
+            if isolated and cluster is None
+            else open_executor(1, None, 1, isolated=isolated) as local
         ):
             _try_out(waiting, local)
         with locked(path):

@@ -44,11 +44,11 @@ class Buffer:
     def close(
         self, trajectories: Trajectories, advantages: Array, usable: Array, states: Array | None
     ) -> None:
-        """`states` has each lane's from before the rollout."""
+        """`states` has each slot's from before the rollout."""
         filled = slice(trajectories.count)
         self.advantage[filled], self.target[filled] = advantages, self.value[filled] + advantages
         self.rows, self._states = usable.nonzero()[0], states
-        self._lanes = trajectories.lanes
+        self._slots = trajectories.slots
 
     def minibatches(
         self, size: int, rng: np.random.Generator, skipped: float = 0.0
@@ -71,13 +71,13 @@ class Buffer:
         self, states: Array, parts: int, rng: np.random.Generator
     ) -> Iterator[Selection]:
         """A memory needs each seat's decisions of one game together and in order."""
-        in_order = self.rows[np.argsort(self._lanes[self.rows], kind="stable")]
-        lanes, first = self._lanes[in_order], self.first[in_order]
-        starts = np.flatnonzero(first | (np.diff(lanes, prepend=-1) != 0))
+        in_order = self.rows[np.argsort(self._slots[self.rows], kind="stable")]
+        slots, first = self._slots[in_order], self.first[in_order]
+        starts = np.flatnonzero(first | (np.diff(slots, prepend=-1) != 0))
         lengths = np.diff(starts, append=len(in_order))
         for chosen in np.array_split(rng.permutation(len(starts)), min(parts, len(starts))):
             chosen = chosen[np.argsort(-lengths[chosen], kind="stable")]
             times, heads = np.arange(lengths[chosen[0]])[:, None], starts[chosen]
             present = times < lengths[chosen]
-            sequences = Sequences(present, states[lanes[heads]], first[heads])
+            sequences = Sequences(present, states[slots[heads]], first[heads])
             yield Selection(in_order[(heads + times)[present]], sequences)

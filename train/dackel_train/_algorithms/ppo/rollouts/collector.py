@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from dackel_agents._neural import Blueprint, Forward, Memory, chances_of, sample
+from dackel_agents._neural import Architecture, Forward, HiddenStates, probs_of, sample
 from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS
@@ -12,7 +12,7 @@ from dackel_env._jit.ranges import in_ranges
 from dackel_env._shared import final_states, games_in
 
 from ...._config.sources import Sources
-from ...._config.streams import DEALS, derive
+from ...._config.streams import DEALS, stream_seed
 from ...._config.training import TrainConfig
 from .arena import Arena
 from .buffer import Buffer
@@ -25,35 +25,35 @@ Values = Callable[[Array, Array], Array]
 
 
 class Collector:
-    """A lane is one seat of one game. `memory` has a network's state for each."""
+    """A slot is one seat of one game. `memory` has a network's state for each."""
 
     def __init__(
-        self, config: TrainConfig, sources: Sources, blueprint: Blueprint, forward: Forward
+        self, config: TrainConfig, sources: Sources, architecture: Architecture, forward: Forward
     ) -> None:
-        self._ppo, self._encoder = config.ppo, blueprint.encoder
+        self._ppo, self._encoder = config.ppo, architecture.encoder
         self._shaping = sources.hooks.get("shaping")
         # Nobody is asked to make their own code safe for threads.
-        self._threads = 1 if "inputs" in blueprint.own_code else config.threads
-        self.arena = Arena(config, sources, derive(config.seed, DEALS))
-        lanes, capacity = self.arena.size * self.arena.seats, config.ppo.games * config.ppo.rollout
-        self.trajectories = Trajectories(lanes, capacity)
-        self.buffer = Buffer(capacity, blueprint.encoder.size)
-        self.memory, self._is_first = Memory(forward, lanes), np.ones(lanes, bool)
+        self._threads = 1 if "inputs" in architecture.own_code else config.threads
+        self.arena = Arena(config, sources, stream_seed(config.seed, DEALS))
+        slots, capacity = self.arena.size * self.arena.seats, config.ppo.games * config.ppo.rollout
+        self.trajectories = Trajectories(slots, capacity)
+        self.buffer = Buffer(capacity, architecture.encoder.size)
+        self.memory, self._is_first = HiddenStates(forward, slots), np.ones(slots, bool)
 
     def collect(self, policy: Forward, critic: Values, past_self: Forward | None) -> int:
         """Returns how many games ended."""
         ppo, arena, trajectories = self._ppo, self.arena, self.trajectories
         trajectories.clear()
         before = None if self.memory.states is None else self.memory.states.copy()
-        first_lanes, games_played = np.arange(arena.size) * arena.seats, 0
+        first_slots, games_played = np.arange(arena.size) * arena.seats, 0
         for _ in range(ppo.rollout):
             seats, actions = arena.gather("seat"), np.zeros(arena.size, np.int64)
-            lanes, (learning, past) = first_lanes + seats, arena.movers(seats)
+            slots, (learning, past) = first_slots + seats, arena.movers(seats)
             if past_self and len(past):  # Its rows of the buffer are written over.
-                actions[past] = self._decide(past_self, critic, past, lanes[past])[0]
+                actions[past] = self._decide(past_self, critic, past, slots[past])[0]
             if len(learning):
-                actions[learning], values = self._decide(policy, critic, learning, lanes[learning])
-                trajectories.decide(lanes[learning], values + self._potentials(learning))
+                actions[learning], values = self._decide(policy, critic, learning, slots[learning])
+                trajectories.decide(slots[learning], values + self._potentials(learning))
             step = arena.step(actions)
             trajectories.pay(step.rewards.ravel())
             if step.truncated.any():
@@ -66,7 +66,7 @@ class Collector:
         return games_played
 
     def _decide(
-        self, policy: Forward, critic: Values, games: Array, lanes: Array
+        self, policy: Forward, critic: Values, games: Array, slots: Array
     ) -> tuple[Array, Array]:
         """Fills the buffer's next rows, and returns their actions and values."""
         buffer, start = self.buffer, self.trajectories.count
@@ -74,7 +74,7 @@ class Collector:
         inputs, mask, first = buffer.inputs[span], buffer.action_mask[span], buffer.first[span]
         critic_inputs, truths = buffer.critic_inputs[span], buffer.truths[span]
         action, log_prob, value = buffer.action[span], buffer.log_prob[span], buffer.value[span]
-        first[:], self._is_first[lanes] = self._is_first[lanes], False
+        first[:], self._is_first[slots] = self._is_first[slots], False
         mask[:] = self.arena.gather("action_mask").take(games, 0)
 
         def read(part: slice) -> None:
@@ -86,11 +86,11 @@ class Collector:
 
         def choose(part: slice) -> None:
             logits, context = self.memory.run(
-                policy, inputs[part], mask[part], lanes[part], first[part]
+                policy, inputs[part], mask[part], slots[part], first[part]
             )
-            chances = chances_of(logits, mask[part])
-            action[part] = sample(chances, uniform[part])
-            log_prob[part] = np.log(chances[np.arange(len(chances)), action[part]])
+            probs = probs_of(logits, mask[part])
+            action[part] = sample(probs, uniform[part])
+            log_prob[part] = np.log(probs[np.arange(len(probs)), action[part]])
             value[part] = critic(context, critic_inputs[part])
 
         def read_and_choose(part: slice) -> None:
@@ -115,34 +115,34 @@ class Collector:
         return result
 
     def _last_values(self, policy: Forward, critic: Values, truncated: Array) -> Array:
-        """Per lane, the value of the seat's own last view where a time limit cut its game off."""
+        """Per slot, the value of the seat's own last view where a time limit cut its game off."""
         values = np.zeros(len(self._is_first))
         waiting = truncated.repeat(self.arena.seats) & (self.trajectories.latest != OPEN)
-        games, all_seats = np.divmod(all_lanes := waiting.nonzero()[0], self.arena.seats)
+        games, all_seats = np.divmod(all_slots := waiting.nonzero()[0], self.arena.seats)
         for batch, rows, places in self.arena.by_table(games):
-            lanes, seats = all_lanes[places], all_seats[places]
+            slots, seats = all_slots[places], all_seats[places]
             views = batch.current.final_observation[rows, seats]
             inputs = np.empty((len(views), self._encoder.size), np.float32)
             self._encoder.encode(views, batch.options, inputs)
             no_action = np.zeros((len(views), ACTIONS), bool)
-            _, context = self.memory.run(policy, inputs, no_action, lanes, self._is_first[lanes])
-            values[lanes] = critic(context, critic_inputs_between_rounds(views))
+            _, context = self.memory.run(policy, inputs, no_action, slots, self._is_first[slots])
+            values[slots] = critic(context, critic_inputs_between_rounds(views))
             if self._shaping:
                 ended, states = final_states(batch.current)
                 by_seat = np.zeros(batch.current.rewards.shape)
                 by_seat[ended] = potentials(self._shaping, states, batch.options.num_players)
-                values[lanes] += by_seat[rows, seats]
+                values[slots] += by_seat[rows, seats]
         return values
 
     def snapshot(self) -> dict[str, Array]:
-        """What the lanes hold between two rollouts."""
+        """What the slots hold between two rollouts."""
         states = self.memory.states
         memory = {} if states is None else {"memory": states.copy()}
         return {"first": self._is_first.copy()} | memory
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         def of_our_seats(name: str, ours: Array) -> Array:
-            """Version 1 has lanes for five seats in every game."""
+            """Version 1 has slots for five seats in every game."""
             stored, (games, seats) = snapshot[name], (self.arena.size, self.arena.seats)
             if len(stored) % games or stored.shape[1:] != ours.shape[1:]:
                 raise DackelError("the number of games or the network differs")

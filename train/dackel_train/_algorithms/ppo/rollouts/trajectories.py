@@ -10,36 +10,36 @@ OPEN, ENDED = -1, -2
 
 
 class Trajectories:
-    """A lane is one seat of one of the games. Rewards go to a lane's latest decision."""
+    """A slot is one seat of one of the games. Rewards go to a slot's latest decision."""
 
-    def __init__(self, lanes: int, capacity: int) -> None:
-        self.lanes, self.following = np.empty((2, capacity), np.int64)
+    def __init__(self, slots: int, capacity: int) -> None:
+        self.slots, self.following = np.empty((2, capacity), np.int64)
         self.values, self.rewards = np.empty((2, capacity))
-        self.latest = np.empty(lanes, np.int64)
+        self.latest = np.empty(slots, np.int64)
         self.clear()
 
     def clear(self) -> None:
         self.count, self.rewards[:], self.following[:], self.latest[:] = 0, 0, OPEN, OPEN
 
-    def decide(self, lanes: Array, values: Array) -> None:
-        """Add one decision to each of these lanes."""
-        rows = slice(self.count, self.count + len(lanes))
-        _link(lanes, self.count, self.latest, self.following)
-        self.lanes[rows], self.values[rows], self.count = lanes, values, rows.stop
+    def decide(self, slots: Array, values: Array) -> None:
+        """Add one decision to each of these slots."""
+        rows = slice(self.count, self.count + len(slots))
+        _link(slots, self.count, self.latest, self.following)
+        self.slots[rows], self.values[rows], self.count = slots, values, rows.stop
 
     def pay(self, rewards: Array) -> None:
-        """One reward per lane, whoever's turn it was."""
+        """One reward per slot, whoever's turn it was."""
         _credit(rewards, self.latest, self.rewards)
 
-    def end(self, lanes: Array) -> None:
-        rows = self.latest[lanes]
+    def end(self, slots: Array) -> None:
+        rows = self.latest[slots]
         self.following[rows[rows != OPEN]] = ENDED
-        self.latest[lanes] = OPEN
+        self.latest[slots] = OPEN
 
     def advantages(self, gamma: float, gae_lambda: float) -> tuple[Array, Array]:
         """Each decision's advantage, and whether it is to be learned from.
 
-        A lane's last decision in a running game is not: its outcome is unknown, and its value
+        A slot's last decision in a running game is not: its outcome is unknown, and its value
         stands for the rest of the game.
         """
         following, advantages = self.following[: self.count], np.zeros(self.count)
@@ -48,19 +48,19 @@ class Trajectories:
 
 
 @kernel
-def _link(lanes: Array, row: int, latest: Array, following: Array) -> None:
-    for lane in lanes:
-        if latest[lane] != OPEN:
-            following[latest[lane]] = row
-        latest[lane] = row
+def _link(slots: Array, row: int, latest: Array, following: Array) -> None:
+    for slot in slots:
+        if latest[slot] != OPEN:
+            following[latest[slot]] = row
+        latest[slot] = row
         row += 1
 
 
 @kernel
 def _credit(paid: Array, latest: Array, rewards: Array) -> None:
-    for lane in range(len(paid)):
-        if paid[lane] and latest[lane] != OPEN:
-            rewards[latest[lane]] += paid[lane]
+    for slot in range(len(paid)):
+        if paid[slot] and latest[slot] != OPEN:
+            rewards[latest[slot]] += paid[slot]
 
 
 @kernel

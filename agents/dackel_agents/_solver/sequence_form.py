@@ -14,7 +14,7 @@ from .public import ROLES, STARTER, public_tree, starters_rewards
 from .side import Side
 
 
-class Game:
+class SequenceForm:
     """The game in which seat `start` begins. A seat's strategy enters by its `Side.reach`."""
 
     def __init__(self, options: Options, start: int) -> None:
@@ -50,11 +50,11 @@ class Game:
 
 
 @functools.lru_cache(maxsize=2)
-def _game(options: Options, start: int) -> Game:
-    return Game(options, start)
+def _game(options: Options, start: int) -> SequenceForm:
+    return SequenceForm(options, start)
 
 
-def games_of(options: Options, by_seat: bool = False) -> list[Game]:
+def games_of(options: Options, by_seat: bool = False) -> list[SequenceForm]:
     """One game per start player, or only the first where it makes no difference who starts."""
     require_exact(options)
     first, second = rates_by_seat(options)

@@ -14,7 +14,7 @@ from ..._roster.pinned import PinnedAgent
 from .entrants import Entrant
 
 
-class Player(NamedTuple):
+class Participant(NamedTuple):
     entrant: Entrant
     pin: PinnedAgent
     time_limit: float | None
@@ -47,7 +47,7 @@ class _Watched(NamedTuple):
             acquit()
 
 
-def try_out(job: tuple[Player, Options]) -> tuple[str, ...]:
+def try_out(job: tuple[Participant, Options]) -> tuple[str, ...]:
     """Build an agent once, so that a wrong spec is refused at once. Returns a network's misfits."""
     player, options = job
     agent: Any = player.build(0)
@@ -55,7 +55,7 @@ def try_out(job: tuple[Player, Options]) -> tuple[str, ...]:
 
 
 @contextmanager
-def misfits_known(players: Iterable[Player]) -> Iterator[None]:
+def misfits_known(players: Iterable[Participant]) -> Iterator[None]:
     """The tournament has told of them, so that no network need do it again in every part."""
     if not (misfits := [misfit for player in players for misfit in player.misfits]):
         yield

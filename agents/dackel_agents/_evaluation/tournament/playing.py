@@ -22,7 +22,7 @@ from .folder import LEFT_OUT_RECORDS, RECORDS, TournamentFolder
 from .identity import FORMAT
 from .lineups import schedule
 from .part import Failure, Part, Played, failure_behind, game_row, play_part
-from .players import Player, try_out
+from .participants import Participant, try_out
 from .result import TournamentResult
 from .summary import summarise
 from .wording import count
@@ -33,13 +33,13 @@ _EXAMPLES = 4
 _PEAK = 3.5
 
 
-class Event:
+class Tournament:
     def __init__(
         self, config: TournamentConfig, pins: Sequence[PinnedAgent], folder: TournamentFolder | None
     ) -> None:
         self._config, self.folder, self._entrants = config, folder, entrants_of(config)
         self._players = [
-            Player(entrant, pin, config.time_limit)
+            Participant(entrant, pin, config.time_limit)
             for entrant, pin in zip(self._entrants, pins, strict=True)
         ]
         self._names = [entrant.name for entrant in self._entrants]
@@ -211,7 +211,7 @@ def _explained(
 ) -> Played | Failure:
     if isinstance(outcome, Crash) and not executor.shares_files:
         # A cluster does not say whose code was running, but a process of ours does.
-        with open_executor(1, None, 1, apart=True) as local:
+        with open_executor(1, None, 1, isolated=True) as local:
             ((_, outcome),) = local.attempt(play_part, [part])
     return failure_behind(outcome, part) if isinstance(outcome, Crash) else outcome
 
