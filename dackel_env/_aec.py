@@ -35,7 +35,7 @@ from ._observation import (
     state_of,
     view,
 )
-from ._options import Options, blank_game
+from ._options import Options, blank_game, options_from
 from ._render import RENDER_METADATA, as_notebook_picture, check_render_mode, render
 from ._render.scene import Scene, common_knowledge, scene_of, settled_snake
 from ._settlement import Settlement, settlement_in
@@ -55,9 +55,11 @@ class DraufEnv(AECEnv[str, Observation, Any]):
 
     metadata = RENDER_METADATA | {"name": "drauf_v0", "is_parallelizable": False}
 
-    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, render_mode: str | None = None, options: Options | None = None, **keywords: Any
+    ) -> None:
         self.render_mode = check_render_mode(render_mode)
-        self.options = Options(**options)
+        self.options = options_from(options, keywords)
         self.possible_agents = [f"player_{seat}" for seat in range(self.options.num_players)]
         self.agents = []
         self.action_spaces = {name: spaces.Discrete(ACTIONS) for name in self.possible_agents}
@@ -270,7 +272,7 @@ class GameRecord(Settings):
         Args:
             render_mode: The render mode of that environment.
         """
-        env = DraufEnv(render_mode, **self.options.model_dump())
+        env = DraufEnv(render_mode, self.options)
         env.reset(self.seed, {"deal": self.deal})
         yield env
         for number, action in enumerate(self.actions, 1):
@@ -301,13 +303,16 @@ def display_records_with(as_html: Callable[[GameRecord], str]) -> None:
     _NOTEBOOK_DISPLAYS.append(as_html)
 
 
-def env(render_mode: str | None = None, **options: Any) -> DraufEnv:
+def env(
+    render_mode: str | None = None, options: Options | None = None, **keywords: Any
+) -> DraufEnv:
     """Make version 0 of the AEC environment.
 
     Args:
         render_mode: `"ansi"` returns text, `"human"` prints it after each move, and `"rgb_array"`
             returns a picture.
-        **options: The keywords of `Options`.
+        options: The game's options.
+        **keywords: Those of `Options`, which win over `options`.
 
     Example:
         >>> game = env(num_players=2, memory="sharp")
@@ -315,7 +320,7 @@ def env(render_mode: str | None = None, **options: Any) -> DraufEnv:
         >>> game
         <DraufEnv for 2 players, seed 7, 0 moves>
     """
-    return DraufEnv(render_mode, **options)
+    return DraufEnv(render_mode, options, **keywords)
 
 
 # For the other packages. As methods, these would be public for ever.

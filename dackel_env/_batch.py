@@ -19,7 +19,7 @@ from ._engine.view import VIEW
 from ._jit.sharing import ENDED, STEPS_BEGUN, new_shares
 from ._jit.threads import together
 from ._observation import state_of
-from ._options import Options, blank_game
+from ._options import Options, blank_game, options_from
 from ._sampling import sample_games
 
 MAX_GAMES = 2**22
@@ -65,7 +65,8 @@ class Batch:
         num_games: How many games.
         autoreset: Whether a finished game restarts within the step that ends it, or rests.
         threads: Splits each step, and never changes a result.
-        **options: The keywords of `Options`.
+        options: The game's options.
+        **keywords: Those of `Options`, which win over `options`.
 
     Example:
         >>> batch = Batch(64, num_players=2)
@@ -76,12 +77,18 @@ class Batch:
     """
 
     def __init__(
-        self, num_games: int, *, autoreset: bool = True, threads: int = 1, **options: Any
+        self,
+        num_games: int,
+        options: Options | None = None,
+        *,
+        autoreset: bool = True,
+        threads: int = 1,
+        **keywords: Any,
     ) -> None:
         if not isinstance(autoreset, bool | np.bool_):
             raise DackelError(f"autoreset must be True or False, not {autoreset!r}")
         self.num_games = _checks.integer("the number of games", num_games, 1, MAX_GAMES)
-        self.options = Options(**options)
+        self.options = options_from(options, keywords)
         self.autoreset = bool(autoreset)
         self._blank = blank_game(self.options)
         self._games = np.zeros((self.num_games, GAME.itemsize), np.int8)
@@ -171,7 +178,8 @@ class Batch:
         seed: Any = None,
         *,
         autoreset: bool = False,
-        **options: Any,
+        options: Options | None = None,
+        **keywords: Any,
     ) -> Self:
         """Build `n` games from one seat's view alone, with everything hidden drawn afresh.
 
@@ -185,8 +193,9 @@ class Batch:
             seeds = spread(_checks.seed_array(seed, rows), n)
         else:
             seeds = spread(_checks.seed_or_fresh(seed), rows * n)
-        resolved, games = sample_games(observation, seeds, options)
-        batch = cls(rows * n, autoreset=autoreset, **resolved.model_dump())
+        given = {} if options is None else options_from(options, {}).model_dump(exclude_unset=True)
+        resolved, games = sample_games(observation, seeds, given | keywords)
+        batch = cls(rows * n, resolved, autoreset=autoreset)
         batch._games = games
         batch._carry_out(np.full(batch.num_games, kernels.WAIT, np.int8))
         return batch

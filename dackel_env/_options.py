@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, mo
 
 from ._base import terms
 from ._base.arrays import Array
-from ._base.errors import brief, suggest
+from ._base.errors import DackelError, brief, suggest
 from ._base.settings import (
     AnyCase,
     KeyPath,
@@ -242,6 +242,15 @@ def require_in_play(animals: Sequence[int], options: Options, path: KeyPath) -> 
 def changed(options: Options, **changes: Any) -> Options:
     """Other options. The goal, the faces and what a preset sets go on following their sources."""
     return Options(**options.model_dump(exclude_unset=True) | changes)
+
+
+def options_from(options: Options | None, keywords: Mapping[str, Any]) -> Options:
+    """For a function that takes an `Options`, its keywords, or both. The keywords win."""
+    if options is None:
+        return Options(**keywords)
+    if not isinstance(options, Options):
+        raise DackelError(f"options must be a dackel_env.Options, not {brief(options)}")
+    return changed(options, **keywords) if keywords else options
 
 
 def profiles_by_seat(options: Options) -> tuple[str | Rates, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 from ._base.checks import illegal_action, integer
 from ._base.errors import DackelError
 from ._base.terms import ACTIONS, ANIMAL_NAMES, CARDS, MAX_SEATS, MIN_SEATS, SPECIAL_NAMES, Phase
-from ._options import Options
+from ._options import Options, options_from
 from ._text.moves import move_name
 from ._tree.chance import OUTCOMES, Kind
 from ._tree.notes import NotesLayout
@@ -28,18 +28,19 @@ _NAME = "python_dackel_drauf"
 _MAX_ROUNDS = 1000
 
 
-def load_game(**options: Any) -> "DraufGame":
+def load_game(options: Options | None = None, **keywords: Any) -> "DraufGame":
     """As `pyspiel.load_game("python_dackel_drauf", …)`, but with options in their usual form.
 
     Args:
-        **options: The keywords of `Options`.
+        options: The game's options.
+        **keywords: Those of `Options`, which win over `options`.
 
     Example:
         >>> from dackel_env.openspiel import load_game
         >>> print(load_game(preset="tiny", memory=["sharp", "hazy"]))
         python_dackel_drauf(memory=sharp hazy,preset=tiny)
     """
-    return DraufGame(parameters_from(Options(**options)))
+    return DraufGame(parameters_from(options_from(options, keywords)))
 
 
 def _game_type(is_shaped: bool) -> Any:

@@ -33,12 +33,12 @@ class Encoder:
     def of(cls, source: str | Hook, options: Options) -> Self:
         if isinstance(source, str):
             return cls(source, DERIVED if source == "derived" else features_space().shape[0])
-        trial = Batch(_TRIAL_ROWS, **options.model_dump()).reset(0).observation
+        trial = Batch(_TRIAL_ROWS, options).reset(0).observation
         return cls(source, _own_inputs(source, trial, options, None).shape[1])
 
     def standardized(self, options: Options) -> Self:
         """With a mean of 0 and a spread of about 1 in random play, which is always the same."""
-        batch = Batch(_GAMES, **options.model_dump())
+        batch = Batch(_GAMES, options)
         step, inputs = batch.reset(0), np.empty((_MOVES, _GAMES, self.size), np.float32)
         for move in inputs:
             self.encode(step.observation, options, move)

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from dackel_env import Batch, DackelError, features
+from dackel_env import Batch, DackelError, Options, features
 from dackel_env._base.arrays import Array
 from dackel_env._base.checks import action_array, illegal_action, integer, reset_options
 from dackel_env._base.errors import suggest
@@ -45,7 +45,8 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
         render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
         autoreset_mode: By default, the step after a game's end ignores its action and restarts it.
         max_episode_steps: Truncates a game after this many of the learner's decisions.
-        **options: The keywords of `dackel_env.Options`.
+        options: The game's options.
+        **keywords: Those of `Options`, which win over `options`.
 
     Example:
         >>> games = gymnasium.make_vec("dackel/DraufSolo-v0", 8, opponents="racer")
@@ -61,13 +62,14 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
-        **options: Any,
+        options: Options | None = None,
+        **keywords: Any,
     ) -> None:
         if on_illegal not in _ON_ILLEGAL:
             raise DackelError(f"on_illegal {on_illegal!r}: {suggest(on_illegal, _ON_ILLEGAL)}")
         limit = _NO_LIMIT if max_episode_steps is None else max_episode_steps
         self._max_steps = integer("max_episode_steps", limit, 1, _NO_LIMIT)
-        batch = Batch(num_envs, autoreset=False, **options)
+        batch = Batch(num_envs, options, autoreset=False, **keywords)
         self._table = Table(batch, Seating.of(opponents, batch.options.num_players - 1))
         self._on_illegal, self.autoreset_mode = on_illegal, AutoresetMode(autoreset_mode)
         self.options, self.num_envs = batch.options, batch.num_games

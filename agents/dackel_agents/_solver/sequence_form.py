@@ -23,7 +23,7 @@ class SequenceForm:
         rolls, chances = rolls_of(options, tallies)
         nodes, leaves = public_tree(options)
         self._rewards = starters_rewards(options, leaves, rolls) * chances
-        engine = Batch(1, **options.model_dump())
+        engine = Batch(1, options)
         engine.reset(0, deal={"start": start})
         self.sides = []
         self.heaviest = 0.0  # No information state is likelier than this.

@@ -36,7 +36,7 @@ class Match:
         """With its 95% interval. `played` hears how many games are over."""
         shares = []
         for seeds in np.array_split(spread(seed, games), -(-games // _GAMES_AT_ONCE)):
-            batch = Batch(len(seeds), autoreset=False, **self._options.model_dump())
+            batch = Batch(len(seeds), self._options, autoreset=False)
             table = Table(batch, [agent, *self._opponents])
             table.reset(seeds=seeds)
             for _ in table.play_out():
@@ -66,5 +66,5 @@ class Evaluator:
             share, interval = match.win_share(agent, config.evaluation.games, seed)
             row |= dict(zip(win_share_columns(place), (share, *interval), strict=True))
         if config.evaluation.exact:
-            row["exploitability"] = exploitability(agent, **config.env.model_dump()).exploitability
+            row["exploitability"] = exploitability(agent, options=config.env).exploitability
         return row

@@ -119,7 +119,7 @@ def failure_behind(crash: Crash, part: Part) -> Failure:
 def _play(part: Part, seating: LineUp, agents: Sequence[Agent]) -> Played | Failure:
     seated = [part.players[who] for who in seating]
     options = with_memories(part.options, [player.entrant.memory for player in seated])
-    batch = Batch(len(part.seeds), autoreset=False, **options.model_dump())
+    batch = Batch(len(part.seeds), options, autoreset=False)
     table = Table(batch, agents, part.is_lenient)
     step = table.reset(seeds=part.seeds)
 

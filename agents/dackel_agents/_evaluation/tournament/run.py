@@ -6,8 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from dackel_env import Batch, DackelError
+from dackel_env import Batch, DackelError, Options
 from dackel_env._base.files import locked
+from dackel_env._shared import options_from
 
 from ..._core.turns import Agent
 from ..._roster.pinned import PinnedAgent
@@ -35,7 +36,8 @@ def tournament(
     cluster: str | None = None,
     out: str | PathLike[str] | None = None,
     progress: bool = False,
-    **options: Any,
+    options: Options | None = None,
+    **keywords: Any,
 ) -> TournamentResult:
     """Play agents against each other, or each alone among a `field`.
 
@@ -56,7 +58,8 @@ def tournament(
         cluster: The address of a Dask scheduler to play on.
         out: A folder for the results and the report. The same call goes on where it stopped.
         progress: Show progress on standard error.
-        **options: The game's options, such as `num_players`.
+        options: The game's options.
+        **keywords: Those of `Options`, which win over `options`.
 
     Example:
         >>> tournament({"fast": "racer", "lost": "random"}, games=40, num_players=2)
@@ -67,7 +70,7 @@ def tournament(
         field=field,
         games=games,
         seed=seed,
-        env=options,
+        env=options_from(options, keywords),
         records=records,
         on_illegal=on_illegal,
         time_limit=time_limit,

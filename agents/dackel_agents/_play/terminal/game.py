@@ -67,7 +67,7 @@ class _Game:
         self._agents = {seat: agent.build() for seat, agent in enumerate(self._pinned, 1)}
         self._names, self._tick = seat_names(["you", *specs]), tick
         self.screen = Screen()
-        self.env = dackel_env.env(**config.env.model_dump())
+        self.env = dackel_env.env(options=config.env)
         self.env.reset(config.seed)
         self._seed = self.env.record().seed
         self._round = 0

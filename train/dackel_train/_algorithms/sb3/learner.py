@@ -38,7 +38,7 @@ class StockLearner:
                 SoloVecEnv(
                     size,
                     opponents=sources.seated(opponent, options.num_players, config.threads),
-                    **options.model_dump(),
+                    options=options,
                 )
                 for (options, opponent), size in games_by_pairing(config).items()
             ]

@@ -35,7 +35,7 @@ class Arena:
             if is_named:
                 agents[1:] = sources.seated(opponent, seats, config.threads)
             options = changed(options, reward="win") if config.shaping else options
-            batch = Batch(size, **options.model_dump())
+            batch = Batch(size, options)
             self.tables.append(Table(batch, agents))
         sizes = list(pairings.values())
         self._edges = np.cumsum([0, *sizes])
