@@ -11,7 +11,7 @@ from ._text.moves import move_name
 from ._tree.chance import OUTCOMES, Kind
 from ._tree.notes import NotesLayout
 from ._tree.observers import NotesObserver, ViewObserver, mask_of, rounds_of
-from ._tree.parameters import LEFT_OUT, given_in, options_from, parameters_from
+from ._tree.parameters import LEFT_OUT, given_in, options_in, parameters_from
 from ._tree.resampling import history_for
 from ._tree.rules import LEAD_VALUE, Position
 
@@ -65,7 +65,7 @@ def _game_type(is_shaped: bool) -> Any:
 
 class DraufGame(pyspiel.Game):  # type: ignore[misc]
     def __init__(self, parameters: dict[str, Any] | None = None) -> None:
-        self.options = options = options_from(parameters or {})
+        self.options = options = options_in(parameters or {})
         layout, seats = NotesLayout(options), options.num_players
         integer("max_rounds in OpenSpiel", layout.rounds, 1, _MAX_ROUNDS)
         is_shaped = options.reward == "shaped"

@@ -20,7 +20,7 @@ def given_in(parameters: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in parameters.items() if value != LEFT_OUT.get(name)}
 
 
-def options_from(parameters: dict[str, Any]) -> Options:
+def options_in(parameters: dict[str, Any]) -> Options:
     given = given_in(parameters)
     for name in given.keys() & {"looks", "specials", "memory", "dice_faces"}:
         if "," in given[name]:

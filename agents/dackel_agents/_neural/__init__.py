@@ -2,7 +2,7 @@
 
 from .agent import NeuralAgent, neural_agent
 from .architecture import Architecture
-from .checkpoint import Checkpoint, read_checkpoint, save_checkpoint
+from .checkpoint import CHECKPOINT_NAME, SHIPPED, Checkpoint, read_checkpoint, save_checkpoint
 from .compiled import (
     POOLING,
     TILE,
@@ -22,11 +22,13 @@ from .spec import INPUTS, KINDS, NetworkSpec
 from .tensors import read_tensors, save_tensors
 
 __all__ = [
+    "CHECKPOINT_NAME",
     "INPUTS",
     "KINDS",
     "OF_ANIMALS",
     "PER_ANIMAL",
     "POOLING",
+    "SHIPPED",
     "TILE",
     "Activations",
     "Architecture",

@@ -1,6 +1,5 @@
 """The agent that plays a network."""
 
-import json
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -16,16 +15,19 @@ from dackel_env._shared import checked_rows
 
 from .._core.turns import Turns, no_legal_action
 from .._output.extras import require_extra
-from .checkpoint import Checkpoint, read_checkpoint
+from .checkpoint import CHECKPOINT_NAME, SHIPPED, Checkpoint, read_checkpoint
 from .compiled import TILE
+from .known_games import known_games, misfits
 from .policy import UNSURE, Forward, HiddenStates, probs_of, sample, sample_if_sure
 
 # Rows per pass, so that no array is large enough to be made of fresh pages.
 _CHUNK = 5 * TILE
 # About 50 times the most by which float32 gets a sum of `champion`'s chances wrong.
 _DOUBT = 1e-4
-# Options under which a network meets observations of a kind that it has never seen.
-_MUST_MATCH = ("glimpse", "animals", "hand_size", "dice")
+
+
+class UntrustedCodeError(DackelError):
+    """A checkpoint carries code, and was not named with `trust=true`."""
 
 
 class NeuralAgent:
@@ -36,6 +38,7 @@ class NeuralAgent:
         self._name, self.greedy, self._trained = name, greedy, checkpoint.options
         self._encoder, self._forward = architecture.encoder, _for_play(checkpoint)
         self._memory = HiddenStates(self._forward)
+        self._known = known_games(checkpoint)
         self._warned_of: Options | None = None
         self._can_split, self._threads = architecture.is_compiled and not architecture.own_code, 1
         self.has_memory = self._memory.states is not None
@@ -50,15 +53,7 @@ class NeuralAgent:
 
     def misfits(self, options: Options) -> list[str]:
         """A sentence for each option that asks for another game than the network learned."""
-        trained, here = (
-            each.model_dump(include={*_MUST_MATCH}) for each in (self._trained, options)
-        )
-        return [
-            f"it was trained with env.{key}={json.dumps(value)}, "
-            f"and plays with {json.dumps(here[key])}"
-            for key, value in trained.items()
-            if value != here[key]
-        ]
+        return misfits(self._known, options)
 
     def act(self, turns: Turns) -> Array:
         if self.greedy:
@@ -150,13 +145,13 @@ def neural_agent(
         if not isinstance(value, bool):
             raise DackelError(f"{keyword} must be true or false, not {brief(value)}")
     checkpoint, path = read_checkpoint(content, origin), Path(origin)
-    if path.parent == Path(__file__).with_name("weights"):
+    if path in SHIPPED.values():
         name = path.stem
     else:
-        name = str(path.parent if path.name == "checkpoint.safetensors" else path)
+        name = str(path.parent if path.name == CHECKPOINT_NAME else path)
         name = name.removeprefix(f"{Path.cwd()}/")
     if (code := checkpoint.architecture.own_code) and not trust:
-        raise DackelError(
+        raise UntrustedCodeError(
             f"{origin} carries code of its own ({', '.join(map(str, code.values()))}), which would "
             f"run with your rights. If you trust it, name it as {name},trust=true"
         )

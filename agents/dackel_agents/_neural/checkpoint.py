@@ -18,6 +18,9 @@ from .inputs import Encoder
 from .spec import INPUTS, KINDS, NetworkSpec
 from .tensors import read_tensors, save_tensors
 
+CHECKPOINT_NAME = "checkpoint.safetensors"
+SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("weights/*.safetensors"))}
+
 
 def _without_own_code(header: Content) -> Content:
     return header | {"input_size": DERIVED, "standard": None, "code": {}}

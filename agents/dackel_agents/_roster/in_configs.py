@@ -27,7 +27,7 @@ def relative_to(folder_of: Callable[[KeyPath], Path]) -> Iterator[None]:
 def read_spec(value: object, key: KeyPath) -> Spec:
     """The spec under a config's key. No agent is loaded."""
     try:
-        return Spec.parse(value, _FOLDER_OF.get()(key))  # type: ignore[arg-type]
+        return Spec.parse(value, _FOLDER_OF.get()(key))
     except DackelError as error:
         raise SettingError(str(error)) from None
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dackel_env import Options
+from dackel_env import DackelError, Options
 from dackel_env._base.settings import SettingError
 from dackel_env._shared import changed, profiles_by_seat, rates_by_seat, read_profile
 
@@ -28,7 +28,12 @@ class SeatMemory:
 def split_memory(spec: Spec) -> tuple[Spec, SeatMemory | None]:
     """The spec without its memory keywords, and the memory that they give."""
     keywords = dict(spec.keywords)
-    profile = str(read_profile(str(keywords.pop("memory")))) if "memory" in keywords else None
+    try:
+        profile = str(read_profile(str(keywords.pop("memory")))) if "memory" in keywords else None
+    except SettingError as error:
+        raise SettingError(
+            f"memory= is the seat's, never an agent's own keyword: {error}"
+        ) from None
     keys = [key for key in keywords if key.lower().startswith("memory.")]
     given = {key.lower().removeprefix("memory."): keywords.pop(key) for key in keys}
     try:
@@ -39,6 +44,14 @@ def split_memory(spec: Spec) -> tuple[Spec, SeatMemory | None]:
     return replace(spec, keywords=keywords), SeatMemory(
         profile, rates
     ) if profile or rates else None
+
+
+def require_no_seat_memory(spec: Spec) -> None:
+    if split_memory(spec)[1]:
+        raise DackelError(
+            f"agent {spec}: memory= sets the memory of an agent's seat, and here it has none of "
+            "its own. Set the game's option memory instead"
+        )
 
 
 def with_memories(options: Options, memories: Sequence[SeatMemory | None]) -> Options:

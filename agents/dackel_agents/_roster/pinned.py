@@ -2,9 +2,12 @@
 
 import ast
 import hashlib
+import inspect
 import sys
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,8 +17,12 @@ from .._code.copies import copy_of, holds
 from .._code.hooks import Code, Hook, digest_of
 from .._code.imports import find, is_installed, nodes_of
 from .._code.text import exists
+from .._code.watch import Watched, is_watching, watched
 from .._core.turns import Agent
-from .spec import CHECKPOINT_NAME, SCRIPTED, Spec, neural
+from .._neural import CHECKPOINT_NAME, Checkpoint, neural_agent, read_checkpoint
+from .built_in import CLASSES
+from .memory import require_no_seat_memory
+from .spec import Spec, is_agent
 
 # A larger file counts by its digest, but stays where it is.
 MAX_CARRIED_BYTES = 2**28
@@ -23,6 +30,10 @@ _DATA_SUFFIXES = (
     *(".pt", ".pth", ".ckpt", ".safetensors", ".onnx", ".bin", ".zip", ".h5", ".msgpack"),
     *(".npy", ".npz", ".pkl", ".pickle", ".joblib", ".json", ".yaml", ".yml", ".toml"),
 )
+
+
+class KeywordError(DackelError):
+    """An agent does not take the keywords of its spec."""
 
 
 class NamedFile(NamedTuple):
@@ -56,15 +67,19 @@ class PinnedAgent:
     files: dict[str, NamedFile] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, spec: Spec) -> Self:
+    def of(cls, spec: Spec, may_import: bool = False) -> Self:
+        """With `may_import`, a module is imported as usual, and not read to travel."""
+        require_no_seat_memory(spec)
         if spec.checkpoint:
             weights = spec.read_weights()
             return cls(spec, {"weights": digest_of(weights)}, weights)
         if spec.has_base:
-            base = cls.of(Spec.parse(spec.keywords["base"]))
+            base = cls.of(Spec.parse(spec.keywords["base"]), may_import)
             return cls(spec, base.contents, base=base)
         if not spec.member and not callable(spec.source):
             return cls(spec, {})
+        if may_import and not isinstance(spec.source, Path):
+            return cls(spec, None)
         files, contents = _named_files(spec.keywords)
         if callable(spec.source) or _is_imported(spec.source):
             # It may have been changed since it was defined, in ways that no file shows.
@@ -105,29 +120,70 @@ class PinnedAgent:
         goes_by_name = "<" not in getattr(source, "__qualname__", "<") and top != "__main__"
         return {top} if goes_by_name and find(top) else set()
 
-    def build(self) -> Agent:
-        spec = self.spec
-        if self.weights is not None:
-            return spec.call(neural(self.weights, str(spec.checkpoint or spec.source)))
+    @property
+    def network(self) -> Checkpoint | None:
+        """The project's network that it plays, or that its search starts from."""
         if self.base:
-            return spec.call(SCRIPTED["search"], base=self.base.build)
+            return self.base.network
+        return read_checkpoint(self.weights, str(self.spec.checkpoint)) if self.weights else None
+
+    def build(self, threads: int = 1) -> Agent:
+        """A new agent. One of the project's networks splits large batches among `threads`."""
+        if self.base:
+            return self._call(CLASSES["search"], base=self.base.build)
+        if self.weights is not None:
+            return self._call(partial(_neural, self.weights, str(self.spec.checkpoint), threads))
         copies = self._stand_ins()
-        agent = self._call(copies)
+        agent = self._build(copies)
         # A file may have been replaced just before the agent read it.
-        return agent if copies == (since := self._stand_ins() | copies) else self._call(since)
+        return agent if copies == (since := self._stand_ins() | copies) else self._build(since)
+
+    def build_watched(self, name: str, threads: int = 1, tag: int = 0) -> Agent:
+        """As `build`, and where calls are being watched, those of a user's agent are too."""
+        if self.is_built_in or not is_watching():
+            return self.build(threads)
+        with watched(who := f"agent {name}", building=True, tag=tag):
+            return Watched(self.build(threads), who, tag)
 
     def _stand_ins(self) -> dict[str, str]:
         paths = {key: file.stand_in() for key, file in self.files.items()}
         return {key: str(path) for key, path in paths.items() if path}
 
-    def _call(self, copies: dict[str, str]) -> Agent:
-        spec = self.spec
+    def _build(self, copies: dict[str, str]) -> Agent:
+        source, member = self.spec.source, self.spec.member
         if self.hook:
             with self.hook.code.entered():
-                return spec.call(self.hook.load(), **copies)
-        if callable(spec.source):
-            return spec.call(spec.source, **copies)
-        return spec.call(spec.imported() if spec.member else SCRIPTED[str(spec.source)], **copies)
+                return self._call(self.hook.load(), **copies)
+        if member:  # An ordinary import, which also tries the current folder.
+            if (folder := str(Path.cwd())) not in sys.path:
+                sys.path.append(folder)
+            source = Hook(Code(str(source)), member).load()
+        return self._call(source if callable(source) else CLASSES[str(source)], **copies)
+
+    def _call(self, factory: Callable[..., Agent], **replaced: Any) -> Agent:
+        """`factory` with the spec's keywords. Whatever goes wrong names the spec."""
+        spec, keywords = self.spec, self.spec.keywords | replaced
+        try:
+            inspect.signature(factory).bind(**keywords)
+        except TypeError as error:
+            raise KeywordError(f"agent {spec}: {error}") from None
+        try:
+            agent = factory(**keywords)
+        except (DackelError, KeyboardInterrupt):
+            raise
+        except BaseException as error:
+            raise DackelError(f"agent {spec} raised {type(error).__name__}: {error}") from error
+        if not is_agent(agent):
+            raise DackelError(f"agent {spec} has no method act(turns)")
+        return agent
+
+
+def _neural(
+    content: bytes, origin: str, threads: int, /, greedy: bool = False, trust: bool = False
+) -> Agent:
+    agent = neural_agent(content, origin, greedy=greedy, trust=trust)
+    agent.use_threads(threads)
+    return agent
 
 
 def changes(before: dict[str, str], now: dict[str, str]) -> list[str]:

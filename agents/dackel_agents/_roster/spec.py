@@ -1,8 +1,6 @@
-"""From a spec, such as `racer` or `my.py:Agent,depth=2`, to an agent."""
+"""What a user gives for an agent, such as `racer`, `my.py:Agent,depth=2` or a class."""
 
-import inspect
 import json
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -12,42 +10,19 @@ from typing import Any, Self
 from dackel_env import DackelError
 from dackel_env._base.errors import brief, suggest
 
-from .._code.hooks import Code, Hook
 from .._code.text import exists, path_from, split_keywords, split_member
 from .._core.turns import Agent
-from .._neural import neural_agent
-from .._scripted.bayes import Bayes
-from .._scripted.yardsticks import Racer, Random, Trusting
-from .._search.agent import Search
-from .._solver.nash import Nash
+from .._neural import CHECKPOINT_NAME, SHIPPED
+from .built_in import BUILT_IN
 
-CHECKPOINT_NAME = "checkpoint.safetensors"
-_SHIPPED = {
-    path.stem: path
-    for path in sorted(Path(__file__).parents[1].glob("_neural/weights/*.safetensors"))
-}
+# A spec, a path, a class, or a function that makes an agent.
+AgentSource = str | PathLike[str] | Callable[..., Agent]
 
 
-def _search(base: str | Callable[[], Agent] = "racer", budget: int = 256) -> Agent:
-    return Search(base if callable(base) else lambda: load(base), budget)
-
-
-def neural(content: bytes, origin: str) -> Callable[..., Agent]:
-    def build(greedy: bool = False, trust: bool = False) -> Agent:
-        return neural_agent(content, origin, greedy=greedy, trust=trust)
-
-    return build
-
-
-SCRIPTED: dict[str, Callable[..., Agent]] = {
-    "random": Random,
-    "trusting": Trusting,
-    "racer": Racer,
-    "bayes": Bayes,
-    "search": _search,
-    "nash": Nash,
-}
-BUILT_IN = (*SCRIPTED, *_SHIPPED)
+def is_agent(given: object) -> bool:
+    """Rather than something that makes one. To be measured exactly, `probabilities` is enough."""
+    methods = (getattr(given, name, None) for name in ("act", "probabilities"))
+    return not isinstance(given, type) and any(map(callable, methods))
 
 
 @dataclass(frozen=True)
@@ -59,10 +34,16 @@ class Spec:
     keywords: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def parse(cls, text: str | PathLike[str], folder: Path = Path()) -> Self:
+    def parse(cls, text: object, folder: Path = Path()) -> Self:
         """Paths count from `folder`. A built-in name wins over a file of that name."""
+        if is_agent(text):
+            raise DackelError("give the agent's class, since each seat needs its own instance")
+        if callable(text):
+            return cls(text)
         if not isinstance(text, str | PathLike):
-            raise DackelError(f"an agent's spec is a name or a path, not {brief(text)}")
+            raise DackelError(
+                f"an agent is a spec, a path, a class or a factory, not {brief(text)}"
+            )
         head, keywords = split_keywords(str(text), folder)
         if isinstance(text, str) and head.lower() in BUILT_IN:
             if head.lower() == "search" and "base" in keywords:
@@ -87,10 +68,12 @@ class Spec:
         )
 
     def __str__(self) -> str:
-        head = getattr(self.source, "__name__", str(self.source))
+        # A partial has no name, and its text holds an address that differs from run to run.
+        source = getattr(self.source, "func", self.source)
+        head = getattr(source, "__name__", str(source))
         head += f":{self.member}" if self.member else ""
         pairs = (
-            f"{key}={value if isinstance(value, str) else json.dumps(value)}"
+            f"{key}={value if isinstance(value, str) else json.dumps(value, default=str)}"
             for key, value in self.keywords.items()
         )
         return ",".join((head, *pairs))
@@ -111,59 +94,9 @@ class Spec:
         """Where the weights are, if this is one of the project's neural agents."""
         if self.member or callable(self.source):
             return None
-        return self.file or _SHIPPED.get(str(self.source))
-
-    def build(self) -> Agent:
-        """From the files as they are now. A job pins its agents instead."""
-        if self.member and isinstance(self.source, str):
-            return self.call(self.imported())
-        if self.member and self.file:
-            hook = Hook(Code.read(self.file), self.member)
-            with hook.code.entered():
-                return self.call(hook.load())
-        if self.checkpoint:
-            return self.call(neural(self.read_weights(), str(self.checkpoint)))
-        return self.call(self.source if callable(self.source) else SCRIPTED[str(self.source)])
-
-    def imported(self) -> Callable[..., Agent]:
-        """The class of `module:Class`, by an ordinary import that also tries the current folder."""
-        if (folder := str(Path.cwd())) not in sys.path:
-            sys.path.append(folder)
-        return Hook(Code(str(self.source)), self.member).load()
+        return self.file or SHIPPED.get(str(self.source))
 
     def read_weights(self) -> bytes:
         if not (self.checkpoint and self.checkpoint.is_file()):
             raise DackelError(f"{self.source} is no run folder: it has no {CHECKPOINT_NAME}")
         return self.checkpoint.read_bytes()
-
-    def call(self, factory: Callable[..., Agent], **replaced: Any) -> Agent:
-        """`factory` with this spec's keywords. Whatever goes wrong names the spec."""
-        keywords = self.keywords | replaced
-        try:
-            inspect.signature(factory).bind(**keywords)
-        except TypeError as error:
-            raise DackelError(f"agent {self}: {error}") from None
-        try:
-            agent = factory(**keywords)
-        except (DackelError, KeyboardInterrupt):
-            raise
-        except BaseException as error:
-            raise DackelError(f"agent {self} raised {type(error).__name__}: {error}") from error
-        if not callable(getattr(agent, "act", None)):
-            raise DackelError(f"agent {self} has no method act(turns)")
-        return agent
-
-
-def load(spec: str | PathLike[str], **keywords: Any) -> Agent:
-    """Make a new agent.
-
-    Args:
-        spec: A built-in name, a checkpoint, a run folder, `file.py:Class` or `module:Class`. The
-            last two forms run code with your rights.
-        **keywords: For the agent. They may also follow the spec, as `,key=value`.
-
-    Example:
-        >>> agent = load("search,base=trusting", budget=64)
-    """
-    parsed = Spec.parse(spec)
-    return replace(parsed, keywords=parsed.keywords | keywords).build()

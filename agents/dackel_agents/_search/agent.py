@@ -13,6 +13,7 @@ from dackel_env._base.terms import ACTIONS, LAYING
 from .._core.table import Table
 from .._core.turns import Agent, Turns
 from .._scripted.base import Tally
+from .._scripted.yardsticks import Racer
 
 # Standard errors by which a move must beat the base agent's before it replaces it.
 CAUTION = 1.0
@@ -31,7 +32,7 @@ class Search:
     to the base agent.
     """
 
-    def __init__(self, base: Callable[[], Agent], budget: int) -> None:
+    def __init__(self, base: Callable[[], Agent] = Racer, budget: int = 256) -> None:
         self._budget = integer("budget", whole_number(budget), 2, 2**16)
         self._new_base, self._base = base, base()
         self._players: list[Agent] = []

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,8 @@ from dackel_env._base.settings import is_list
 
 from .._core.table import Table
 from .._core.turns import Agent, Turns
-from .._roster.spec import load
+from .._roster.build import agent_from
+from .._roster.spec import AgentSource
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +46,15 @@ class Transitions:
         return len(self.action)
 
 
-def transitions(
-    batch: Batch, agents: Sequence[Agent | str | PathLike[str]]
-) -> Iterator[Transitions]:
+def transitions(batch: Batch, agents: Sequence[Agent | AgentSource]) -> Iterator[Transitions]:
     """Play a batch on, and yield each seat's transitions as they complete.
 
     It ends when all games are over, so never if the batch restarts them.
 
     Args:
         batch: Games that have been reset. Nothing else may step them meanwhile.
-        agents: An agent or a spec for each seat. One agent may hold several seats, as in
-            self-play. Its `turns.slot` then tells the seats of a game apart too.
+        agents: For each seat an agent, or what `load` takes. One agent may hold several seats, as
+            in self-play. Its `turns.slot` then tells the seats of a game apart too.
 
     Example:
         >>> batch = dackel_env.Batch(4, num_players=2, autoreset=False)
@@ -70,11 +68,9 @@ def transitions(
         raise DackelError(
             f"agents must be a list of one for each of {seats} seats: {brief(agents)}"
         )
-    seated: list[Any] = [each if hasattr(each, "act") else load(each) for each in agents]
+    seated = [agent_from(each) for each in agents]
     for seat, agent in enumerate(seated.copy()):
-        if isinstance(agent, type):
-            seated[seat] = agent()
-        elif sum(agent is other for other in agents) > 1:
+        if sum(agent is other for other in agents) > 1:
             seated[seat] = _InSeat(agent, seat * len(batch))
     return _play(Table(batch, seated), batch.current)
 

@@ -23,9 +23,10 @@ from dackel_env._render import (
     render,
     scene_of,
 )
-from dackel_env._shared import features_space, games_in
+from dackel_env._shared import features_space, games_in, options_from
 
 from .._core.table import Table
+from .._roster.build import seat_agents
 from .opponents import Seating
 
 _ON_ILLEGAL = ("lose", "raise")
@@ -40,7 +41,8 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
 
     Args:
         num_envs: The number of games.
-        opponents: A spec, a class or an agent for all other seats, or a list with one for each.
+        opponents: An agent, or what `load` takes, for all other seats, or a list with one for each.
+            Seats, mode and material that are not set are those that their networks have learned.
         on_illegal: `"lose"` ends the game as a loss. `"raise"` raises `IllegalActionError`.
         render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
         autoreset_mode: By default, the step after a game's end ignores its action and restarts it.
@@ -69,8 +71,9 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
             raise DackelError(f"on_illegal {on_illegal!r}: {suggest(on_illegal, _ON_ILLEGAL)}")
         limit = _NO_LIMIT if max_episode_steps is None else max_episode_steps
         self._max_steps = integer("max_episode_steps", limit, 1, _NO_LIMIT)
-        batch = Batch(num_envs, options, autoreset=False, **keywords)
-        self._table = Table(batch, Seating.of(opponents, batch.options.num_players - 1))
+        options, agents = seat_agents(options_from(options, keywords), opponents)
+        batch = Batch(num_envs, options, autoreset=False)
+        self._table = Table(batch, Seating(agents))
         self._on_illegal, self.autoreset_mode = on_illegal, AutoresetMode(autoreset_mode)
         self.options, self.num_envs = batch.options, batch.num_games
         self.render_mode = check_render_mode(render_mode)

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing import connection, resource_tracker
 from typing import Any
 
-from .._code.watch import Mark
+from .._code.watch import CurrentCall
 from .worker import RAISED, READY, WARNED, Crash, pack, serve
 
 # Windows cannot wait for more pipes at once.
@@ -74,9 +74,9 @@ class _Worker:
         # Spawned, since a forked child would inherit locks from torch's and numba's threads.
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self._mark: Mark = context.RawValue(Mark)
-        self._mark.clear()
-        self.process = context.Process(target=serve, args=(theirs, self._mark, is_alone))
+        self._call: CurrentCall = context.RawValue(CurrentCall)
+        self._call.clear()
+        self.process = context.Process(target=serve, args=(theirs, self._call, is_alone))
         self.process.start()
         theirs.close()
         self.is_busy = self._is_ready = self._is_ended = False
@@ -105,7 +105,7 @@ class _Worker:
             else:
                 self.is_busy = False
                 return self._job, value
-        is_late = time.monotonic() > self._mark.deadline
+        is_late = time.monotonic() > self._call.deadline
         return (self._job, self._crash(is_late)) if is_late or not is_alive else None
 
     def end(self) -> None:
@@ -123,7 +123,7 @@ class _Worker:
             self.pipe.send_bytes(self._payload)
 
     def _crash(self, is_late: bool = False) -> Crash:
-        who, name = self._mark.suspect, self._mark.name.decode(errors="replace")
+        name, tag = self._call.name.decode(errors="replace"), self._call.tag
         self.end()
         status = self.process.exitcode or 0
         cause = f"exit status {status}" if status >= 0 else str(signal.strsignal(-status))
@@ -134,7 +134,7 @@ class _Worker:
             )
         if sys.platform != "win32" and status == -signal.SIGKILL:
             cause += ", perhaps for want of memory"
-        return Crash(cause, who if who >= 0 else None, is_late, name)
+        return Crash(cause, is_late, name, tag)
 
 
 @contextmanager

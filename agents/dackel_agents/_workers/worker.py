@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from dackel_env import DackelError
 
 from .._code.pickles import dumps
-from .._code.watch import Mark, acquit, report_to
+from .._code.watch import CurrentCall, report_to
 
 READY, WARNED, RETURNED, RAISED = range(4)
 _PR_SET_PDEATHSIG = 1
@@ -26,9 +26,10 @@ class Crash(NamedTuple):
     """A job that took its process with it, or ran past its deadline."""
 
     cause: str
-    suspect: int | None = None
     is_late: bool = False
     name: str = ""
+    """Of the users' code that was running, if any."""
+    tag: int = 0
 
     def as_error(self) -> ChildProcessError:
         return ChildProcessError(f"a worker process died: {self.cause}")
@@ -57,8 +58,8 @@ def pack(work: Any, job: Any) -> bytes:
             ) from None
 
 
-def serve(pipe: Any, mark: Mark, is_alone: bool) -> None:
-    report_to(mark)
+def serve(pipe: Any, call: CurrentCall, is_alone: bool) -> None:
+    report_to(call)
     _end_with_parent()
     if is_alone:
         with suppress(OSError):  # Agents that ask a person, and debuggers, need it.
@@ -85,7 +86,6 @@ def _do(payload: bytes) -> tuple[int, object]:
     except Exception as error:
         return RAISED, (error, traceback.format_exc())
     finally:
-        acquit()
         sys.stdout.flush()
 
 

@@ -35,7 +35,7 @@ def agent_under(*key: str) -> Callable[[object], str]:
     def read(value: object) -> str:
         spec = read_spec(value, key)
         reference = Reference.of(spec, value)
-        reference.memory = without_memory(spec)[1]
+        reference.memory = split_memory(spec)[1]
         return reference
 
     return read
@@ -57,22 +57,12 @@ def initial_network(value: object) -> str:
     return Reference.of(spec, value)
 
 
-def without_memory(spec: Spec) -> tuple[Spec, SeatMemory | None]:
-    """A user's class keeps a keyword `memory` of its own, unless that names a profile."""
-    if spec.member and "memory" in spec.keywords:
-        try:
-            read_profile(spec.keywords["memory"])
-        except SettingError:
-            return spec, None
-    return split_memory(spec)
-
-
 def against(options: Options, agent: str) -> Options:
     """The options for a table with this agent, and its memory, in all seats but 0."""
     if isinstance(agent, Reference):
         memory = agent.memory
     else:
-        memory = None if agent in (SELF, PAST) else without_memory(Spec.parse(agent))[1]
+        memory = None if agent in (SELF, PAST) else split_memory(Spec.parse(agent))[1]
     return with_memories(options, [None, *[memory] * (options.num_players - 1)])
 
 

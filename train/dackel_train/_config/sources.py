@@ -9,12 +9,12 @@ from dackel_agents import Agent
 from dackel_agents._code.hooks import Hook
 from dackel_agents._code.watch import watched
 from dackel_agents._neural import Architecture, Checkpoint, Encoder, read_checkpoint
-from dackel_agents._roster.build import build_watched
+from dackel_agents._roster.memory import split_memory
 from dackel_agents._roster.pinned import PinnedAgent, changes
 from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError
 
-from .choices import PAST, SELF, without_memory
+from .choices import PAST, SELF
 from .training import TrainConfig, resolved
 
 # By a config's key: the `name` as it was given there, and the digests of its `contents`.
@@ -39,7 +39,7 @@ class Sources:
     @classmethod
     def of_all(cls, configs: Iterable[TrainConfig], with_init: bool = True) -> list["Sources"]:
         """What several configs name is read once for all of them."""
-        pin = functools.cache(lambda text: PinnedAgent.of(without_memory(Spec.parse(text))[0]))
+        pin = functools.cache(lambda text: PinnedAgent.of(split_memory(Spec.parse(text))[0]))
         read_hook = functools.cache(Hook.read)
 
         def sources_of(config: TrainConfig) -> Sources:
@@ -86,12 +86,9 @@ class Sources:
 
     def seated(self, spec: str, seats: int, threads: int) -> list[Agent]:
         """A new agent for each seat but 0."""
-        pin = self.agents[spec]
-        agents: list[Any] = [build_watched(pin, _as_written(spec)) for _ in range(1, seats)]
-        if pin.weights is not None:
-            for agent in agents:
-                agent.use_threads(threads)
-        return agents
+        return [
+            self.agents[spec].build_watched(_as_written(spec), threads) for _ in range(1, seats)
+        ]
 
     def architecture(self, config: TrainConfig) -> Architecture:
         inputs = self.hooks.get("network.inputs", config.network.inputs)

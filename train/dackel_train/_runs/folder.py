@@ -11,8 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from dackel_agents._neural import read_checkpoint
-from dackel_agents._roster.spec import CHECKPOINT_NAME
+from dackel_agents._neural import CHECKPOINT_NAME, read_checkpoint
 from dackel_env import DackelError
 from dackel_env._base.files import is_scratch, write_file
 from dackel_env._base.formats import Content, Format

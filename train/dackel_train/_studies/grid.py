@@ -14,6 +14,7 @@ from dackel_agents._code.hooks import digest_of
 from dackel_agents._code.text import keyword_value
 from dackel_agents._evaluation.tournament import TournamentConfig, read_entrant, run_tournaments
 from dackel_agents._output.tables import csv_text, write_csv
+from dackel_agents._roster.pinned import KeywordError
 from dackel_env import DackelError, Options
 from dackel_env._base.files import is_scratch, locked, write_file
 from dackel_env._base.formats import Format
@@ -66,10 +67,9 @@ def play_grid(
         raise DackelError(f"{out} exists already, and holds no grid")
     try:
         results = run_tournaments(plans, workers, cluster, progress=True, isolated=True)
-    except DackelError as error:
+    except KeywordError as error:
         for key in axes.keys() & Options.model_fields:
-            if f"keyword argument {key!r}" in str(error):
-                error.add_note(f"To vary the table's option, write env.{key}.")
+            error.add_note(f"To vary the table's option, write env.{key}.")
         raise
     summaries = [result.summary for result in results]
     grid = FORMAT.header | {

@@ -78,13 +78,9 @@ def require_distinct_names(entrants: Sequence[Entrant]) -> None:
 
 
 def _unnamed(given: Any, key: KeyPath) -> Entrant:
-    if callable(given):
-        # A partial has no name, and its text holds an address that differs from run to run.
-        name = str(Spec(getattr(given, "func", given)))
-        return Entrant(name, Spec(given), given=name)
-    if hasattr(given, "act"):
-        raise SettingError("give the agent's class, since each seat needs its own instance")
-    return Entrant(str(given), *split_memory(read_spec(given, key)), given=str(given))
+    spec, memory = split_memory(read_spec(given, key))
+    name = str(spec if callable(given) else given)
+    return Entrant(name, spec, memory, given=name)
 
 
 def _named(name: object, entrant: Entrant) -> Entrant:

@@ -14,6 +14,7 @@ from dackel_env._jit.compiler import kernel
 from dackel_env._jit.intrinsics import record_at
 from dackel_env._shared import games_in, record_line, records_of
 
+from ..._code.watch import Watched, watched, watching
 from ..._core.table import AgentError, Table, win_shares
 from ..._core.turns import Agent
 from ..._roster.memory import with_memories
@@ -82,20 +83,24 @@ class Failure(NamedTuple):
 
 
 def play_part(part: Part) -> Played | Failure:
-    with misfits_known(part.players.values()):
+    players = part.players
+    with misfits_known(players.values()), watching(players[part.line_up[0]].time_limit):
         agents: list[Agent] = []
         for seat, who in enumerate(part.line_up):
             try:
-                agents.append(part.players[who].build(mark=seat))
+                with watched(players[who].entrant.name, building=True, tag=seat):
+                    agents.append(players[who].pin.build())
             except DackelError as error:
                 return Failure(who, str(error), int(part.seeds[0]), seat, part.line_up)
         games, timing, records = [], np.zeros((len(agents), 2)), b""
         for by, seating in enumerate(rotations(part.line_up)):
-            watched = [
-                part.players[seating[seat]].watched(agent, mark=by * len(agents) + seat)
+            seated = [
+                agent
+                if players[seating[seat]].pin.is_built_in
+                else Watched(agent, "an agent", by * len(agents) + seat)
                 for seat, agent in enumerate(agents[by:] + agents[:by])
             ]
-            result = _play(part, seating, watched)
+            result = _play(part, seating, seated)
             records += result.records
             if isinstance(result, Failure):
                 return result._replace(records=records)
@@ -105,9 +110,9 @@ def play_part(part: Part) -> Played | Failure:
 
 
 def failure_behind(crash: Crash, part: Part) -> Failure:
-    if crash.suspect is None:
+    if not crash.name:
         raise crash.as_error()
-    by, seat = divmod(crash.suspect, len(part.line_up))
+    by, seat = divmod(crash.tag, len(part.line_up))
     seating = rotations(part.line_up)[by]
     cause = f"it ended its process ({crash.cause})"
     if crash.is_late:

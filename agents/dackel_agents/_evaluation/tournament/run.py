@@ -1,6 +1,6 @@
 """Runs tournaments, from their configs to their results."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
@@ -10,22 +10,19 @@ from dackel_env import Batch, DackelError, Options
 from dackel_env._base.files import locked
 from dackel_env._shared import options_from
 
-from ..._core.turns import Agent
 from ..._roster.pinned import PinnedAgent
-from ..._roster.spec import Spec
+from ..._roster.spec import AgentSource, Spec
 from ..._workers.executor import open_executor
 from .config import TournamentConfig, entrants_of
 from .folder import TournamentFolder
 from .playing import Tournament
 from .result import TournamentResult
 
-Contestant = str | PathLike[str] | Callable[..., Agent]
-
 
 def tournament(
-    agents: Sequence[Contestant] | Mapping[str, Contestant],
+    agents: Sequence[AgentSource] | Mapping[str, AgentSource],
     *,
-    field: Contestant | Mapping[str, Contestant] | None = None,
+    field: AgentSource | Mapping[str, AgentSource] | None = None,
     games: int = 1000,
     seed: int = 0,
     records: bool = False,

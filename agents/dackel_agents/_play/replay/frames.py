@@ -13,7 +13,7 @@ from dackel_env._render import Scene, describe_move, settlement_scene
 from dackel_env._shared import latest_settlement, scene_in
 
 from ..._core.turns import Turns, turn_in
-from ..._roster.spec import CHECKPOINT_NAME
+from ..._neural import CHECKPOINT_NAME
 
 _LONGEST_NAME = 22
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dackel_env import DackelError, GameRecord
 from dackel_env._base.arrays import Array
 
-from ..._neural import neural_agent
+from ..._neural.agent import UntrustedCodeError, neural_agent
 from ..._roster.pinned import PinnedAgent
 from ..._roster.spec import Spec
 from .frames import Frame
@@ -42,10 +42,9 @@ def policy_of(record: GameRecord, seat: int, frames: Sequence[Frame]) -> Policy:
     moves = {at: frame for at, frame in enumerate(frames) if frame.table.turn == seat}
     try:
         return _played_again(PinnedAgent.of(spec), record.digests[seat], moves)
+    except UntrustedCodeError:
+        return Policy({}, "Its checkpoint has code of its own, which a replay never runs.")
     except DackelError as error:
-        # That refusal advises a keyword which would not help here.
-        if "trust=true" in str(error):
-            return Policy({}, "Its checkpoint has code of its own, which a replay never runs.")
         return Policy({}, f"Its checkpoint cannot be used: {error}")
 
 

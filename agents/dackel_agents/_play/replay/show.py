@@ -6,7 +6,7 @@ from pathlib import Path
 from dackel_env import DackelError, GameRecord
 from dackel_env._base.checks import integer
 from dackel_env._base.terms import LAYING, OVER
-from dackel_env._render import csv_text
+from dackel_env._render import as_text
 from dackel_env._shared import display_records_with
 
 from .frames import Frame, frames_of
@@ -64,5 +64,5 @@ def _print(frames: list[Frame], seat: int | None) -> None:
         if frame.news[seat]:
             print(frame.news[seat])
         if frame.is_settlement or (scene.phase != phase and scene.phase in (LAYING, OVER)):
-            print(f"\nRound {frame.round}: {csv_text(scene)}\n")
+            print(f"\nRound {frame.round}: {as_text(scene)}\n")
         phase = scene.phase

@@ -16,8 +16,9 @@ from dackel_env._shared import append_record, latest_settlement, require_appenda
 
 from ..._core.table import AgentError
 from ..._core.turns import choose
+from ..._roster.build import load
 from ..._roster.pinned import PinnedAgent
-from ..._roster.spec import Spec, load
+from ..._roster.spec import Spec
 from ..replay import seat_names
 from . import board
 from .moves import offer, read_move

@@ -1,0 +1,20 @@
+"""The agents that have a name."""
+
+from collections.abc import Callable
+
+from .._core.turns import Agent
+from .._neural import SHIPPED
+from .._scripted.bayes import Bayes
+from .._scripted.yardsticks import Racer, Random, Trusting
+from .._search.agent import Search
+from .._solver.nash import Nash
+
+CLASSES: dict[str, Callable[..., Agent]] = {
+    "random": Random,
+    "trusting": Trusting,
+    "racer": Racer,
+    "bayes": Bayes,
+    "search": Search,
+    "nash": Nash,
+}
+BUILT_IN = (*CLASSES, *SHIPPED)
