@@ -1,5 +1,6 @@
 """The PettingZoo environment and its record, each of which makes the other."""
 
+import html
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -36,6 +37,7 @@ from ._observation import (
     view,
 )
 from ._options import Options, blank_game, options_from
+from ._players import Exchange, Person, require_possible, write_recall
 from ._render import RENDER_METADATA, as_notebook_picture, check_render_mode, render
 from ._render.scene import Scene, common_knowledge, scene_of, settled_snake
 from ._settlement import Settlement, settlement_in
@@ -227,6 +229,32 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         raise DackelError("the game is over; call reset()")
 
 
+class _WithPeople(DraufEnv):
+    """A recorded game in which the model's recall would not be what a seat had in mind."""
+
+    def __init__(self, render_mode: str | None, record: "GameRecord") -> None:
+        super().__init__(render_mode, record.options)
+        self._people = {seat: person for seat, person in enumerate(record.people) if person}
+
+    def observe(self, agent: str) -> Observation:
+        seen = super().observe(agent)
+        if person := self._people.get(self._seats[agent]):
+            fields = view(seen["observation"])
+            self._write_recall(person, fields["hand_recalled"], fields["dice_recalled"])
+        return seen
+
+    def state(self) -> Array:
+        fields = view(state := super().state())
+        for seat, person in self._people.items():
+            self._write_recall(person, fields["hand_recalled"][seat], fields["dice_recalled"][seat])
+            fields["die_noticed"][seat] = 0
+        return state
+
+    def _write_recall(self, person: Person, hand: Array, dice: Array) -> None:
+        number = latest_settlement(self).rounds_ended + 1
+        write_recall(person, number, int(self._game[_PHASE]), hand, dice)
+
+
 def _none_by_seat(given: dict[str, Any]) -> tuple[None, ...]:
     return (None,) * len(given.get("agents", ()))
 
@@ -234,7 +262,7 @@ def _none_by_seat(given: dict[str, Any]) -> tuple[None, ...]:
 class GameRecord(Settings):
     """All that it takes to play a game again. `DraufEnv.record` and tournaments make them.
 
-    In a notebook it shows itself as a replay.
+    In a notebook it shows itself as a replay, once `dackel_agents` is imported.
     """
 
     options: Options
@@ -253,12 +281,23 @@ class GameRecord(Settings):
     """The actions of all seats, in the order of play."""
     rewards: Annotated[tuple[Real, ...], Listed]
     """Each seat's total reward."""
+    people: tuple[Person | None, ...] = Field(default_factory=_none_by_seat)
+    """For each seat, the `label`, `looks` and `reactions` of its person, or None for an agent."""
+    exchanges: tuple[Exchange, ...] = ()
+    """What language models were asked and said: `move`, `prompt`, `reply` and `refusal`."""
 
     @model_validator(mode="after")
     def _fits_the_table(self) -> Self:
-        for name in ("agents", "specs", "digests", "rewards"):
+        for name in ("agents", "specs", "digests", "rewards", "people"):
             if len(getattr(self, name)) != self.options.num_players:
                 raise SettingError(f"expected {self.options.num_players}, one per seat", (name,))
+        people = [person for person in self.people if person]
+        for look in (look for person in people for look in person.looks):
+            require_possible(look, self.options)
+        reactions = (each for person in people for each in person.reactions)
+        for name, notes in (("people", reactions), ("exchanges", self.exchanges)):
+            if any(note.move >= len(self.actions) for note in notes):
+                raise SettingError(f"it names a move beyond the {len(self.actions)} made", (name,))
         if self.deal:
             read_deal(self.deal, self.options)
         return self
@@ -269,10 +308,16 @@ class GameRecord(Settings):
         That is one position more than there are actions, and each is the same `DraufEnv`. At the
         end, a `DackelError` says so if the game does not pay the recorded rewards.
 
+        A person's seat has no simulated recall. Its `hand_recalled` and `dice_recalled` hold what
+        the person answered to a probe after that look, and are zero otherwise.
+
         Args:
             render_mode: The render mode of that environment.
         """
-        env = DraufEnv(render_mode, self.options)
+        if any(self.people):
+            env: DraufEnv = _WithPeople(render_mode, self)
+        else:
+            env = DraufEnv(render_mode, self.options)
         env.reset(self.seed, {"deal": self.deal})
         yield env
         for number, action in enumerate(self.actions, 1):
@@ -294,8 +339,11 @@ class GameRecord(Settings):
 
     __str__ = __repr__
 
-    def _repr_html_(self) -> str | None:
-        return _NOTEBOOK_DISPLAYS[-1](self) if _NOTEBOOK_DISPLAYS else None
+    def _repr_html_(self) -> str:
+        if _NOTEBOOK_DISPLAYS:
+            return _NOTEBOOK_DISPLAYS[-1](self)
+        hint = "After <code>import dackel_agents</code>, a record shows itself as a replay."
+        return f"<pre>{html.escape(repr(self))}</pre><p>{hint}</p>"
 
 
 def display_records_with(as_html: Callable[[GameRecord], str]) -> None:

@@ -12,7 +12,7 @@ from ._base.files import replacing
 from ._base.formats import Content, Format
 from ._base.settings import read_as
 
-MAX_LINE_BYTES = 2**24
+MAX_LINE_BYTES = 2**28  # A language model's replies make long lines.
 _UTF8_MARK = b"\xef\xbb\xbf"
 
 
@@ -21,11 +21,20 @@ def _with_unknown_agents(content: Content) -> Content:
     return content | {"specs": None, "digests": None}
 
 
-_FORMAT = Format("dackel-game", "game record", upgrades=(_with_unknown_agents,))
+def _with_people(content: Content) -> Content:
+    """Version 2 did not mark a person, whom `dackel play` put in seat 0 under the name "human"."""
+    first, *others = content["agents"] or [None]
+    if first != "human" or any((content.get(key) or [None])[0] for key in ("specs", "digests")):
+        return content
+    return content | {"people": [{"interface": "terminal"}, *[None] * len(others)]}
+
+
+_FORMAT = Format("dackel-game", "game record", upgrades=(_with_unknown_agents, _with_people))
 
 
 def record_line(record: GameRecord) -> bytes:
-    content = record.model_dump(mode="json", exclude={"deal"} if record.deal is None else None)
+    rare = {"deal": record.deal, "people": any(record.people), "exchanges": record.exchanges}
+    content = record.model_dump(exclude={key for key, is_there in rare.items() if not is_there})
     return json.dumps(_FORMAT.header | content, separators=(",", ":")).encode() + b"\n"
 
 

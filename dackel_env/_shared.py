@@ -22,14 +22,20 @@ from ._options import (
     rates_by_seat,
     read_profile,
 )
+from ._players import MAX_LABEL, Exchange, Look, Person, Reaction
 from ._records import append_record, parse_record, record_line, require_appendable
 from ._settlement import settlement_in
 
 __all__ = [
+    "MAX_LABEL",
     "MEMORY_TASKS",
     "OPEN",
     "PRESETS",
     "STATE",
+    "Exchange",
+    "Look",
+    "Person",
+    "Reaction",
     "append_record",
     "as_rows",
     "blank_game",

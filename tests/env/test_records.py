@@ -5,8 +5,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dackel_env import DackelError, _records, read_records, write_records
+from dackel_env import DackelError, _records, read_records, view, write_records
 from playing import CAT, FIXTURES, dealt, moves_of, roll
+
+SAID = {"move": 0, "prompt": "Your move?", "reply": "<b>pass</b> \ud83d\n", "refusal": None}
+RECALL = [0, 0, 0, 2, 0, 1, 0, 0, 0]
+PERSON = {
+    "label": "p-7",
+    "interface": "web",
+    "tick": 4.0,
+    "looks": [{"round": 1, "at": "dice", "ticks": 2, "seconds": 6.5, "recall": RECALL}],
+    "reactions": [{"move": 1, "seconds": 0.8}],
+}
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +52,42 @@ def test_a_record_keeps_its_agents_digests_and_version_1_has_none(line):
     assert old.specs == old.digests == (None,) * len(old.agents)
 
 
+def test_a_record_keeps_people_and_replies_as_they_were(line):
+    record = _records.parse_record(edited(line, people=[None, PERSON, None], exchanges=[SAID]))
+    assert _records.parse_record(_records.record_line(record)) == record
+    assert (record.people[1].label, record.people[1].looks[0].seconds) == ("p-7", 6.5)
+    assert record.exchanges[0].reply == SAID["reply"]
+
+
+@pytest.mark.parametrize(
+    ("old", "is_person"),
+    [
+        ({"version": 1}, True),
+        ({"version": 2, "specs": [None, "racer", "racer"]}, True),
+        ({"version": 2, "specs": ["racer", "racer", "racer"]}, False),
+    ],
+)
+def test_older_records_of_the_terminal_mark_their_person(line, old, is_person):
+    record = _records.parse_record(edited(line, agents=["human", "racer", "racer"], **old))
+    assert [bool(person) for person in record.people] == [is_person, False, False]
+
+
+def test_a_persons_seat_recalls_what_they_reported_and_nothing_else(line):
+    plain, marked = (
+        _records.parse_record(edited(line, people=[None, person, None]))
+        for person in (None, PERSON)
+    )
+    recalls = set()
+    for simulated, env in zip(plain.replay(), marked.replay(), strict=True):
+        mine, table = view(env.observe("player_1")["observation"]), view(env.state())
+        assert not mine["hand_recalled"].any() and not table["hand_recalled"][1].any()
+        assert mine["dice_recalled"].tolist() == table["dice_recalled"][1].tolist()
+        recalls.add(tuple(mine["dice_recalled"]))
+        others = (each.observe("player_0")["observation"] for each in (simulated, env))
+        assert np.array_equal(*others)
+    assert recalls == {(0,) * 9, tuple(RECALL)}
+
+
 def test_editors_marks_and_blank_lines_do_no_harm(line, tmp_path):
     (tmp_path / "g").write_bytes(b"\xef\xbb\xbf" + line.replace(b"\n", b"\r\n\r\n") + line.strip())
     assert [record.agents for record in read_records(tmp_path / "g")] == [("a", "b", "ü")] * 2
@@ -53,15 +99,20 @@ def test_editors_marks_and_blank_lines_do_no_harm(line, tmp_path):
         (lambda line: line[:200], "not a whole line of JSON"),
         (lambda line: b"[" * 10**5, "not a whole line of JSON"),
         (lambda line: b"{}", "it is no game record"),
-        (lambda line: edited(line, version=3), "it has version 3.*newer"),
+        (lambda line: edited(line, version=4), "it has version 4.*newer"),
         (lambda line: edited(line, env_version=1), "it has env_version 1"),
         (lambda line: edited(line, actions=[23]), "actions.0"),
         (lambda line: edited(line, agents=["a"]), "agents: expected 3"),
         (lambda line: edited(line, digests=["a"]), "digests: expected 3"),
-        (lambda line: b" " * 2**24 + line, "a line may have at most"),
+        (lambda line: edited(line, people=[{}]), "people: expected 3"),
+        (lambda line: edited(line, exchanges=[SAID | {"move": 999}]), "exchanges: it names a move"),
+        (lambda line: b" " * 10**6 + line, "a line may have at most"),
     ],
 )
-def test_reading_streams_up_to_a_damaged_line_and_names_it(line, tmp_path, damage, message):
+def test_reading_streams_up_to_a_damaged_line_and_names_it(
+    line, tmp_path, monkeypatch, damage, message
+):
+    monkeypatch.setattr(_records, "MAX_LINE_BYTES", 10**6)
     (tmp_path / "g").write_bytes(line + damage(line))
     records = read_records(tmp_path / "g")
     assert next(records).seed == 0
@@ -100,13 +151,19 @@ json_values = st.recursive(
 
 @given(st.data())
 def test_any_line_gives_a_game_or_our_own_error(line, tmp_path, data):
-    content = json.loads(line)
-    section = data.draw(st.sampled_from([content, content["options"], content["deal"]]))
+    version = data.draw(st.integers(1, 3))
+    content = json.loads(
+        edited(line, version=version, people=[PERSON, None, None], exchanges=[SAID])
+    )
+    person = content["people"][0]
+    sections = [content, content["options"], content["deal"], person, *person["looks"]]
+    section = data.draw(st.sampled_from([*sections, *content["exchanges"]]))
     section[data.draw(st.sampled_from(sorted(section)))] = data.draw(json_values)
     cut = data.draw(st.integers(0, len(line)))
     for changed in (
         json.dumps(content).encode(),
         line[:cut] + data.draw(st.binary()) + line[cut + 1 :],
+        data.draw(st.text()).encode(),
     ):
         (tmp_path / "g").write_bytes(changed)
         try:
