@@ -1,10 +1,11 @@
 """What a release stored still opens. Add fixtures, and never change or remove one.
 
-Those of version 1 were written by commit c3b9854.
+Those of version 1 were written by commit c3b9854, and those in the folder 0.2.0 by b987197.
 """
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -89,7 +90,9 @@ def test_the_released_networks_give_the_same_probabilities(name):
     )
 
 
-@pytest.mark.parametrize("name", ["run", "glimpse-run", "run-2"])
+@pytest.mark.parametrize(
+    "name", ["run", "glimpse-run", "run-2", "0.2.0/muon-run", "0.2.0/gru-run", "0.2.0/sb3-run"]
+)
 def test_a_stored_run_goes_on(stored, name):
     def rows():
         return np.genfromtxt(stored / name / "metrics.csv", delimiter=",", names=True)
@@ -151,7 +154,40 @@ def test_a_tournament_of_version_2_opens(stored, monkeypatch, is_same_release):
     assert (folder / "earlier-1/results.json").exists() != is_same_release
 
 
-def test_a_stored_grid_opens(stored, dackel):
+@pytest.mark.parametrize(
+    ("name", "agents", "how"),
+    [
+        ("tournament", ["reader.py:Reader"], {}),
+        (
+            "field-tournament",
+            [],
+            {"field": "trusting", "games": 6, "num_players": 3, "records": True}
+            | {"max_rounds": 100, "batch_size": None},
+        ),
+    ],
+)
+def test_the_tournaments_of_release_2_open(stored, monkeypatch, name, agents, how):
+    monkeypatch.chdir(stored / "0.2.0")
+    before = json.loads(Path(name, "results.json").read_text())
+    after = dackel_agents.tournament(["racer", "champion-2", *agents], out=name, **TOURNAMENT | how)
+    assert_same_standings(before["agents"], after.summary["agents"])
+
+
+def test_a_persons_game_from_the_terminal_replays(tmp_path):
+    (record,) = dackel_env.read_records(STORED / "0.2.0/played.jsonl")
+    *_, env = record.replay()
+    assert (env.terminations["player_0"], record.agents[0]) == (True, "human")
+
+
+def test_the_sweep_of_release_2_opens(stored, monkeypatch):
+    monkeypatch.chdir(stored / "0.2.0")
+    before = json.loads(Path("sweep/sweep.json").read_text())
+    assert dackel_train.sweep("sweep.yaml", "sweep")["runs"] == before["runs"]
+
+
+@pytest.mark.parametrize("release", [".", "0.2.0"])
+def test_a_stored_grid_opens(stored, dackel, release):
+    stored /= release
     before = json.loads((stored / "grid/grid.json").read_text())["points"]
     words = ("--vary", "memory.focus=20,80", "--players", 2, "--games", 4, "--set", "env.goal=14")
     status, out, _ = dackel("grid", "racer", *words, "--out", stored / "grid", "--json")
