@@ -119,8 +119,9 @@ def test_a_greedy_agent_is_judged_by_its_likeliest_action():
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        ({"preset": None}, r"two seats, but num_players is 3; and one round \(max_rounds=1\)"),
-        ({"goal": 3}, r"one round \(goal=4 or max_rounds=1\), but goal is 3"),
+        ({"preset": None}, r"two seats, but num_players is 3; and one round \(goal=17 and m"),
+        ({"goal": 3}, r"one round \(goal=4\), but goal is 3"),
+        ({"goal": 1, "max_rounds": 1}, r"can be won \(goal=4\), but goal is 1.*at least 2 cards"),
         ({"looks": None}, "fixed looks"),
         ({"glimpse": True}, "glimpse is true"),
         ({"animals": 5, "hand_size": 5, "dice": 5}, r"up to [\d,]{11,} information states.*GB"),
@@ -152,15 +153,63 @@ def test_an_agent_with_a_memory_is_refused_whether_it_says_so_or_not():
             exploitability(agent, preset="tiny")
 
 
-def test_an_agents_own_random_numbers_are_no_memory():
+def test_own_random_numbers_could_hide_a_memory_unless_the_agent_says_that_it_has_none():
     class OwnChance:
         rng = np.random.default_rng(0)
 
         def act(self, turns):
             return (self.rng.random(turns.action_mask.shape) * turns.action_mask).argmax(1)
 
+    with pytest.raises(DackelError, match="cannot be told whether it has a memory"):
+        exploitability(OwnChance, preset="tiny")
+    OwnChance.has_memory = False
     found = exploitability(OwnChance, preset="tiny")
     assert abs(found.exploitability - 0.61692) < found.error < 0.02
+
+
+def test_the_advice_for_a_longer_game_leads_to_one_that_can_be_won():
+    game = {"num_players": 2, "animals": 9, "hand_size": 1, "dice": 2, "looks": (1, 1)}
+    with pytest.raises(DackelError, match=r"\(goal=17 and max_rounds=1\)"):
+        exploitability("random", **game)
+    with pytest.raises(DackelError, match="a game that can be won"):
+        exploitability("random", **game, max_rounds=1)
+    found = exploitability("random", **game, max_rounds=1, goal=17)
+    assert found.exploitability == pytest.approx(0.10494, abs=5e-6)
+
+
+def changed_act(name, change):
+    class Changed(type(load(name))):
+        def act(self, turns):
+            return change(super().act(turns), turns)
+
+    return Changed
+
+
+def test_a_subclass_is_judged_by_what_it_plays():
+    passer = changed_act("racer", lambda actions, _: np.full_like(actions, Action.PASS))
+    with pytest.warns(UserWarning, match="act is measured"):
+        assert exploitability(passer, preset="tiny").exploitability == pytest.approx(
+            0.876, abs=1e-3
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("random", lambda actions, turns: np.where(turns.uniform < 0.04, Action.PASS, actions)),
+        ("nash", lambda _, turns: load("nash").probabilities(turns).argmax(1)),
+        ("racer", lambda actions, turns: np.where(turns.view["hand"][:, 0] > 1, 0, actions)),
+    ],
+)
+def test_a_slight_change_to_act_is_noticed(name, change):
+    with pytest.warns(UserWarning, match="act is measured"):
+        exploitability(changed_act(name, change), preset="tiny", samples=8)
+
+
+@pytest.mark.parametrize("name", ["random", "trusting", "nash"])
+def test_an_own_agent_that_acts_as_it_says_is_measured_exactly(name):
+    same = changed_act(name, lambda actions, _: actions)
+    assert exploitability(same, preset="small") == exploitability(name, preset="small")
 
 
 @pytest.mark.parametrize(
@@ -184,7 +233,7 @@ def test_what_is_no_agent_or_plays_illegally_is_named():
 
     with pytest.raises(DackelError, match=r"STOP \(22\) is illegal"):
         exploitability(Stops, preset="tiny")
-    with pytest.raises(DackelError, match="7 is no agent"):
+    with pytest.raises(DackelError, match="a class or a factory, not 7"):
         exploitability(7, preset="tiny")
 
 

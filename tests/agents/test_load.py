@@ -33,7 +33,7 @@ def test_every_form_of_spec(tmp_path, monkeypatch):
     [
         ("racr", "unknown agent 'racr'.*did you mean 'racer'"),
         ("", "unknown agent"),
-        (3, "a name or a path"),
+        (3, "a spec, a path, a class or a factory, not 3"),
         ("racer,speed=3", "unexpected keyword argument 'speed'"),
         ("search,budget=0", "budget must be"),
         ("search,base=nobody", "unknown agent 'nobody'"),

@@ -35,8 +35,13 @@ def _other_shape(options: Options) -> Iterator[str]:
     if options.num_players != 2:
         yield f"two seats, but num_players is {options.num_players}"
     if options.goal < cards and options.max_rounds > 1:
-        remedy = f"goal={cards} or max_rounds=1" if cards < CARDS else "max_rounds=1"
+        remedy = f"goal={cards}" if cards < CARDS else f"goal={CARDS - 1} and max_rounds=1"
         yield f"one round ({remedy}), but goal is {options.goal} with {cards} cards a seat"
+    elif options.goal < (least := cards - min(options.hand_size, options.dice)):
+        yield (
+            f"a game that can be won (goal={min(cards, CARDS - 1)}), but goal is {options.goal}, "
+            f"and one round leaves a seat at least {least} cards"
+        )
     if options.looks is None:
         yield "fixed looks, but looks is not set"
     if options.glimpse:
