@@ -1,6 +1,5 @@
 """An agent with the very bytes that it is made of, read once when a job starts."""
 
-import ast
 import hashlib
 import inspect
 import sys
@@ -15,7 +14,7 @@ from dackel_env import DackelError
 
 from .._code.copies import copy_of, holds
 from .._code.hooks import Code, Hook, digest_of
-from .._code.imports import find, is_installed, nodes_of
+from .._code.imports import find, is_installed
 from .._code.text import exists
 from .._code.watch import Watched, is_watching, watched
 from .._core.turns import Agent
@@ -26,10 +25,6 @@ from .spec import Spec, is_agent
 
 # A larger file counts by its digest, but stays where it is.
 MAX_CARRIED_BYTES = 2**28
-_DATA_SUFFIXES = (
-    *(".pt", ".pth", ".ckpt", ".safetensors", ".onnx", ".bin", ".zip", ".h5", ".msgpack"),
-    *(".npy", ".npz", ".pkl", ".pickle", ".joblib", ".json", ".yaml", ".yml", ".toml"),
-)
 
 
 class KeywordError(DackelError):
@@ -86,7 +81,7 @@ class PinnedAgent:
             return cls(spec, None, files=files)
         hook = Hook(code := Code.read(spec.source), spec.member)
         if contents is not None:
-            contents = code.contents | _mentioned_files(code) | contents
+            contents = code.contents | contents
         return cls(spec, contents if code.is_complete else None, hook=hook, files=files)
 
     @property
@@ -191,6 +186,15 @@ def changes(before: dict[str, str], now: dict[str, str]) -> list[str]:
     return sorted(name for name in before.keys() | now.keys() if before.get(name) != now.get(name))
 
 
+def without_guessed_files(contents: dict[str, str] | None) -> dict[str, str] | None:
+    """Version 2 of the formats also counted data files whose names stood in an agent's source."""
+    return contents and {
+        name: digest
+        for name, digest in contents.items()
+        if "=" in name or Path(name).suffix in ("", ".py")
+    }
+
+
 def _is_imported(source: Path | str) -> bool:
     return (
         isinstance(source, str)
@@ -224,20 +228,6 @@ def _digest_of_spec(text: str) -> str:
         return Hook.read(text).digest
     except DackelError:
         return ""
-
-
-def _mentioned_files(code: Code) -> dict[str, str]:
-    """Weights and data whose names stand in the code. They count, but the code reads them."""
-    names = {
-        node.value
-        for source in code.files.values()
-        for node in nodes_of(source)
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-        if node.value.endswith(_DATA_SUFFIXES)
-    }
-    paths = {name: (folder / name for folder in (code.folder or Path(), Path())) for name in names}
-    digests = {name: {_file_digest(p) for p in paths[name] if _has_content(p)} for name in names}
-    return {name: digest_of(sorted(found)) for name, found in digests.items() if found}
 
 
 def _has_content(path: Path) -> bool:
