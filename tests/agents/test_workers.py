@@ -1,18 +1,22 @@
 """Users' code in processes of its own: crashes, hangs, threads, and getting it there."""
 
+import fcntl
 import json
 import os
 import pickle
+import select
 import signal
 import subprocess
 import sys
+import termios
 import threading
+from multiprocessing import connection
 from pathlib import Path
 
 import pytest
 
 from dackel_agents import SoloEnv, tournament
-from dackel_agents._evaluation.tournament import event
+from dackel_agents._evaluation.tournament import playing
 from dackel_agents._workers import machine, processes
 from dackel_env import DackelError
 from playing import AGENTS, DACKEL, FIXTURES, is_gone, noted_processes, run, wait_for
@@ -132,6 +136,23 @@ def test_what_no_pickle_can_hold_is_refused_with_advice():
         tournament([lambda: lock], time_limit=1)
 
 
+@pytest.mark.slow
+def test_a_crash_is_reported_where_polling_a_broken_pipe_raises_as_on_windows(monkeypatch):
+    poll = connection.Connection.poll
+
+    def as_on_windows(pipe):
+        if select.select([pipe], [], [], 0)[0] and not unread_bytes(pipe):
+            raise BrokenPipeError
+        return poll(pipe)
+
+    def unread_bytes(pipe):
+        return any(fcntl.ioctl(pipe.fileno(), termios.FIONREAD, bytes(4)))
+
+    monkeypatch.setattr(connection.Connection, "poll", as_on_windows)
+    result = tournament([f"{AGENTS}:Moody,fault=crash"], field="racer", games=60, workers=2)
+    assert "exit status 3" in result.summary["failures"][0]["cause"]
+
+
 def test_built_in_agents_need_no_process_of_their_own(dackel, monkeypatch):
     monkeypatch.setattr(processes, "_Worker", None)
     assert dackel("tournament", "racer", *DUEL, "--time-limit", 1, "--workers", 1)[0] == 0
@@ -162,7 +183,7 @@ def test_cores_are_counted_by_the_control_groups_quota(own, files, expected, tmp
 
 
 def test_more_games_than_the_memory_holds_are_refused_at_once(dackel, monkeypatch):
-    monkeypatch.setattr(event, "memory_bytes", lambda: 8e9)
+    monkeypatch.setattr(playing, "memory_bytes", lambda: 8e9)
     status, _, err = dackel("tournament", "racer", "trusting", "--games", "1e8", "--out", "t")
     assert (status, Path("t").exists()) == (2, False)
     assert "GB of memory, and there are 8.0" in err

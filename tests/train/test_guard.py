@@ -1,19 +1,21 @@
 """`dackel train` and `dackel exploit` outlive a user's code that ends its process or hangs."""
 
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 import yaml
 
+from dackel_agents._neural import read_checkpoint
 from dackel_agents._workers import processes
 from dackel_train import train
-from dackel_train._runs import guard
-from learning import outcome
+from learning import metrics, outcome
 from playing import AGENTS, DACKEL, FIXTURES, is_gone, noted_processes, wait_for
 
 UNRULY, OWN = f"{FIXTURES / 'unruly.py'}:Unruly,fault=", FIXTURES / "own_code.py"
@@ -127,11 +129,52 @@ def test_ctrl_c_lets_the_update_end_unless_it_hangs(hangs, config, dackel, monke
         f"        time.sleep({300 if hangs else 1})\n"
         "    return batch.value.mean()"
     )
-    monkeypatch.setattr(guard, "PATIENCE_SECONDS", 1 if hangs else 200)
+    # As on Windows, where there is no gentle signal.
+    monkeypatch.setattr(
+        "multiprocessing.process.BaseProcess.terminate", multiprocessing.Process.kill
+    )
+    monkeypatch.setattr(processes, "PATIENCE_SECONDS", 1 if hangs else 200)
     words = (config(steps=10**6), "--set", "ppo.extra_loss=own.py:loss", "--out", "run")
     status, _, err = dackel("train", *words)
     assert (status, err.endswith("Go on with: dackel train --resume run\n")) == (130, True)
     assert Path("run/learning_curve.png").exists() != hangs
+
+
+@pytest.fixture
+def training(config, tmp_path):
+    """`dackel train` with own code, once it is under way, and its worker."""
+    (tmp_path / "own.py").write_text(
+        "import os, pathlib, time\ndef loss(batch):\n"
+        "    if os.path.exists('run/checkpoint.safetensors'):\n"
+        "        pathlib.Path(f'{os.getpid()}.pid').touch()\n"
+        "    time.sleep(0.05)\n"
+        "    return batch.value.mean()"
+    )
+    words = ["train", config(steps=10**8), "--set", "ppo.extra_loss=own.py:loss", "--out", "run"]
+    with subprocess.Popen([*DACKEL, *words], cwd=tmp_path, start_new_session=True) as command:
+        try:
+            yield command, psutil.Process(wait_for(lambda: noted_processes(tmp_path))[0])
+        finally:
+            command.kill()
+
+
+@pytest.mark.slow
+def test_ctrl_z_holds_the_worker_too_and_sigterm_to_every_process_loses_nothing(training, tmp_path):
+    command, worker = training
+    os.killpg(command.pid, signal.SIGTSTP)
+    for process in (worker, psutil.Process(command.pid)):
+        wait_for(lambda process=process: process.status() == psutil.STATUS_STOPPED, 30)
+    os.killpg(command.pid, signal.SIGCONT)
+    wait_for(lambda: worker.status() != psutil.STATUS_STOPPED)
+
+    for _ in range(2):
+        worker.terminate()
+        command.terminate()
+        time.sleep(0.01)
+    assert command.wait(200) == 143
+    assert (tmp_path / "run/learning_curve.png").exists()
+    stored = read_checkpoint((tmp_path / "run/checkpoint.safetensors").read_bytes(), "it")
+    assert stored.training["steps"] == int(metrics(tmp_path / "run")[-1]["steps"]) > 0
 
 
 def test_built_in_code_needs_no_process_of_its_own(config, dackel, monkeypatch):

@@ -14,11 +14,16 @@ from multiprocessing import connection, resource_tracker
 from typing import Any
 
 from .._code.watch import CurrentCall
+from .._output.progress import say
+from .stopping import StopRequest, handling
 from .worker import RAISED, READY, WARNED, Crash, pack, serve
 
 # Windows cannot wait for more pipes at once.
 _MAX_ON_WINDOWS = 61
 _POLL_SECONDS, _GOODBYE_SECONDS = 0.1, 3
+# After this long, work that has been asked to stop is taken to hang.
+PATIENCE_SECONDS = 10
+_SUSPENDING = () if sys.platform == "win32" else (signal.SIGTSTP,)
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
@@ -29,7 +34,11 @@ class Processes:
 
     def attempt(self, work: Callable[[Any], Any], jobs: Iterator[Any]) -> Iterator[tuple[Any, Any]]:
         try:
-            yield from self._attempt(work, jobs)
+            with handling(_SUSPENDING, self._suspend):
+                yield from self._attempt(work, jobs)
+        except KeyboardInterrupt as stop:
+            self._let_save(stop)
+            raise
         finally:  # Nobody waits for what is still running.
             for worker in self._workers:
                 if worker.is_busy:
@@ -49,6 +58,28 @@ class Processes:
                 return
             connection.wait([worker.pipe for worker in running], _POLL_SECONDS)
             finished = [done for worker in running if (done := worker.finished())]
+
+    def _let_save(self, stop: KeyboardInterrupt) -> None:
+        """Wait for the workers that can save their work, unless they hang or Ctrl-C comes again."""
+        if not (saving := [each for each in self._workers if each.is_busy and each.stop.is_heeded]):
+            return
+        for worker in saving:
+            worker.stop.signal = stop.args[0] if stop.args else signal.SIGINT
+        say(f"Stopping after this update, or in {PATIENCE_SECONDS} s. Ctrl-C again stops at once.")
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        with handling([signal.SIGTERM], lambda _: None):
+            while time.monotonic() < deadline and any(each.is_saving for each in saving):
+                time.sleep(_POLL_SECONDS)
+
+    def _suspend(self, _: int) -> None:
+        """Workers have sessions of their own, which the terminal's Ctrl-Z does not reach."""
+        started = time.monotonic()
+        for worker in self._workers:
+            worker.send_signal(signal.SIGSTOP)
+        signal.raise_signal(signal.SIGSTOP)
+        for worker in self._workers:
+            worker.call.deadline += time.monotonic() - started
+            worker.send_signal(signal.SIGCONT)
 
     def close(self) -> None:
         """Idle workers get a moment to tidy up. The others are ended at once."""
@@ -74,9 +105,10 @@ class _Worker:
         # Spawned, since a forked child would inherit locks from torch's and numba's threads.
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self._call: CurrentCall = context.RawValue(CurrentCall)
-        self._call.clear()
-        self.process = context.Process(target=serve, args=(theirs, self._call, is_alone))
+        self.call: CurrentCall = context.RawValue(CurrentCall)
+        self.call.clear()
+        self.stop: StopRequest = context.RawValue(StopRequest)
+        self.process = context.Process(target=serve, args=(theirs, self.call, self.stop, is_alone))
         self.process.start()
         theirs.close()
         self.is_busy = self._is_ready = self._is_ended = False
@@ -89,8 +121,10 @@ class _Worker:
     def finished(self) -> tuple[Any, Any] | None:
         """The job with its result, once there is one."""
         is_alive = self.process.is_alive()
-        while self.pipe.poll():
+        while True:
             try:
+                if not self.pipe.poll():  # On Windows, even this raises once the worker has died.
+                    break
                 kind, value = pickle.loads(self.pipe.recv_bytes())
             except (EOFError, OSError):
                 self.process.join(_GOODBYE_SECONDS)
@@ -101,18 +135,28 @@ class _Worker:
             elif kind == WARNED:
                 warnings.warn(value, stacklevel=1)
             elif kind == RAISED:
+                self.is_busy = False
                 raise value[0] from ChildProcessError(value[1])
             else:
                 self.is_busy = False
                 return self._job, value
-        is_late = time.monotonic() > self._call.deadline
+        is_late = time.monotonic() > self.call.deadline
         return (self._job, self._crash(is_late)) if is_late or not is_alive else None
+
+    @property
+    def is_saving(self) -> bool:
+        return bool(self.stop.is_heeded) and self.process.is_alive()
+
+    def send_signal(self, number: int) -> None:
+        """To the worker and all that an agent has started in it."""
+        if self.process.pid and not self._is_ended:
+            with suppress(OSError):
+                os.killpg(self.process.pid, number)
 
     def end(self) -> None:
         if not self._is_ended:
-            if sys.platform != "win32" and self.process.pid:
-                with suppress(OSError):
-                    os.killpg(self.process.pid, signal.SIGKILL)
+            if sys.platform != "win32":
+                self.send_signal(signal.SIGKILL)
             self.process.kill()
             self.process.join()
             self.pipe.close()
@@ -123,7 +167,7 @@ class _Worker:
             self.pipe.send_bytes(self._payload)
 
     def _crash(self, is_late: bool = False) -> Crash:
-        name, tag = self._call.name.decode(errors="replace"), self._call.tag
+        name, tag = self.call.name.decode(errors="replace"), self.call.tag
         self.end()
         status = self.process.exitcode or 0
         cause = f"exit status {status}" if status >= 0 else str(signal.strsignal(-status))

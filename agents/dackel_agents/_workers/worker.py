@@ -17,6 +17,7 @@ from dackel_env import DackelError
 
 from .._code.pickles import dumps
 from .._code.watch import CurrentCall, report_to
+from .stopping import StopRequest, listen_to
 
 READY, WARNED, RETURNED, RAISED = range(4)
 _PR_SET_PDEATHSIG = 1
@@ -58,8 +59,9 @@ def pack(work: Any, job: Any) -> bytes:
             ) from None
 
 
-def serve(pipe: Any, call: CurrentCall, is_alone: bool) -> None:
+def serve(pipe: Any, call: CurrentCall, stop: StopRequest, is_alone: bool) -> None:
     report_to(call)
+    listen_to(stop)
     _end_with_parent()
     if is_alone:
         with suppress(OSError):  # Agents that ask a person, and debuggers, need it.
@@ -83,7 +85,7 @@ def _do(payload: bytes) -> tuple[int, object]:
     try:
         work, job = pickle.loads(payload)
         return RETURNED, work(job)
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
         return RAISED, (error, traceback.format_exc())
     finally:
         sys.stdout.flush()
