@@ -106,14 +106,14 @@ def test_a_neighbour_shadows_no_package(tmp_path):
     assert 0 <= load(f"{tmp_path}/random.py:Agent").act(None) < 1
 
 
-def test_files_that_keywords_or_the_code_name_are_content(tmp_path):
+def test_files_that_keywords_name_are_content_and_strings_in_the_code_are_not(tmp_path):
     spec = entrant(tmp_path, "TABLE = 'table.npy'") + f",path={tmp_path}/w.pt"
     pins = []
     for weights, table in (("old", "1"), ("new", "1"), ("new", "2")):
         (tmp_path / "w.pt").write_text(weights)
         (tmp_path / "table.npy").write_text(table)
         pins.append(pin(spec))
-    assert len({each.digest for each in pins}) == 3
+    assert pins[0].digest != pins[1].digest == pins[2].digest
     with pytest.warns(UserWarning, match="w.pt has changed"):
         assert [each.build().read for each in pins] == ["old", "new", "new"]
 

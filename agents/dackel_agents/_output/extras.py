@@ -7,6 +7,8 @@ from dackel_env import DackelError
 _MODULES = {
     "train": ("torch", "sb3_contrib", "tensorboard"),
     "cluster": ("distributed",),
+    "llm": ("openai",),
+    "web": ("starlette", "uvicorn"),
 }
 
 
