@@ -140,10 +140,24 @@ def _any_legal(masks: Array, uniform: Array) -> Array:
     return actions
 
 
+def truncated(batch: Batch) -> Array:
+    """Once all games are over, those that reached `max_rounds` without a winner."""
+    no_winner: Array = _cards_left(batch).min(-1) > batch.options.goal
+    return no_winner
+
+
 def win_shares(batch: Batch) -> Array:
-    """Games × seats, once all are over. A truncated game counts as a win shared by all."""
-    cards = view(batch.observe(0))["cards_left"][:, : batch.options.num_players]
+    """Games × seats, once all are over. A truncated game gives each seat an even share.
+
+    So a result must count those, and has no share to give if there are no others.
+    """
+    cards = _cards_left(batch)
     fewest = cards.min(-1, keepdims=True)
     winners = (cards == fewest) | (fewest > batch.options.goal)
     shares: Array = winners / winners.sum(-1, keepdims=True)
     return shares
+
+
+def _cards_left(batch: Batch) -> Array:
+    cards: Array = view(batch.observe(0))["cards_left"][:, : batch.options.num_players]
+    return cards

@@ -13,6 +13,10 @@ MAX_TO_COMPARE = 8
 _MAX_LETTERS = 44
 
 
+def share(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.1%}"
+
+
 def interval(ends: Sequence[float] | None, form: str = ".1%") -> str:
     return f"{ends[0]:{form}} to {ends[1]:{form}}" if ends else "n/a"
 
