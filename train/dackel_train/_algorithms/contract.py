@@ -22,7 +22,7 @@ class Algorithm(Protocol):
         """Raise now what the first update would, and change nothing."""
 
     def iterate(self) -> dict[str, float]:
-        """Play and learn once. Returns the metrics of that."""
+        """Play and learn once. Each number that it returns is a column of the run's metrics."""
 
     def weights(self) -> Weights:
         """A copy of the network's."""

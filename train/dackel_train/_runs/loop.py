@@ -35,7 +35,7 @@ CHECKPOINT_SECONDS = 15
 class Run:
     def __init__(self, config: TrainConfig, folder: RunFolder, sources: Sources) -> None:
         """It touches no file, so that bad input leaves nothing behind."""
-        self._config, self._folder, self._columns = config, folder, columns_of(config)
+        self._config, self._folder = config, folder
         self._algorithm = new_algorithm(config, sources)
         self._evaluator = Evaluator(config, sources, self._agent().has_memory)
         self._rows: list[Row] = []
@@ -102,7 +102,10 @@ class Run:
         if steps * times // config.steps > before * times // config.steps:
             metrics |= self._evaluate()
         self._rows.append(row := self._row(metrics))
-        append_metrics(self._folder.metrics_file, self._columns, row)
+        if row.keys() <= {*self._columns}:
+            append_metrics(self._folder.metrics_file, self._columns, row)
+        else:
+            self._write_metrics()
         self._log.add(row)
         if (every := config.checkpoints.every) and steps // every > before // every:
             self._folder.kept.mkdir(exist_ok=True)
@@ -142,7 +145,11 @@ class Run:
             "games": algorithm.games_played,
             "seconds": round(time.monotonic() - self._started, 1),
         }
-        return as_logged(metrics | counters, self._columns)
+        return as_logged(counters | metrics)
+
+    def _write_metrics(self) -> None:
+        self._columns = columns_of(self._rows)
+        write_metrics(self._folder.metrics_file, self._rows)
 
     def _save(self, draw: bool = False) -> None:
         """The checkpoint comes last, since the one with the last weights means "finished"."""
@@ -153,7 +160,7 @@ class Run:
         save_progress(
             folder.resume_file, Progress(counters, seconds, algorithm.state(), self._rows)
         )
-        write_metrics(folder.metrics_file, self._columns, self._rows)
+        self._write_metrics()
         if draw or algorithm.steps >= self._config.steps:
             draw_learning_curve(folder.curve_file, self._rows, self._config)
         save_checkpoint(folder.checkpoint_file, self._checkpoint())

@@ -4,23 +4,17 @@ import csv
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from dackel_agents import Agent
 from dackel_env import DackelError
 from dackel_env._base.files import write_file
 
-from .._config.training import TrainConfig
-
 Row = dict[str, float]
 Callback = Callable[[Row, Agent], object]
 
-_COLUMNS = (
-    *("steps", "updates", "games", "seconds", "steps_per_second"),
-    *("win_share", "win_share_low", "win_share_high"),
-    *("loss", "policy_gradient_loss", "value_loss", "entropy", "approx_kl", "clip_fraction"),
-    *("explained_variance", "learning_rate", "entropy_coef"),
-)
+_FIRST = ("steps", "updates", "games", "seconds", "steps_per_second")
 
 
 def win_share_columns(place: int) -> list[str]:
@@ -29,24 +23,13 @@ def win_share_columns(place: int) -> list[str]:
     return [name, f"{name}_low", f"{name}_high"]
 
 
-def columns_of(config: TrainConfig) -> list[str]:
-    others = range(1, len(config.evaluation.opponents))
-    optional = {
-        "exploitability": config.evaluation.exact,
-        "magnet_kl": any(config.ppo.magnet.weight),
-        "extra_loss": config.ppo.extra_loss,
-    }
-    return [
-        *_COLUMNS,
-        *(column for place in others for column in win_share_columns(place)),
-        *(column for column, is_logged in optional.items() if is_logged),
-    ]
+def columns_of(rows: Iterable[Row]) -> list[str]:
+    return list(dict.fromkeys([*_FIRST, *(name for row in rows for name in row)]))
 
 
-def as_logged(metrics: Mapping[str, float], columns: Iterable[str]) -> Row:
+def as_logged(metrics: Mapping[str, float]) -> Row:
     """With the table's digits, so that all copies of a row agree."""
-    present = (name for name in columns if not math.isnan(metrics.get(name, math.nan)))
-    return {name: float(_cell(metrics[name])) for name in present}
+    return {name: float(_cell(x)) for name, x in metrics.items() if not math.isnan(x)}
 
 
 def read_metrics(path: Path) -> list[Row]:
@@ -63,10 +46,16 @@ def read_metrics(path: Path) -> list[Row]:
         raise DackelError(f"{path} is damaged: {error}") from None
 
 
-def write_metrics(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+def write_metrics(path: Path, rows: Sequence[Row]) -> None:
+    columns = columns_of(rows)
     content = ",".join(columns) + "\n" + "".join(_line(columns, row) for row in rows)
-    if not path.is_file() or path.read_bytes() != content.encode():
-        write_file(path, content)
+    write_file(path, content)
+
+
+def holds(path: Path, rows: list[Row]) -> bool:
+    with suppress(DackelError):
+        return read_metrics(path) == rows
+    return False
 
 
 def append_metrics(path: Path, columns: Sequence[str], row: Row) -> None:

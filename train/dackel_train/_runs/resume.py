@@ -12,7 +12,7 @@ from dackel_env._base.arrays import Array
 from dackel_env._base.formats import Content, Format
 
 from .._algorithms.contract import Sections
-from .metrics import Row
+from .metrics import Row, columns_of
 
 COUNTERS = ("steps", "updates", "games_played")
 
@@ -34,7 +34,7 @@ class Progress(NamedTuple):
 
 def save_progress(path: Path, progress: Progress) -> None:
     rows = progress.rows or []
-    columns = list(dict.fromkeys(name for row in rows for name in row))
+    columns = columns_of(rows)
     table = np.array([[row.get(name, np.nan) for name in columns] for row in rows])
     tensors = {
         f"{section}/{name}": array

@@ -15,7 +15,7 @@ from .._config.sources import Sources
 from .._config.training import TrainConfig
 from .curves import draw_learning_curve, is_picture, short_name
 from .folder import RunFolder, unused_folder, warn_of_stored_goal
-from .metrics import Callback, Row, columns_of, write_metrics
+from .metrics import Callback, Row, holds, write_metrics
 
 
 def train(
@@ -123,7 +123,8 @@ def run(
 def mend(folder: RunFolder, config: TrainConfig) -> None:
     """Make a finished run's table and curve again, if they are damaged."""
     if rows := folder.metrics():
-        write_metrics(folder.metrics_file, columns_of(config), rows)
+        if not holds(folder.metrics_file, rows):
+            write_metrics(folder.metrics_file, rows)
         if not is_picture(folder.curve_file):
             draw_learning_curve(folder.curve_file, rows, config)
 

@@ -23,6 +23,11 @@ from .joined import JoinedVecEnv
 from .moments import moments_of, restore_moments
 from .vec_env import SoloVecEnv
 
+_COLUMNS = (
+    *("loss", "policy_gradient_loss", "value_loss", "entropy", "approx_kl", "clip_fraction"),
+    *("explained_variance", "learning_rate", "entropy_coef"),
+)
+
 
 class StockLearner:
     """After a resume its games begin anew, since the library keeps them to itself."""
@@ -99,7 +104,8 @@ class StockLearner:
             raise self._diverged()
         self.steps, self.updates = self.steps + decisions, self.updates + 1
         self.games_played += self._games.games_ended - ended
-        return logged | {"entropy": -logged["entropy_loss"], "entropy_coef": model.ent_coef}
+        logged |= {"entropy": -logged["entropy_loss"], "entropy_coef": model.ent_coef}
+        return {name: logged[name] for name in _COLUMNS}
 
     def weights(self) -> Weights:
         return arrays_of(self._network)
