@@ -104,8 +104,8 @@ def test_a_sweep_keeps_finished_runs_and_resumes_broken_ones(tiny, tmp_path, mon
 
 
 def test_a_newer_sweeps_folder_is_refused_and_left_alone(tiny, tmp_path):
-    (tmp_path / "sweep.json").write_text(newer := '{"format": "dackel-sweep", "version": 3}')
-    with pytest.raises(DackelError, match=r"sweep.json has version 3.*newer"):
+    (tmp_path / "sweep.json").write_text(newer := '{"format": "dackel-sweep", "version": 4}')
+    with pytest.raises(DackelError, match=r"sweep.json has version 4.*newer"):
         sweep({"base": tiny, "seeds": 0}, tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == [newer]
 

@@ -15,8 +15,8 @@ from ..._runs.folder import RunFolder
 from .grid import Setting
 from .names import folder_name
 
-# Version 1 has a percentile bootstrap's intervals. Nothing is read from a summary but its header.
-FORMAT = Format("dackel-sweep", "sweep", (dict,), has_env_version=False)
+# A summary is made again from the runs, so nothing of it is read but its header.
+FORMAT = Format("dackel-sweep", "sweep", (dict, dict), has_env_version=False)
 SUMMARY_NAME = "sweep.json"
 
 

@@ -65,15 +65,7 @@ def _entry(outcome: Outcome) -> dict[str, Any]:
             "iqm": float(middle[-1]),
             "ci95": None if np.isnan(low[-1]) else [float(low[-1]), float(high[-1])],
         }
-    first = measures[WIN_SHARE]
-    return {
-        "setting": outcome.setting.label,
-        "seeds": outcome.seeds,
-        "win_shares": first["scores"],
-        "iqm": first["iqm"],
-        "ci95": first["ci95"],
-        "measures": measures,
-    }
+    return {"setting": outcome.setting.label, "seeds": outcome.seeds, "measures": measures}
 
 
 def _by_setting(entries: list[dict[str, Any]], measures: list[str]) -> list[list[Any]]:

@@ -55,7 +55,7 @@ def sweep(
         ```python
         config = {"base": "quick", "grid": {"ppo.entropy": [0.01, 0.05]}, "seeds": [0, 1, 2]}
         for each in sweep(config, "runs/entropy")["settings"]:
-            print(each["setting"], each["iqm"], each["ci95"])
+            print(each["setting"], each["measures"]["win_share"]["iqm"])
         ```
     """
     return run_sweep(config, out, overrides, workers, cluster, progress, guarded=workers != 1)
