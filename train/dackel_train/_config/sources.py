@@ -157,7 +157,7 @@ def named_in(config: TrainConfig) -> dict[str, str]:
     code = {f"network.{key}": getattr(config.network, key) for key in ("kind", "inputs")}
     named = {
         **{f"opponents.{at}": text for at, text in enumerate(config.opponents)},
-        **{f"evaluation.opponent.{at}": x for at, x in enumerate(config.evaluation.opponents)},
+        **{f"evaluation.opponent.{at}": x for at, x in enumerate(config.evaluation.opponent)},
         **{key: text for key, text in code.items() if ":" in text},
         "ppo.extra_loss": config.ppo.extra_loss,
         "shaping": config.shaping,

@@ -19,7 +19,6 @@ from dackel_env._base.settings import (
     SettingError,
     Settings,
     Whole,
-    as_list,
     is_list,
     lower_case,
     real_number,
@@ -68,13 +67,10 @@ def _weights(read_key: Callable[[Any], Any]) -> PlainValidator:
     return PlainValidator(read)
 
 
-def _evaluation_opponents(value: object) -> str | tuple[str, ...]:
-    read = agent_under("evaluation", "opponent")
-    if not is_list(value):
-        return read(value)
-    if not value:
+def _evaluation_opponents(value: object) -> tuple[str, ...]:
+    if not (given := value if is_list(value) else [value]):
         raise SettingError("give at least one")
-    return tuple(map(read, value))
+    return tuple(map(agent_under("evaluation", "opponent"), given))
 
 
 Count = Annotated[Whole, Field(ge=1, le=10**15)]
@@ -105,17 +101,13 @@ class Past(Settings):
 
 class Evaluation(Settings):
     opponent: Annotated[
-        str | tuple[str, ...], PlainValidator(_evaluation_opponents), PlainSerializer(lambda x: x)
-    ] = Field("trusting", description="who fills the other seats, under `env`; or a list of agents")
+        tuple[str, ...], PlainValidator(_evaluation_opponents), PlainSerializer(list)
+    ] = Field(("trusting",), description="who fills the other seats: an agent, or a list of them")
     games: Annotated[Whole, Field(ge=2, le=10**6)] = Field(1000, description="games each time")
     times: Annotated[Whole, Field(ge=1, le=10**4)] = Field(
         10, description="evaluations, evenly spaced, after one of the untrained network"
     )
     exact: bool = Field(False, description="log the exact exploitability too, in a small game")
-
-    @property
-    def opponents(self) -> list[str]:
-        return as_list(self.opponent)  # type: ignore[return-value]
 
 
 class Checkpoints(Settings):

@@ -20,7 +20,7 @@ def draw_learning_curve(path: Path, rows: list[Row], config: TrainConfig) -> Non
     figure = Figure(figsize=(7, 6.6 if exact else 4.2), dpi=130, layout="constrained")
     panels = figure.subplots(1 + bool(exact), sharex=True, squeeze=False)[:, 0]
     shares = panels[0]
-    for place, opponent in enumerate(config.evaluation.opponents):
+    for place, opponent in enumerate(config.evaluation.opponent):
         columns = win_share_columns(place)
         if curve := [itemgetter("steps", *columns)(row) for row in rows if columns[0] in row]:
             steps, middle, low, high = zip(*curve, strict=True)

@@ -50,7 +50,7 @@ class Match:
 class Evaluator:
     def __init__(self, config: TrainConfig, sources: Sources, has_memory: bool) -> None:
         self._config = config
-        self._matches = [Match(config, sources, each) for each in config.evaluation.opponents]
+        self._matches = [Match(config, sources, each) for each in config.evaluation.opponent]
         if config.evaluation.exact:
             try:
                 require_exact(config.env)

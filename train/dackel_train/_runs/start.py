@@ -130,7 +130,7 @@ def mend(folder: RunFolder, config: TrainConfig) -> None:
 
 
 def _reporter(config: TrainConfig, show: Callable[[float, str], None]) -> Callable[[Row], None]:
-    note, opponent = "", short_name(config.evaluation.opponents[0])
+    note, opponent = "", short_name(config.evaluation.opponent[0])
 
     def report(row: Row) -> None:
         nonlocal note

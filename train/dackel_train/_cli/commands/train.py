@@ -59,7 +59,7 @@ def _report(path: Path) -> None:
     folder = RunFolder(path)
     for last in folder.metrics()[-1:]:
         print(f"Learned from {last['steps']:,.0f} decisions in {last['seconds']:.0f} s.")
-        for place, opponent in enumerate(folder.config().evaluation.opponents):
+        for place, opponent in enumerate(folder.config().evaluation.opponent):
             if (columns := win_share_columns(place))[0] in last:
                 share, *ends = (last[column] for column in columns)
                 wins = f"{share:.1%} ({wording.interval(ends)})"

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dackel_env._base.arrays import Array
-from dackel_env._base.settings import is_list
 
 from ..._config.training import TrainConfig
 from ..._runs.metrics import Row
@@ -39,10 +38,10 @@ def measures_of(outcomes: Sequence[Outcome]) -> list[str]:
 
 
 def opponent_in(config: TrainConfig, measure: str) -> str | None:
-    given = config.evaluation.opponent
-    opponents = given if is_list(given) else [given]
     place = measure.removeprefix(WIN_SHARE).removeprefix("_")
-    return None if measure == EXPLOITABILITY else str(opponents[int(place or 1) - 1])
+    return (
+        None if measure == EXPLOITABILITY else str(config.evaluation.opponent[int(place or 1) - 1])
+    )
 
 
 def title_of(opponents: set[str | None]) -> str:
