@@ -182,6 +182,8 @@ BOMB = "a0: &a0 [1, 1, 1, 1, 1, 1]\n" + "".join(
         (CLEAN + "  games: 1.024", "'1.024' is ambiguous"),
         (CLEAN + "  games: 2*8", "is not a number"),
         (CLEAN + "\tgames: 8", "line 11: .*spaces, not tabs"),
+        (CLEAN + 'init: "C:\\Users\\a"', "line 11: .*single quotes"),
+        (CLEAN + 'init: "runs\\quick"', "line 11: .*single quotes"),
         (CLEAN + "---\nseed: 1", "one YAML document"),
         (CLEAN + "mix: {num_players: [2, 7]}", "line 11: mix: .*num_players"),
         (

@@ -62,18 +62,18 @@ def parse(text: str) -> tuple[Any, dict[KeyPath, int]]:
     except YamlError:
         raise
     except yaml.MarkedYAMLError as error:
-        reason = str(error.problem)
-        if "'\\t'" in reason:
+        reason, mark = error.problem, error.problem_mark or error.context_mark
+        assert mark is not None
+        if text[mark.index :].startswith("\t"):
             reason = "indent with spaces, not tabs"
-        elif "escape" in reason:
-            reason += "; put a path with backslashes in single quotes"
-        mark = error.problem_mark
-        raise YamlError(f"not valid YAML: {reason}", mark.line + 1 if mark else None) from None
+        elif text[: mark.index].endswith(("\\", "\\U", "\\u", "\\x")):
+            reason = f"{reason}; put a path with backslashes in single quotes"
+        raise YamlError(f"not valid YAML: {reason}", mark.line + 1) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise YamlError(f"{chr(error.character)!r} is not text; save it as UTF-8", line) from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
-        raise YamlError(f"not valid YAML: {str(error).splitlines()[0]}") from None
+        raise YamlError(f"not valid YAML: {error}") from None
     if len(roots) > 1:
         raise YamlError("a config is one YAML document", roots[1].start_mark.line + 1)
     walk = _Walk()
