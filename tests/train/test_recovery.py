@@ -12,7 +12,8 @@ from breaking import killed, out_of_space
 from dackel_agents._neural import read_checkpoint
 from dackel_env import DackelError
 from dackel_train import resume, train
-from dackel_train._runs import limits, loop
+from dackel_train._algorithms import limits
+from dackel_train._runs import loop
 from dackel_train._runs.folder import RunFolder
 from learning import Stop, metrics, outcome, stop_after
 from playing import FIXTURES

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from dackel_agents._neural import Checkpoint, NeuralAgent, save_checkpoint
+from dackel_agents._workers.stopping import deferring_stops
 from dackel_env import DackelError
 
 from .._algorithms.factory import new_algorithm
@@ -25,7 +26,6 @@ from .metrics import (
     write_metrics,
 )
 from .resume import COUNTERS, Progress, read_progress, save_progress
-from .signals import deferring_signals
 from .tensorboard import TensorBoardLog
 
 # With an update's own time on top, this keeps checkpoints less than 30 seconds apart.
@@ -49,7 +49,7 @@ class Run:
         """The folder must be made, and locked."""
         folder, algorithm = self._folder, self._algorithm
         self._provenance = as_given(self._config, folder.identities())
-        with deferring_signals() as signals:
+        with deferring_stops() as is_stop_asked:
             fresh = [] if self._restore() else self._rows
             with closing(
                 TensorBoardLog(folder.tensorboard, [] if fresh else self._rows)
@@ -58,7 +58,7 @@ class Run:
                     self._log.add(row)
                 report({k: x for row in self._rows for k, x in row.items()} | self._row({}))
                 self._save()
-                while algorithm.steps < self._config.steps and not signals:
+                while algorithm.steps < self._config.steps and not is_stop_asked():
                     report(row := self._learn())
                     if callback:
                         self._call(callback, row)
