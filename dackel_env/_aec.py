@@ -1,5 +1,6 @@
 """The PettingZoo environment and its record, each of which makes the other."""
 
+import functools
 import html
 import math
 import operator
@@ -29,6 +30,7 @@ from ._engine.kernels import (
     uniform_of_game,
 )
 from ._engine.view import VIEW
+from ._history import LazyHistory, as_seen
 from ._observation import (
     STATE_HIGH,
     VIEW_HIGH,
@@ -95,7 +97,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
             stack_piles(self._game[None], deal)
         self._deal, self._actions = deal, []
         self._totals = np.zeros_like(self._paid)
-        self._have_moved: set[str] = set()
+        self._movers: list[str] = []
         self._rewards_stand = False
         self._skip_agent_selection = None  # type: ignore[assignment]
 
@@ -130,7 +132,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
             raise _checks.illegal_action(action, self.observe(agent)["action_mask"], agent)
 
         self._actions.append(number)
-        self._have_moved.add(agent)
+        self._movers.append(agent)
         self._cumulative_rewards[agent] = 0.0
         if self._rewards_stand:
             self.rewards, self._rewards_stand = dict.fromkeys(self.agents, 0.0), False
@@ -377,7 +379,27 @@ def env(
 def decision_due(env: DraufEnv) -> tuple[int, float, bool]:
     """The seat to move, its number as in `Step.uniform`, and whether it has yet to move."""
     agent = env.agent_selection
-    return env._seats[agent], uniform_of_game(env._game), agent not in env._have_moved
+    return env._seats[agent], uniform_of_game(env._game), agent not in env._movers
+
+
+def history_in(env: DraufEnv, observation: Array) -> LazyHistory:
+    """For the seat to move, which has this observation. It outlasts later steps."""
+    moves = env._movers, env._actions, len(env._actions)
+    return functools.partial(_history, env._seats, env.agent_selection, observation, *moves)
+
+
+def _history(
+    seats: dict[str, int],
+    agent: str,
+    observation: Array,
+    movers: list[str],
+    actions: list[int],
+    length: int,
+    places: Array,
+) -> Array:
+    moves = np.array([[seats[mover] for mover in movers[:length]], actions[:length]], np.int8).T
+    history: Array = as_seen(moves[None], np.array([seats[agent]]), view(observation[None]))[places]
+    return history
 
 
 def latest_settlement(env: DraufEnv) -> Settlement:

@@ -10,15 +10,16 @@ import numpy as np
 
 from ._base import checks as _checks
 from ._base.arrays import Array
-from ._base.errors import DackelError
+from ._base.errors import DackelError, brief
 from ._base.terms import ACTIONS, NOBODY
 from ._deal import Deal, load_next_roll, read_deal, stack_piles
 from ._engine import kernels
 from ._engine.game import GAME, records_of
 from ._engine.view import VIEW
+from ._history import LazyHistory, MoveLog, as_seen
 from ._jit.sharing import ENDED, STEPS_BEGUN, new_shares
 from ._jit.threads import together
-from ._observation import state_of
+from ._observation import state_of, view
 from ._options import Options, blank_game, options_from
 from ._sampling import sample_games
 
@@ -97,6 +98,7 @@ class Batch:
         self._threads = _checks.integer("threads", threads, 1, MAX_THREADS)
         self._shares = new_shares(self.num_games, self._threads)
         self._deal: Deal | None = None
+        self._log = MoveLog.empty(self.num_games)
         self._current: Step | None = None
         # Set while the games are ahead of `_current`. After an interrupt, it is called again.
         self._unfinished: Callable[[], Step] | None = None
@@ -170,6 +172,32 @@ class Batch:
         self._latest()
         return copy.deepcopy(self)
 
+    def take(self, rows: Any) -> Self:
+        """A new batch of some of these games, which go on exactly as they would here.
+
+        Args:
+            rows: The games' numbers, in any order. They may repeat.
+
+        Example:
+            >>> batch = Batch(4)
+            >>> step = batch.reset(seed=7)
+            >>> twins = batch.take([2, 2, 0])
+            >>> twins.current.seat.tolist() == step.seat[[2, 2, 0]].tolist()
+            True
+        """
+        step, rows = self.current, _row_numbers(rows, self.num_games)
+        batch = type(self)(len(rows), self.options, autoreset=self.autoreset, threads=self._threads)
+        batch._games, batch._legal = self._games[rows], self._legal[rows]
+        batch._deal, batch._log = self._deal, self._log.take(rows)
+        place_of = np.full(self.num_games, NOBODY)
+        place_of[step._ended_rows] = np.arange(len(step._ended_rows))
+        ended = np.flatnonzero(place_of[rows] != NOBODY)
+        arrays = kernels.StepArrays(
+            *(getattr(step, name)[rows] for name in kernels.StepArrays._fields)
+        )
+        batch._current = Step(*arrays, ended, step._ended_games[place_of[rows[ended]]])
+        return batch
+
     @classmethod
     def sample(
         cls,
@@ -195,10 +223,12 @@ class Batch:
             seeds = spread(_checks.seed_or_fresh(seed), rows * n)
         given = {} if options is None else options_from(options, {}).model_dump(exclude_unset=True)
         resolved, games = sample_games(observation, seeds, given | keywords)
-        batch = cls(rows * n, resolved, autoreset=autoreset)
-        batch._games = games
-        batch._carry_out(np.full(batch.num_games, kernels.WAIT, np.int8))
-        return batch
+        return cls(rows * n, resolved, autoreset=autoreset)._holding(games)
+
+    def _holding(self, games: Array, order: int = kernels.WAIT) -> Self:
+        self._games = games
+        self._carry_out(np.full(self.num_games, order, np.int8))
+        return self
 
     def _marked(self, where: Any) -> Array:
         return self._everywhere if where is None else _checks.row_mask(where, self.num_games)
@@ -227,17 +257,30 @@ class Batch:
             game_seed=np.empty(count, np.uint64),
         )
         room = kernels.Ended(np.empty(count, np.int64), np.empty_like(self._games))
-        self._unfinished = functools.partial(self._step, orders, self._shares.copy(), arrays, room)
+        self._log = log = self._log.with_room()
+        # Before the first step, no order is a move, and so any seats will do.
+        seats = self._current.seat if self._current else arrays.seat
+        self._unfinished = functools.partial(
+            self._step, log.length, seats, orders, self._shares.copy(), arrays, room
+        )
         return self._unfinished()
 
     def _step(
-        self, orders: Array, shares: Array, arrays: kernels.StepArrays, room: kernels.Ended
+        self,
+        number: int,
+        seats: Array,
+        orders: Array,
+        shares: Array,
+        arrays: kernels.StepArrays,
+        room: kernels.Ended,
     ) -> Step:
         """`shares` says which games are left to step, so a second call repeats nothing."""
         state = self._games, orders, self._legal, self._blank, self.autoreset
         together(self._threads, kernels.step_games, shares, STEPS_BEGUN, *state, arrays, room)
         ended = shares.item(-1, ENDED)
-        self._current = Step(*arrays, room.rows[:ended].copy(), room.games[:ended].copy())
+        rows = room.rows[:ended].copy()
+        self._log.note(number, seats, orders, rows)
+        self._current = Step(*arrays, rows, room.games[:ended].copy())
         self._unfinished = None
         return self._current
 
@@ -246,6 +289,34 @@ def games_in(batch: Batch) -> Array:
     """The engine's own rows of bytes, without a copy. The other packages only read them."""
     batch._latest()
     return batch._games
+
+
+def batch_of(games: Array, options: Options, begin: bool = False) -> Batch:
+    """A batch that owns these rows of bytes. With `begin`, each game's next round begins."""
+    order = kernels.BEGIN if begin else kernels.WAIT
+    return Batch(len(games), options, autoreset=False)._holding(games, order)
+
+
+def history_of(batch: Batch, rows: Array) -> LazyHistory:
+    """For the seats that are to move in these games. It outlasts later steps."""
+    return functools.partial(_history, batch.current, batch._log, batch._log.length, rows)
+
+
+def _history(step: Step, log: MoveLog, length: int, rows: Array, places: Array) -> Array:
+    rows = rows[places]
+    return as_seen(log.moves(rows, length), step.seat[rows], view(step.observation[rows]))
+
+
+def _row_numbers(rows: Any, count: int) -> Array:
+    try:
+        numbers = np.asarray(rows)
+    except ValueError:
+        numbers = np.empty(0)
+    if numbers.ndim != 1 or not len(numbers) or numbers.dtype.kind not in "iu":
+        raise DackelError(f"rows must be a list of one or more games' numbers, not {brief(rows)}")
+    for number in (numbers.min(), numbers.max()):
+        _checks.integer("a row", number, 0, count - 1)
+    return numbers.astype(np.int64)
 
 
 def final_states(step: Step) -> tuple[Array, Array]:

@@ -1,8 +1,9 @@
 """What the other two packages may use of this folder's modules, beside the public names."""
 
-from ._aec import decision_due, display_records_with, latest_settlement, scene_in
-from ._batch import final_states, games_in, spread
+from ._aec import decision_due, display_records_with, history_in, latest_settlement, scene_in
+from ._batch import batch_of, final_states, games_in, history_of, spread
 from ._engine.game import records_of
+from ._history import SECRET, LazyHistory
 from ._observation import (
     STATE,
     as_rows,
@@ -31,13 +32,16 @@ __all__ = [
     "MEMORY_TASKS",
     "OPEN",
     "PRESETS",
+    "SECRET",
     "STATE",
     "Exchange",
+    "LazyHistory",
     "Look",
     "Person",
     "Reaction",
     "append_record",
     "as_rows",
+    "batch_of",
     "blank_game",
     "changed",
     "checked_rows",
@@ -46,6 +50,8 @@ __all__ = [
     "features_space",
     "final_states",
     "games_in",
+    "history_in",
+    "history_of",
     "latest_settlement",
     "material_of",
     "options_from",

@@ -10,6 +10,7 @@ from dackel_env import Batch, DackelError, Step, view
 from dackel_env._base.arrays import Array
 from dackel_env._base.checks import action_array, illegal_action, integer
 from dackel_env._base.terms import ACTIONS, NOBODY
+from dackel_env._shared import history_of
 
 from .turns import Agent, Turns
 
@@ -109,7 +110,8 @@ class Table:
     def _turns(self, seat: int, rows: Array) -> Turns:
         step, first = self.batch.current, self._first[rows, seat]
         observation, mask = step.observation.take(rows, 0), step.action_mask.take(rows, 0)
-        return Turns(observation, mask, step.uniform[rows], rows.copy(), first, self.batch.options)
+        options, history = self.batch.options, history_of(self.batch, rows)
+        return Turns(observation, mask, step.uniform[rows], rows.copy(), first, options, history)
 
     def _culprit(self, agent: Agent, seat: int, rows: Array) -> int:
         """Halve the games that made an agent fail, down to one that does."""

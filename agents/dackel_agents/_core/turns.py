@@ -1,6 +1,6 @@
 """What an agent is, and what it is given."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,8 +9,8 @@ from pettingzoo import AECEnv
 from dackel_env import DackelError, DraufEnv, Options, view
 from dackel_env._base.arrays import Array, for_kernel
 from dackel_env._base.checks import action_array
-from dackel_env._base.terms import ACTIONS
-from dackel_env._shared import as_rows, decision_due
+from dackel_env._base.terms import ACTIONS, MAX_SEATS, NOBODY
+from dackel_env._shared import SECRET, LazyHistory, as_rows, decision_due, history_in
 
 
 class Turns:
@@ -26,6 +26,9 @@ class Turns:
         slot: Names each row's game, and stays the same throughout it. By default, the row's number.
         first: Marks the agent's first decision in a game. By default, none is marked.
         options: The game's options, if they are known.
+        history: int8, rows × moves × 2, if it is known: for each move of the game so far, who
+            made it, counted from me, and the action. −1 pads the end. Another seat's card is 23
+            while it lies face down. In games that the package plays, it is made when it is read.
 
     Example:
         >>> step = Batch(4).reset(seed=7)
@@ -42,30 +45,46 @@ class Turns:
         slot: Any = None,
         first: Any = None,
         options: Options | None = None,
+        history: Any = None,
     ) -> None:
         self.observation = as_rows(observation)
         rows = len(self.observation)
         self.action_mask = _column("action_mask", action_mask, bool, rows, ACTIONS)
         self.uniform = _column("uniform", uniform, np.float64, rows)
-        if slot is not None:
-            self.slot = _column("slot", slot, np.int64, rows)
+        self._slot = None if slot is None else _column("slot", slot, np.int64, rows)
         if first is not None:
             self.first = _column("first", first, bool, rows)
         self.options = options
+        if history is not None and not callable(history):
+            history = partial(_at, _checked_history(history, rows))
+        self._history: LazyHistory | None = history
         # `argmin` finds a NaN too, and costs far less to call than `min`.
         uniform = self.uniform
         if rows and not (uniform[uniform.argmin()] >= 0 and uniform[uniform.argmax()] < 1):
             raise DackelError("uniform must be in [0, 1)")
-        if rows and slot is not None and self.slot.min() < 0:
+        if rows and self._slot is not None and self._slot[self._slot.argmin()] < 0:
             raise DackelError("slot must not be negative")
 
     @cached_property
     def slot(self) -> Array:
-        return np.arange(len(self))
+        # It enters `vars(self)` only now, which tells a table that its agent may have a memory.
+        return np.arange(len(self)) if self._slot is None else self._slot
 
     @cached_property
     def first(self) -> Array:
         return np.zeros(len(self), bool)
+
+    @cached_property
+    def history(self) -> Array | None:
+        return None if self._history is None else self._history(np.arange(len(self)))
+
+    def take(self, rows: Any) -> "Turns":
+        """The decisions at these rows, given by their numbers or by a mask."""
+        rows = np.arange(len(self))[rows].reshape(-1)
+        history = self._history and partial(_among, self._history, rows)
+        columns = self.observation, self.action_mask, self.uniform, self.slot, self.first
+        observation, mask, uniform, slot, first = (column[rows] for column in columns)
+        return Turns(observation, mask, uniform, slot, first, self.options, history)
 
     @property
     def view(self) -> Array:
@@ -118,7 +137,9 @@ def turn_in(game: DraufEnv) -> Turns | None:
     if terminated or truncated:
         return None
     seat, uniform, first = decision_due(game)
-    return Turns(seen["observation"], seen["action_mask"], uniform, seat, first, game.options)
+    observation, mask = seen["observation"], seen["action_mask"]
+    history = history_in(game, observation)
+    return Turns(observation, mask, uniform, seat, first, game.options, history)
 
 
 def no_legal_action(row: int) -> DackelError:
@@ -131,6 +152,25 @@ def with_room_for(slots: Array, memory: Array) -> Array:
     if missing <= 0:
         return memory
     return np.concatenate([memory, np.zeros((missing, *memory.shape[1:]), memory.dtype)])
+
+
+def _at(history: Array, places: Array) -> Array:
+    return history.take(places, 0)
+
+
+def _among(history: LazyHistory, rows: Array, places: Array) -> Array:
+    return history(rows[places])
+
+
+def _checked_history(given: Any, rows: int) -> Array:
+    history = np.asarray(given)
+    if history.ndim == 2:  # A single decision needs no axis of rows.
+        history = history[None]
+    if history.ndim != 3 or history.shape[::2] != (rows, 2):
+        raise DackelError(f"history must have shape ({rows}, moves, 2), not {history.shape}")
+    if not ((history >= NOBODY) & (history <= (MAX_SEATS - 1, SECRET))).all():
+        raise DackelError(f"history must hold seats and actions up to {SECRET}, or -1")
+    return history.astype(np.int8)
 
 
 def _column(name: str, values: Any, dtype: type, *shape: int) -> Array:

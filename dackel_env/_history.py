@@ -1,0 +1,103 @@
+"""The moves so far: noted at each step, and made into a seat's history only on request."""
+
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+
+from ._base.arrays import Array
+from ._base.terms import ACTIONS, HIDE, NOBODY, PASS
+from ._engine.kernels import BEGIN, WAIT
+from ._jit.compiler import kernel
+
+# In a history, the action of another seat's card while it lies face down.
+SECRET = ACTIONS
+
+# Stands for the histories of some decisions, and makes those at the places that it is given.
+LazyHistory = Callable[[Array], Array]
+
+_FIRST_ROOM = 64
+
+
+class MoveLog:
+    """A byte for each step and game of a batch: a seat with its action, WAIT or BEGIN.
+
+    No row is written again once its step is over, so a log and its length stand for a moment.
+    """
+
+    def __init__(self, rows: Array) -> None:
+        self._rows, self.length = rows, len(rows)
+
+    @classmethod
+    def empty(cls, games: int) -> Self:
+        return cls(np.empty((0, games), np.int8))
+
+    def with_room(self) -> "MoveLog":
+        """This log, or if it is full a new one without the games that are over."""
+        if self.length < len(self._rows):
+            return self
+        kept = self._rows[self.length // 2 :]
+        if self.length and not (kept == BEGIN).any(0).all():
+            kept = self._packed(np.arange(kept.shape[1]), self.length)
+        log = MoveLog(np.empty((max(2 * len(kept), _FIRST_ROOM), kept.shape[1]), np.int8))
+        log._rows[: len(kept)], log.length = kept, len(kept)
+        return log
+
+    def note(self, step: int, seats: Array, orders: Array, ended: Array) -> None:
+        """Noting the same step twice does no harm."""
+        _note(self._rows, step, seats, orders, ended)
+        self.length = step + 1
+
+    def take(self, games: Array) -> "MoveLog":
+        return MoveLog(self._packed(games, self.length))
+
+    def moves(self, games: Array, length: int) -> Array:
+        """Games × moves × (seat, action), as they were when the log had that length."""
+        packed = self._packed(games, length).T
+        is_move = packed != WAIT
+        moves = np.full((*packed.shape, 2), NOBODY, np.int8)
+        moves[is_move[:, ::-1]] = np.stack(np.divmod(packed[is_move], ACTIONS), -1)
+        return moves
+
+    def _packed(self, games: Array, length: int) -> Array:
+        """The moves of the running games, with each game's latest in the last row."""
+        packed = np.full((length, len(games)), WAIT, np.int8)
+        return packed[_pack(self._rows[:length], games, packed) :]
+
+
+def as_seen(moves: Array, seats: Array, views: Array) -> Array:
+    """Each game's moves as one of its seats knows them, given that seat's view."""
+    movers, actions, hidden = moves[..., 0], moves[..., 1], views["hidden"]
+    turned = (movers - seats[:, None]) % views["num_players"][:, None]
+    movers = np.where(movers == NOBODY, NOBODY, turned)
+    is_hide = (actions >= HIDE) & (actions < PASS)
+    for other in np.flatnonzero(hidden[:, 1:].any(0)) + 1:
+        # The cards that lie face down are the last ones that the seat hid.
+        theirs = is_hide & (movers == other)
+        from_the_end = theirs[:, ::-1].cumsum(1)[:, ::-1]
+        actions = np.where(theirs & (from_the_end <= hidden[:, other, None]), SECRET, actions)
+    return np.stack([movers, actions], -1).astype(np.int8)
+
+
+@kernel
+def _note(log: Array, step: int, seats: Array, orders: Array, ended: Array) -> None:
+    for game in range(len(orders)):
+        log[step, game] = orders[game] + (orders[game] >= 0) * ACTIONS * seats[game]
+    for game in ended:
+        log[step, game] = BEGIN
+
+
+@kernel
+def _pack(log: Array, games: Array, packed: Array) -> int:
+    """Returns the first row in use."""
+    first = len(packed)
+    for column, game in enumerate(games):
+        place = len(packed)
+        for step in range(len(log) - 1, -1, -1):
+            if log[step, game] == BEGIN:
+                break
+            if log[step, game] != WAIT:
+                place -= 1
+                packed[place, column] = log[step, game]
+        first = min(first, place)
+    return first
