@@ -14,7 +14,7 @@ class Careful:
 
     def act(self, turns):
         scores = np.zeros(turns.action_mask.shape)
-        scores[:, : Action.HIDE_DOG] = beliefs(turns.observation)
+        scores[:, : Action.HIDE_DOG] = beliefs(turns.observation, turns.options)
         scores[:, Action.PASS] = self.threshold
         scores[:, [Action.LOOK, Action.JOKER]] = 1
         return np.where(turns.action_mask, scores, -1).argmax(axis=1)

@@ -56,9 +56,15 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
 def test_each_recipe_for_training_learns(recipe, tmp_path):
     write_files_of(TRAINING, tmp_path)
     (tmp_path / "c.yaml").write_text(recipe)
-    short = ["steps=1", "ppo.games=8", "evaluation.games=2", "env.max_rounds=2", "threads=1"]
-    run = dackel_train.train(tmp_path / "c.yaml", tmp_path / "run", overrides=short)
-    assert float(metrics(run)[-1]["value_loss"]) > 0
+    short = ["steps=16_000", "env.preset=tiny", "threads=1", "evaluation.opponent=random"]
+    short += ["ppo.games=64", "ppo.rollout=16", "ppo.minibatch=256", "ppo.learning_rate=0.01"]
+    rows = metrics(dackel_train.train(tmp_path / "c.yaml", tmp_path / "run", overrides=short))
+    assert float(rows[-1]["win_share_low"]) > float(rows[0]["win_share_high"])
+
+
+def test_the_first_example_says_who_won(capsys):
+    exec(blocks(ROOT / "README.md", "python")[0], {})
+    assert capsys.readouterr().out == "racer wins as player_0\n"
 
 
 def test_the_description_on_show_is_the_one_that_its_code_gives():
