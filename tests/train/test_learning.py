@@ -10,10 +10,10 @@ from dackel_agents import load
 from dackel_agents._neural import read_checkpoint, sample
 from dackel_env import DackelError, view
 from dackel_train import train
+from dackel_train._algorithms.ppo import collector
+from dackel_train._algorithms.ppo.buffer import ENDED, Trajectories
 from dackel_train._algorithms.ppo.critic import CompiledCritic
 from dackel_train._algorithms.ppo.loss import Minibatch
-from dackel_train._algorithms.ppo.rollouts import collector
-from dackel_train._algorithms.ppo.rollouts.trajectories import ENDED, Trajectories
 from learning import learner_for, rollout_of
 from playing import share_among
 
@@ -30,7 +30,7 @@ def test_advantages_match_a_case_worked_out_on_paper():
       B's first:   0.9 * -0.5 + 0.3 + 0.45 * -0.6         = -0.42
       A's third:   0.9 * 0.8 - 0.1, with its fourth open  =  0.62
     """
-    trajectories = Trajectories(lanes=2, capacity=6)
+    trajectories = Trajectories(slots=2, capacity=6)
     moves = [(0, 0.2, (0, 0)), (1, -0.3, (0, 0)), (1, -0.5, (0.1, -0.1)), (0, 0.6, (1, -1))]
     for number, (seat, value, rewards) in enumerate([*moves, (0, 0.1, (0, 7)), (0, 0.8, (0, 0))]):
         trajectories.decide(np.array([seat]), np.array([value]))
@@ -48,7 +48,7 @@ def test_every_seats_result_reaches_the_buffer(tiny):
     trajectories, buffer = learner.collector.trajectories, learner.collector.buffer
     last = trajectories.following == ENDED
     assert last.sum() == 3 * games > 100
-    assert set(trajectories.lanes[last] % 3) == {0, 1, 2}
+    assert set(trajectories.slots[last] % 3) == {0, 1, 2}
     assert {1, -0.5} <= set(trajectories.rewards[last]) <= {1, 0.25, 0, -0.5}
     assert trajectories.rewards.sum() == 0
     assert {1, -0.5} <= set(buffer.target[buffer.rows].round(5))
@@ -103,7 +103,7 @@ def test_a_time_limit_is_bootstrapped_from_each_seats_own_last_view(tiny, monkey
     rollout_of(learner)
     trajectories = learner.collector.trajectories
     last = trajectories.following == ENDED
-    paid = zip(trajectories.lanes[last] % 3, trajectories.rewards[last], strict=True)
+    paid = zip(trajectories.slots[last] % 3, trajectories.rewards[last], strict=True)
     assert set(paid) == {(0, 40), (1, 70), (2, 100)}
 
 

@@ -16,8 +16,8 @@ from dackel_agents._roster.spec import Spec
 from dackel_env import Batch
 from dackel_env._jit.compiler import kernel
 from dackel_env._jit.vectors import RELU, multiply
+from dackel_train._algorithms.ppo.buffer import Selection
 from dackel_train._algorithms.ppo.loss import Minibatch
-from dackel_train._algorithms.ppo.rollouts.buffer import Selection
 from learning import learner_for, rollout_of
 
 

@@ -13,10 +13,9 @@ from dackel_env._base.terms import ACTIONS, ANIMALS
 from dackel_env._jit.ranges import in_ranges, ranges_of
 from dackel_env._jit.vectors import aligned
 
-from .backward import back_through_animals, back_through_critic
+from .backward import back_through_animals, back_through_critic, back_through_softmax, run_softmax
+from .buffer import Buffer
 from .critic import CompiledCritic, Critic, run_critic
-from .rollouts.buffer import Buffer
-from .softmax import back_through_softmax, run_softmax
 
 _NO_MEMORY = np.empty((0, ANIMALS, 0), np.float32)
 

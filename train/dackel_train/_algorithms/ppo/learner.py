@@ -23,13 +23,11 @@ from ..._config.training import TrainConfig, at_progress
 from ..contract import Sections
 from ..limits import require_room
 from ..torch_state import device_of, seeded, threads
-from .extra_loss import ExtraLoss
-from .loss import Minibatch, Scheduled, ppo_loss
-from .magnet import Magnet
+from .buffer import Selection
+from .collector import Collector
+from .loss import ExtraLoss, Magnet, Minibatch, Scheduled, ppo_loss
 from .model import Model
 from .optimizer import Optimizer
-from .rollouts.buffer import Selection
-from .rollouts.collector import Collector
 
 # A chance may differ by this factor between a rollout and an update, through rounding.
 _SAME_LOG_PROB = 0.01

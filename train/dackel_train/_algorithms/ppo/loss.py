@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
+from dackel_agents._code.blame import blamed, described
+from dackel_agents._code.hooks import Hook
+from dackel_env import DackelError
+
 from ..._config.training import Ppo
-from .model import Model
-from .rollouts.buffer import Buffer, Selection
+from .buffer import Buffer, Selection
+from .model import Model, masked
 
 
 class Minibatch:
@@ -82,3 +86,50 @@ def ppo_loss(
         terms["approx_kl"] = (ratio - 1 - log_ratio).mean()
         terms["clip_fraction"] = (ratio != clipped).float().mean()
     return {"loss": loss} | terms
+
+
+class Magnet:
+    """A moving average of the learner's weights, or without a `model` the uniform policy."""
+
+    def __init__(self, model: Model | None, rate: float) -> None:
+        self.model, self._rate = model, rate
+
+    @torch.no_grad()
+    def log_probs(self, batch: Minibatch, buffer: Buffer, selection: Selection) -> Tensor:
+        if self.model is None:
+            return masked(torch.zeros_like(batch.log_probs), batch.action_mask).log_softmax(-1)
+        return self.model.judge(buffer, selection).log_probs
+
+    @torch.no_grad()
+    def follow(self, learner: Model) -> None:
+        if self.model is not None:
+            ours, theirs = self.model.network, learner.network
+            for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
+                mine.lerp_(other, self._rate)
+            for kept, latest in zip(ours.buffers(), theirs.buffers(), strict=True):
+                kept.copy_(latest)
+
+
+class ExtraLoss(nn.Module):
+    """A class is built once, with the network. If it is a module, it is trained and saved too."""
+
+    def __init__(self, hook: Hook, network: nn.Module) -> None:
+        super().__init__()
+        self.who = f"ppo.extra_loss {hook}"
+        term: Any = hook.load()
+        if isinstance(term, type):
+            with blamed(f"{self.who}, built with the network,", building=True), hook.code.entered():
+                term = term(network)
+        self.term = term
+
+    def forward(self, batch: Minibatch) -> Tensor:
+        with blamed(self.who):
+            loss = self.term(batch)
+        if not isinstance(loss, Tensor) or loss.numel() != 1 or not loss.is_floating_point():
+            raise DackelError(
+                f"{self.who} returned {described(loss)}; "
+                "expected a tensor of one number, such as a mean"
+            )
+        if not loss.isfinite() and batch.log_probs.isfinite().all():
+            raise DackelError(f"{self.who} returned {loss.item()}; expected a finite number")
+        return loss.reshape(())

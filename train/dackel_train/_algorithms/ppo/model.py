@@ -10,11 +10,10 @@ from dackel_agents._neural import Architecture, Forward, Weights
 from dackel_agents._neural.modules import AnimalNetwork, Network, TorchForward, arrays_of, layer
 from dackel_env._base.arrays import Array
 
+from .backward import ILLEGAL
+from .buffer import Buffer, Selection, Sequences
 from .compiled import CompiledPasses
-from .critic import Critic
-from .rollouts.buffer import Buffer, Selection, Sequences
-from .rollouts.critic_inputs import TRUTHS
-from .softmax import ILLEGAL
+from .critic import TRUTHS, Critic
 
 
 class Judged(NamedTuple):

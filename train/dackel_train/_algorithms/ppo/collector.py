@@ -4,21 +4,21 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from dackel_agents._code.blame import blamed, described
+from dackel_agents._code.hooks import Hook
 from dackel_agents._neural import Architecture, Forward, HiddenStates, probs_of, sample
 from dackel_env import DackelError
 from dackel_env._base.arrays import Array
-from dackel_env._base.terms import ACTIONS
+from dackel_env._base.terms import ACTIONS, MAX_SEATS
 from dackel_env._jit.ranges import in_ranges
 from dackel_env._shared import final_states, games_in
 
-from ...._config.sources import Sources
-from ...._config.streams import DEALS, stream_seed
-from ...._config.training import TrainConfig
+from ..._config.sources import Sources
+from ..._config.streams import DEALS, stream_seed
+from ..._config.training import TrainConfig
 from .arena import Arena
-from .buffer import Buffer
-from .critic_inputs import critic_inputs_between_rounds, read_true_table
-from .shaping import potentials
-from .trajectories import OPEN, Trajectories
+from .buffer import OPEN, Buffer, Trajectories
+from .critic import critic_inputs_between_rounds, read_true_table
 
 # From contexts and the critic's inputs to values.
 Values = Callable[[Array, Array], Array]
@@ -152,3 +152,24 @@ class Collector:
         self._is_first = of_our_seats("first", self._is_first)
         if self.memory.states is not None:
             self.memory.states = of_our_seats("memory", self.memory.states)
+
+
+def potentials(hook: Hook, states: Array, seats: int) -> Array:
+    """A researcher's own potential, games × seats.
+
+    Paying its differences is the same as adding it to the critic's values, which takes one call for
+    each decision. It counts as zero once a game is won, so the best policy stays the same.
+    """
+    function, who, games = hook.load(), f"shaping {hook}", len(states)
+    with blamed(who):
+        result = function(states)
+    is_numbers = isinstance(result, np.ndarray) and result.dtype.kind in "biuf"
+    if not is_numbers or result.shape not in ((games, seats), (games, MAX_SEATS)):
+        raise DackelError(
+            f"{who} returned {described(result)} for {games} states; "
+            f"expected an array of shape ({games}, {seats})"
+        )
+    numbers: Array = result[:, :seats].astype(np.float64)
+    if not np.isfinite(numbers).all():
+        raise DackelError(f"{who} returned NaN or infinity; expected finite numbers")
+    return numbers

@@ -11,10 +11,10 @@ from dackel_env import Batch
 from dackel_env._base.arrays import Array
 from dackel_env._shared import changed, spread
 
-from ...._config.choices import PAST, SELF
-from ...._config.sources import Sources
-from ...._config.training import TrainConfig
-from ...pairings import games_by_pairing
+from ..._config.choices import PAST, SELF
+from ..._config.sources import Sources
+from ..._config.training import TrainConfig
+from ..pairings import games_by_pairing
 
 
 class ArenaStep(NamedTuple):

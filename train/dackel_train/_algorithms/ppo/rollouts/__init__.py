@@ -1,1 +1,0 @@
-"""Playing games to learn from."""
