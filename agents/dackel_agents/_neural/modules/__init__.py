@@ -2,7 +2,8 @@
 
 from .feedforward import AnimalNetwork, layer
 from .forward import InEqualBatches, TorchForward
-from .network import Network, arrays_of, load_arrays, network_with
+from .network import Network, network_with
+from .state import arrays_of, load_arrays
 
 __all__ = [
     "AnimalNetwork",

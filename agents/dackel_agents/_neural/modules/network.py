@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -15,6 +14,7 @@ from ..._code.blame import blamed, described
 from ..architecture import Architecture
 from .feedforward import AnimalNetwork, MlpNetwork
 from .recurrent import GruNetwork, LstmNetwork, TransformerNetwork
+from .state import arrays_of, load_arrays
 
 _FOR_ANY_INPUTS = {
     "mlp": MlpNetwork,
@@ -25,7 +25,7 @@ _FOR_ANY_INPUTS = {
 
 
 class Network:
-    """A new module from a blueprint. Its first weights come from torch's global generator."""
+    """A new module from an architecture. Its first weights come from torch's global generator."""
 
     def __init__(self, architecture: Architecture, device: torch.device | str = "cpu") -> None:
         self.architecture, self.device = architecture, torch.device(device)
@@ -36,6 +36,9 @@ class Network:
             # One pass fixes the width of the context, and the shapes of lazy layers.
             inputs = torch.full((2, architecture.encoder.size), 0.5, device=device)
             self._context_size = self.step(inputs, state)[1].shape[1]
+        if self._is_own:
+            with blamed(f"{architecture.name} cannot be stored: its state_dict"):
+                arrays_of(self.module)
         self.has_memory = state is not None
         self.has_sequences = hasattr(self.module, "forward_sequence")
 
@@ -104,19 +107,6 @@ def network_with(
     return network
 
 
-def arrays_of(module: nn.Module) -> dict[str, Array]:
-    """A copy of its weights and buffers."""
-    return {name: each.cpu().numpy().copy() for name, each in module.state_dict().items()}
-
-
-def load_arrays(module: nn.Module, arrays: Mapping[str, Array], name: str) -> None:
-    try:
-        module.load_state_dict({key: torch.tensor(np.array(x)) for key, x in arrays.items()})
-    except RuntimeError as error:
-        cause = " ".join(str(error).splitlines()[1:2]).strip()
-        raise DackelError(f"the weights do not fit {name}: {cause}") from None
-
-
 def _build(architecture: Architecture) -> nn.Module:
     spec, inputs = architecture.spec, architecture.encoder.size
     if spec.kind == "animals":
@@ -133,7 +123,4 @@ def _build(architecture: Architecture) -> nn.Module:
         module = own_class(inputs, **spec.keywords)
     if not isinstance(module, nn.Module):
         raise DackelError(f"{architecture.name} is {described(module)}; expected a torch.nn.Module")
-    with blamed(f"{architecture.name} cannot be stored: its state_dict"):
-        for each in module.state_dict().values():
-            torch.empty(0, dtype=each.dtype).numpy()
     return module
