@@ -49,7 +49,7 @@ class Ppo(Settings):
     gamma: Share = Field(1.0, description="the discount, per decision of the same seat")
     gae_lambda: Share = Field(0.7, description="λ of the advantage estimate")
     advantage_filter: Annotated[Real, Field(ge=0, lt=1)] = Field(
-        0.0, description="the share of decisions, of the smallest advantage, that an update skips"
+        0.0, description="the share of decisions that an update skips, mostly of small advantage"
     )
     clip: Positive = Field(0.2, description="the range of the clipped objective")
     value_loss: Weight = Field(1.0, description="weight of the critic's loss")

@@ -1,12 +1,13 @@
-"""The games that a run trains on: one table per pairing of options and opponent."""
+"""The games that a run trains on: a table per pairing of options and opponent, and past selves."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dackel_agents._core.table import Table
+from dackel_agents._neural import Forward, Weights
 from dackel_env import Batch
 from dackel_env._base.arrays import Array
 from dackel_env._shared import changed, spread
@@ -14,6 +15,7 @@ from dackel_env._shared import changed, spread
 from ..._config.choices import PAST, SELF
 from ..._config.sources import Sources
 from ..._config.training import TrainConfig
+from ..contract import Sections
 from ..pairings import games_by_pairing
 
 
@@ -104,3 +106,53 @@ class Arena:
     def _reset(self, seeds: Array) -> None:
         for table, rows in zip(self.tables, self._rows, strict=True):
             table.reset(seeds=seeds[rows])
+
+
+class PastSelves:
+    """Numbered snapshots of the learner, and which of them each game is played against.
+
+    The games that begin in a rollout all get the same one, so that few have to be run at a time.
+    """
+
+    def __init__(
+        self, config: TrainConfig, first: Weights, policy_of: Callable[[Weights], Forward]
+    ) -> None:
+        self.pool, self.by_game = {0: first}, np.zeros(config.ppo.games, np.int64)
+        self._size, self._policy_of = config.past.size, policy_of
+        self._policies: dict[int, Forward] = {}
+
+    def add(self, weights: Weights) -> None:
+        """An old snapshot stays until its last game is over."""
+        self.pool[max(self.pool) + 1] = weights
+        self.pool = {each: self.pool[each] for each in {*self._latest(), *self.by_game.tolist()}}
+
+    def draw(self, rng: np.random.Generator) -> None:
+        """Choose the snapshot for the games that begin from now on."""
+        self._drawn = int(rng.choice(self._latest()))
+        self._policies = {
+            each: self._policies.get(each) or self._policy_of(self.pool[each])
+            for each in {self._drawn, *self.by_game.tolist()}
+        }
+
+    def replace_in(self, ended: Array) -> None:
+        self.by_game[ended] = self._drawn
+
+    def to_move(self, games: Array) -> Iterator[tuple[Forward, Array]]:
+        """Each snapshot that has some of these games, and those."""
+        numbers = self.by_game[games]
+        for number in np.unique(numbers).tolist():
+            yield self._policies[number], games[numbers == number]
+
+    def state(self) -> Sections:
+        pool = {f"past{number}": weights for number, weights in self.pool.items()}
+        return pool | {"opponents": {"past": self.by_game.copy()}}
+
+    def restore(self, state: Sections) -> None:
+        names = [name for name in state if name.startswith("past")] or ["past0"]
+        self.pool = {int(name.removeprefix("past")): state[name] for name in names}
+        # Versions 1 and 2 tie no game to a snapshot.
+        self.by_game[:] = state.get("opponents", {}).get("past", max(self.pool))
+        self._policies = {}
+
+    def _latest(self) -> list[int]:
+        return sorted(self.pool)[-self._size :]

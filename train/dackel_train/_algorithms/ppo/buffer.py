@@ -1,6 +1,6 @@
 """A rollout's decisions: each seat's trajectory, its advantages, and the minibatches."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,54 +11,154 @@ from dackel_env._jit.compiler import kernel
 
 from .critic import CRITIC_INPUTS, TRUTHS
 
-# In place of a following decision: the rollout ended first, or the game did.
+# In place of a following decision: it is yet to come, or the game ended first.
 OPEN, ENDED = -1, -2
+# The columns that an open decision takes along into the next rollout.
+_CARRIED = (
+    *("slot", "first", "inputs", "action_mask", "critic_inputs", "truths"),
+    *("action", "log_prob", "weight", "potential", "reward"),
+)
+# The filter adds this share of the mean advantage to each, so that no row's weight gets huge.
+_LEAST_SIZE = 0.25
 
 
-class Trajectories:
-    """A slot is one seat of one of the games. Rewards go to a slot's latest decision."""
+class Sequences(NamedTuple):
+    """A minibatch as one sequence per seat and game, the longest first."""
 
-    def __init__(self, slots: int, capacity: int) -> None:
-        self.slots, self.following = np.empty((2, capacity), np.int64)
-        self.values, self.rewards = np.empty((2, capacity))
+    present: Array  # time × sequences. The minibatch has its rows in the order of these marks.
+    state: Array  # by sequence, the state from before the rollout
+    is_new: Array  # by sequence, whether it begins with the seat's first decision in its game
+
+
+class Selection(NamedTuple):
+    """A minibatch's rows. Their weights have a mean of 1, and their advantages are normalised."""
+
+    rows: Array
+    weight: Array
+    advantage: Array
+    sequences: Sequences | None
+
+
+class Buffer:
+    """A row for each decision, in arrays that are allocated once.
+
+    A slot is one seat of one of the games. Its latest decision is open: rewards go to it, and it
+    is not learned from until the seat decides again or the game ends.
+    """
+
+    def __init__(self, slots: int, decisions: int, inputs: int) -> None:
+        capacity = slots + decisions
+        self.inputs = np.empty((capacity, inputs), np.float32)
+        self.critic_inputs = np.empty((capacity, CRITIC_INPUTS), np.float32)
+        self.truths = np.empty((capacity, ANIMALS, TRUTHS), bool)
+        self.action_mask = np.empty((capacity, ACTIONS), bool)
+        self.first = np.empty(capacity, bool)
+        self.slot, self.action, self.following = np.empty((3, capacity), np.int64)
+        self.log_prob, self.value, self.weight = np.empty((3, capacity), np.float32)
+        self.advantage, self.target = np.empty((2, capacity), np.float32)
+        self.potential, self.reward = np.empty((2, capacity))
         self.latest = np.empty(slots, np.int64)
-        self.clear()
+        # The rows that are learned from.
+        self.rows: Array = np.arange(0)
+        self.begin({})
 
-    def clear(self) -> None:
-        self.count, self.rewards[:], self.following[:], self.latest[:] = 0, 0, OPEN, OPEN
+    def __len__(self) -> int:
+        return len(self.rows)
 
-    def decide(self, slots: Array, values: Array) -> None:
-        """Add one decision to each of these slots."""
-        rows = slice(self.count, self.count + len(slots))
-        _link(slots, self.count, self.latest, self.following)
-        self.slots[rows], self.values[rows], self.count = slots, values, rows.stop
+    def begin(self, carried: Mapping[str, Array]) -> None:
+        """Empty it, but for decisions from `open_decisions`, which get the first rows."""
+        self.count, self.latest[:], self.following[:] = 0, OPEN, OPEN
+        self.weight[:], self.potential[:], self.reward[:] = 1, 0, 0
+        if carried:
+            self.add(carried["slot"])
+            for name in _CARRIED:
+                getattr(self, name)[: self.count] = carried[name]
+
+    def add(self, slots: Array) -> None:
+        """Take the next rows for a decision of each of these slots."""
+        _link(slots, self.count, self.latest, self.slot, self.following)
+        self.count += len(slots)
 
     def pay(self, rewards: Array) -> None:
         """One reward per slot, whoever's turn it was."""
-        _credit(rewards, self.latest, self.rewards)
+        _credit(rewards, self.latest, self.reward)
 
     def end(self, slots: Array) -> None:
         rows = self.latest[slots]
         self.following[rows[rows != OPEN]] = ENDED
         self.latest[slots] = OPEN
 
-    def advantages(self, gamma: float, gae_lambda: float) -> tuple[Array, Array]:
-        """Each decision's advantage, and whether it is to be learned from.
+    def close(self, gamma: float, gae_lambda: float, states: Array | None) -> None:
+        """Work out the advantages. `states` has each slot's from before the rollout."""
+        filled = slice(self.count)
+        following, values = self.following[filled], self.value[filled] + self.potential[filled]
+        _estimate(following, self.reward, values, gamma, gae_lambda, self.advantage)
+        self.target[filled] = self.value[filled] + self.advantage[filled]
+        self.rows, self._states = np.flatnonzero(following != OPEN), states
 
-        A slot's last decision in a running game is not: its outcome is unknown, and its value
-        stands for the rest of the game.
+    def open_decisions(self) -> dict[str, Array]:
+        rows = self.latest[self.latest != OPEN]
+        return {name: getattr(self, name).take(rows, 0) for name in _CARRIED}
+
+    def minibatches(
+        self, size: int, rng: np.random.Generator, skipped: float = 0.0
+    ) -> Iterator[Selection]:
+        """One pass, without the share `skipped` of the rows. A memory needs them all."""
+        if self._states is not None:
+            yield from self._in_sequences(self._states, max(round(len(self) / size), 1), rng)
+            return
+        rows, weight = self._filtered(int(skipped * len(self)), rng)
+        for part in np.array_split(rng.permutation(len(rows)), max(round(len(rows) / size), 1)):
+            yield self.select(rows[part], weight[part])
+
+    def select(
+        self, rows: Array, weight: Array | None = None, sequences: Sequences | None = None
+    ) -> Selection:
+        weight = self.weight[rows] if weight is None else weight
+        weight, advantage = weight / weight.mean(), self.advantage[rows]
+        if len(rows) > 1:  # A single one has no spread.
+            advantage -= (weight * advantage).mean()
+            advantage /= np.sqrt((weight * advantage**2).sum() / (len(rows) - 1)) + 1e-8
+        return Selection(rows, weight, advantage, sequences)
+
+    def _filtered(self, skipped: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Rows and weights, by priority sampling (Duffield, Lund and Thorup, 2007).
+
+        The larger its advantage, the likelier a row is kept. Its weight is 1 over that chance, so
+        the expected loss is that of all rows. Without it, the critic would fit only its outliers.
         """
-        following, advantages = self.following[: self.count], np.zeros(self.count)
-        _estimate(following, self.rewards, self.values, gamma, gae_lambda, advantages)
-        return advantages, following != OPEN
+        if not skipped:
+            return self.rows, self.weight[self.rows]
+        sizes = np.abs(self.advantage[self.rows])
+        sizes += _LEAST_SIZE * sizes.mean() + 1e-12
+        priorities = sizes / (1 - rng.random(len(sizes)))
+        bar = np.partition(priorities, skipped - 1)[skipped - 1]
+        kept = np.flatnonzero(~(priorities <= bar))  # It keeps a NaN, which the loss then reports.
+        rows = self.rows[kept]
+        return rows, self.weight[rows] * np.maximum(np.float32(bar) / sizes[kept], 1)
+
+    def _in_sequences(
+        self, states: Array, parts: int, rng: np.random.Generator
+    ) -> Iterator[Selection]:
+        """A memory needs each seat's decisions of one game together and in order."""
+        in_order = self.rows[np.argsort(self.slot[self.rows], kind="stable")]
+        slots, first = self.slot[in_order], self.first[in_order]
+        starts = np.flatnonzero(first | (np.diff(slots, prepend=-1) != 0))
+        lengths = np.diff(starts, append=len(in_order))
+        for chosen in np.array_split(rng.permutation(len(starts)), min(parts, len(starts))):
+            chosen = chosen[np.argsort(-lengths[chosen], kind="stable")]
+            times, heads = np.arange(lengths[chosen[0]])[:, None], starts[chosen]
+            present = times < lengths[chosen]
+            sequences = Sequences(present, states[slots[heads]], first[heads])
+            yield self.select(in_order[(heads + times)[present]], sequences=sequences)
 
 
 @kernel
-def _link(slots: Array, row: int, latest: Array, following: Array) -> None:
+def _link(slots: Array, row: int, latest: Array, slot_of: Array, following: Array) -> None:
     for slot in slots:
         if latest[slot] != OPEN:
             following[latest[slot]] = row
-        latest[slot] = row
+        latest[slot], slot_of[row] = row, slot
         row += 1
 
 
@@ -78,79 +178,9 @@ def _estimate(
     gae_lambda: float,
     advantages: Array,
 ) -> None:
+    """Generalised advantage estimation. An open decision's value stands for the rest of a game."""
     for row in range(len(following) - 1, -1, -1):
-        later = following[row]
+        later, advantages[row] = following[row], 0.0
         if later != OPEN:
             future = 0.0 if later == ENDED else values[later] + gae_lambda * advantages[later]
             advantages[row] = rewards[row] + gamma * future - values[row]
-
-
-class Sequences(NamedTuple):
-    """A minibatch as one sequence per seat and game, the longest first."""
-
-    present: Array  # time × sequences. The minibatch has its rows in the order of these marks.
-    state: Array  # by sequence, the state from before the rollout
-    is_new: Array  # by sequence, whether its game began in this rollout
-
-
-class Selection(NamedTuple):
-    rows: Array
-    sequences: Sequences | None = None
-
-
-class Buffer:
-    def __init__(self, capacity: int, inputs: int) -> None:
-        self.inputs = np.empty((capacity, inputs), np.float32)
-        self.critic_inputs = np.empty((capacity, CRITIC_INPUTS), np.float32)
-        self.truths = np.empty((capacity, ANIMALS, TRUTHS), bool)
-        self.action_mask = np.empty((capacity, ACTIONS), bool)
-        self.action = np.empty(capacity, np.int64)
-        self.first = np.empty(capacity, bool)
-        self.log_prob, self.value = np.empty((2, capacity), np.float32)
-        self.advantage, self.target = np.empty((2, capacity), np.float32)
-        # The rows that are learned from.
-        self.rows: Array = np.arange(0)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def close(
-        self, trajectories: Trajectories, advantages: Array, usable: Array, states: Array | None
-    ) -> None:
-        """`states` has each slot's from before the rollout."""
-        filled = slice(trajectories.count)
-        self.advantage[filled], self.target[filled] = advantages, self.value[filled] + advantages
-        self.rows, self._states = usable.nonzero()[0], states
-        self._slots = trajectories.slots
-
-    def minibatches(
-        self, size: int, rng: np.random.Generator, skipped: float = 0.0
-    ) -> Iterator[Selection]:
-        """Without the share `skipped` of the rows, whose advantages are nearest to zero.
-
-        A memory needs them all.
-        """
-        rows = self.rows
-        if self._states is None and (count := int(skipped * len(rows))):
-            sizes = np.abs(self.advantage[rows])
-            rows = rows[sizes >= np.partition(sizes, count)[count]]
-        parts = max(round(len(rows) / size), 1)
-        if self._states is None:
-            yield from map(Selection, np.array_split(rng.permutation(rows), parts))
-        else:
-            yield from self._in_sequences(self._states, parts, rng)
-
-    def _in_sequences(
-        self, states: Array, parts: int, rng: np.random.Generator
-    ) -> Iterator[Selection]:
-        """A memory needs each seat's decisions of one game together and in order."""
-        in_order = self.rows[np.argsort(self._slots[self.rows], kind="stable")]
-        slots, first = self._slots[in_order], self.first[in_order]
-        starts = np.flatnonzero(first | (np.diff(slots, prepend=-1) != 0))
-        lengths = np.diff(starts, append=len(in_order))
-        for chosen in np.array_split(rng.permutation(len(starts)), min(parts, len(starts))):
-            chosen = chosen[np.argsort(-lengths[chosen], kind="stable")]
-            times, heads = np.arange(lengths[chosen[0]])[:, None], starts[chosen]
-            present = times < lengths[chosen]
-            sequences = Sequences(present, states[slots[heads]], first[heads])
-            yield Selection(in_order[(heads + times)[present]], sequences)

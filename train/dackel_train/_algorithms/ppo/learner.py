@@ -23,6 +23,7 @@ from ..._config.training import TrainConfig, at_progress
 from ..contract import Sections
 from ..limits import require_room
 from ..torch_state import device_of, seeded, threads
+from .arena import PastSelves
 from .buffer import Selection
 from .collector import Collector
 from .loss import ExtraLoss, Magnet, Minibatch, Scheduled, ppo_loss
@@ -49,12 +50,13 @@ class Learner:
             self._extra_loss = (
                 ExtraLoss(hook, self.model.network).to(self._device) if hook else None
             )
-            self._past_self = self._new_model() if PAST in config.opponents else None
             reference = self._new_model() if any(ppo.magnet.weight) and ppo.magnet.rate else None
         if reference:
             load_arrays(reference.network, self.weights(), self.architecture.name)
         self._magnet = Magnet(reference, ppo.magnet.rate) if any(ppo.magnet.weight) else None
-        self.pool = [self.weights()] if self._past_self else []
+        self.past = None
+        if PAST in config.opponents:
+            self.past = PastSelves(config, self.weights(), self.model.policy_with)
         self._trained = nn.ModuleList([self.model, *filter(None, [self._extra_loss])]).eval()
         self._parameters = dict(self.model.named_parameters())
         self._parameters |= {k: x for k, x in self._trained.named_parameters() if k[0] != "0"}
@@ -69,9 +71,12 @@ class Learner:
     def weights(self) -> Weights:
         return self.model.weights()
 
+    def policy(self) -> Forward:
+        return self.model.policy()
+
     def iterate(self) -> dict[str, float]:
         """One rollout and one update. Returns their metrics."""
-        rng, past = self._generator(), self._config.past
+        rng, every = self._generator(), self._config.past.every
         with self._seeded(UPDATES, self.updates):
             self.games_played += self.collect(rng)
             metrics = self._update(rng) if len(self.collector.buffer) else {}
@@ -80,22 +85,19 @@ class Learner:
             raise FloatingPointError(f"the loss is not finite after {self.steps:,} steps")
         before = self.steps
         self.steps, self.updates = before + len(self.collector.buffer), self.updates + 1
-        if self.pool and self.steps // past.every > before // past.every:
-            self.pool = [*self.pool, self.weights()][-past.size :]
+        if self.past and self.steps // every > before // every:
+            self.past.add(self.weights())
         if self._magnet:
             self._magnet.follow(self.model)
         return metrics
 
     def collect(self, rng: np.random.Generator) -> int:
         """Fill the buffer. Returns how many games ended."""
-        past_self: Forward | None = None
-        if self._past_self:
-            weights = self.pool[rng.integers(len(self.pool))]
-            load_arrays(self._past_self.network, weights, self.architecture.name)
-            past_self = self._past_self.policy()
+        if self.past:
+            self.past.draw(rng)
         with threads(1):  # Torch's idle threads would spin on the cores that ours need.
             critic = self.model.critic.compiled().values
-            return self.collector.collect(self.model.policy(), critic, past_self)
+            return self.collector.collect(self.policy(), critic, self.past)
 
     def _update(self, rng: np.random.Generator) -> dict[str, float]:
         ppo, buffer = self._config.ppo, self.collector.buffer
@@ -166,22 +168,19 @@ class Learner:
         return {
             **({} if standard is None else {"inputs": {"standard": standard.copy()}}),
             **{name: arrays_of(module) for name, module in self._modules().items()},
-            **{f"past{place}": weights for place, weights in enumerate(self.pool)},
+            **(self.past.state() if self.past else {}),
             **self._optimizer.state(),
-            "arena": self.collector.arena.snapshot(),
-            "lanes": self.collector.snapshot(),
+            **self.collector.state(),
         }
 
     def restore(self, state: Sections) -> None:
         self._scale_inputs_by(state.get("inputs", {}).get("standard"))
-        self.collector.restore(state["lanes"])
+        self.collector.restore(state)
         for name, module in self._modules().items():
             load_arrays(module, state.get(name, {}), self.architecture.name)
         self._optimizer.restore(state)
-        if self.pool:
-            count = sum(name.startswith("past") for name in state)
-            self.pool = [state[f"past{place}"] for place in range(max(count, 1))]
-        self.collector.arena.restore(dict(state["arena"]))
+        if self.past:
+            self.past.restore(state)
 
     def _scale_inputs_by(self, standard: Array | None) -> None:
         """Weights make sense only with the scale that they learned, perhaps in another game."""

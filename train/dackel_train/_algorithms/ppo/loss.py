@@ -30,10 +30,9 @@ class Minibatch:
         judged = model.judge(buffer, selection)
         self.log_probs, self.probs, self.context, self.value, self.dice_guesses = judged
         self.action, self.old_log_prob = self._column("action"), self._column("log_prob")
-        self.target, self.advantage = self._column("target"), self._column("advantage")
-        if len(self.advantage) > 1:  # A single one has no spread.
-            spread, mean = torch.std_mean(self.advantage)
-            self.advantage = (self.advantage - mean) / (spread + 1e-8)
+        self.target = self._column("target")
+        self.weight = torch.from_numpy(selection.weight).to(model.device)
+        self.advantage = torch.from_numpy(selection.advantage).to(model.device)
 
     @cached_property
     def inputs(self) -> Tensor:
@@ -63,28 +62,33 @@ def ppo_loss(
     extra_loss: Callable[[Minibatch], Tensor] | None = None,
 ) -> dict[str, Tensor]:
     """`loss`, its terms, and two measures of the step. `reference` has the magnet's `log_probs`."""
+
+    def mean(by_row: Tensor) -> Tensor:
+        return (batch.weight * by_row).mean()
+
     log_ratio = batch.log_probs.gather(1, batch.action[:, None])[:, 0] - batch.old_log_prob
     ratio = log_ratio.exp()
     clipped = ratio.clamp(1 - ppo.clip, 1 + ppo.clip)
-    policy_loss = -torch.minimum(batch.advantage * ratio, batch.advantage * clipped).mean()
-    value_loss = functional.mse_loss(batch.value, batch.target)
-    entropy = -(batch.probs * batch.log_probs).sum() / len(ratio)
+    policy_loss = -mean(torch.minimum(batch.advantage * ratio, batch.advantage * clipped))
+    value_loss = mean((batch.value - batch.target).square())
+    entropy = -mean((batch.probs * batch.log_probs).sum(1))
 
     loss = policy_loss + ppo.value_loss * value_loss - weights.entropy * entropy
     terms = {"policy_gradient_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
     if reference is not None:
-        terms["magnet_kl"] = (batch.probs * (batch.log_probs - reference)).sum() / len(ratio)
+        terms["magnet_kl"] = mean((batch.probs * (batch.log_probs - reference)).sum(1))
         loss = loss + weights.magnet * terms["magnet_kl"]
     if batch.dice_guesses is not None:
-        dice_loss = functional.binary_cross_entropy_with_logits(batch.dice_guesses, batch.truths)
-        loss = loss + ppo.dice_loss * dice_loss
+        loss = loss + ppo.dice_loss * functional.binary_cross_entropy_with_logits(
+            batch.dice_guesses, batch.truths, batch.weight[:, None, None]
+        )
     if extra_loss:
         terms["extra_loss"] = extra_loss(batch)
         loss = loss + terms["extra_loss"]
 
     with torch.no_grad():
-        terms["approx_kl"] = (ratio - 1 - log_ratio).mean()
-        terms["clip_fraction"] = (ratio != clipped).float().mean()
+        terms["approx_kl"] = mean(ratio - 1 - log_ratio)
+        terms["clip_fraction"] = mean(ratio != clipped)
     return {"loss": loss} | terms
 
 

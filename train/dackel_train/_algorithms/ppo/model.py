@@ -7,9 +7,17 @@ import torch
 from torch import Tensor, nn
 
 from dackel_agents._neural import Architecture, Forward, Weights
-from dackel_agents._neural.modules import AnimalNetwork, Network, TorchForward, arrays_of, layer
+from dackel_agents._neural.modules import (
+    AnimalNetwork,
+    Network,
+    TorchForward,
+    arrays_of,
+    layer,
+    network_with,
+)
 from dackel_env._base.arrays import Array
 
+from ..torch_state import seeded
 from .backward import ILLEGAL
 from .buffer import Buffer, Selection, Sequences
 from .compiled import CompiledPasses
@@ -53,8 +61,15 @@ class Model(nn.Module):
     def policy(self) -> Forward:
         """For rollouts, until the weights change."""
         if self._plays_compiled:
-            return self.checked.architecture.compiled(self.weights(), np.float32)
+            return self.policy_with(self.weights())
         return TorchForward(self.checked)
+
+    def policy_with(self, weights: Weights) -> Forward:
+        architecture = self.checked.architecture
+        if self._plays_compiled:
+            return architecture.compiled(weights, np.float32)
+        with seeded(0, self.device):  # A resumed run builds it again, which must draw nothing.
+            return TorchForward(network_with(architecture, weights, self.device))
 
     def tensor(self, column: Array, rows: Array) -> Tensor:
         return torch.from_numpy(column.take(rows, 0)).to(self.device)
