@@ -4,7 +4,7 @@ import math
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 import torch
@@ -57,9 +57,11 @@ class Learner:
         self.past = None
         if PAST in config.opponents:
             self.past = PastSelves(config, self.weights(), self.model.policy_with)
-        self._trained = nn.ModuleList([self.model, *filter(None, [self._extra_loss])]).eval()
+        # An own loss is in training mode. It may hold the network, which must not be.
+        trained = nn.ModuleList([self.model, *filter(None, [self._extra_loss])]).train()
+        self.model.stop_training_mode()
         self._parameters = dict(self.model.named_parameters())
-        self._parameters |= {k: x for k, x in self._trained.named_parameters() if k[0] != "0"}
+        self._parameters |= {k: x for k, x in trained.named_parameters() if k[0] != "0"}
         self._optimizer = Optimizer(self._parameters, ppo)
         state = self.model.checked.initial_state(1)
         if state is not None and ppo.advantage_filter:
@@ -80,7 +82,7 @@ class Learner:
         with self._seeded(UPDATES, self.updates):
             self.games_played += self.collect(rng)
             metrics = self._update(rng) if len(self.collector.buffer) else {}
-        weights_are_finite = all(each.isfinite().all() for each in self._parameters.values())
+        weights_are_finite = all(each.isfinite().all() for each in self.model.parameters())
         if not (weights_are_finite and math.isfinite(metrics.get("loss", 0))):
             raise FloatingPointError(f"the loss is not finite after {self.steps:,} steps")
         before = self.steps
@@ -103,12 +105,13 @@ class Learner:
         ppo, buffer = self._config.ppo, self.collector.buffer
         learning_rate = at_progress(ppo.learning_rate, self.steps / self._config.steps)
         logged: dict[str, list[Tensor]] = defaultdict(list)
-        with self._training():
+        with self._threads_of_an_update():
             for _ in range(ppo.epochs):
                 for selection in buffer.minibatches(ppo.minibatch, rng, ppo.advantage_filter):
                     for name, term in self.backward(selection).items():
                         logged[name].append(term.detach())
                     self._optimizer.step(learning_rate)
+                    self.model.follow_statistics(self.collector.open, self.collector.memory.states)
         variance = buffer.target[buffer.rows].var()
         unexplained = buffer.advantage[buffer.rows].var() / variance if variance else math.nan
         return {name: torch.stack(terms).mean().item() for name, terms in logged.items()} | {
@@ -145,17 +148,23 @@ class Learner:
             if not len(buffer):
                 return
             selection = next(buffer.minibatches(self._config.ppo.minibatch, rng))
-            with torch.no_grad():
-                batch = Minibatch(self.model, buffer, selection)
-                again = batch.log_probs.gather(1, batch.action[:, None])[:, 0]
-            if not (again - batch.old_log_prob).abs().max() < _SAME_LOG_PROB:
-                raise DackelError(
-                    f"{self.architecture.name} gave other logits when it was asked again; expected "
-                    "a row's result to follow from its own inputs and state alone, and "
-                    "forward_sequence to agree with forward"
-                )
-            with self._training():
+            with self._threads_of_an_update():
                 self.backward(selection)
+                # After the loss, which may have changed the network's mode.
+                first, second = (Minibatch(self.model, buffer, selection) for _ in range(2))
+                self.model.follow_statistics(self.collector.open, self.collector.memory.states)
+        if not torch.allclose(first.log_probs, second.log_probs, atol=1e-5):
+            raise DackelError(
+                f"{self.architecture.name} gave other logits for the same inputs; expected it to "
+                "draw chance, as dropout does, only while `self.training` is true"
+            )
+        again = first.log_probs.gather(1, first.action[:, None])[:, 0]
+        if not (again - first.old_log_prob).abs().max() < _SAME_LOG_PROB:
+            raise DackelError(
+                f"{self.architecture.name} gave other logits in an update than in its rollout; "
+                "expected a row's result to follow from its own inputs and state alone, and "
+                "forward_sequence to agree with forward"
+            )
         for name, parameter in self._parameters.items():
             if parameter.grad is not None and not parameter.grad.isfinite().all():
                 raise DackelError(
@@ -169,6 +178,7 @@ class Learner:
             **({} if standard is None else {"inputs": {"standard": standard.copy()}}),
             **{name: arrays_of(module) for name, module in self._modules().items()},
             **(self.past.state() if self.past else {}),
+            **(self._extra_loss.state() if self._extra_loss else {}),
             **self._optimizer.state(),
             **self.collector.state(),
         }
@@ -178,6 +188,8 @@ class Learner:
         self.collector.restore(state)
         for name, module in self._modules().items():
             load_arrays(module, state.get(name, {}), self.architecture.name)
+        if self._extra_loss:
+            self._extra_loss.restore(state)
         self._optimizer.restore(state)
         if self.past:
             self.past.restore(state)
@@ -191,7 +203,7 @@ class Learner:
 
     def _modules(self) -> dict[str, nn.Module]:
         reference = self._magnet.model.network if self._magnet and self._magnet.model else None
-        modules = {"policy": self.model, "extra_loss": self._extra_loss, "magnet": reference}
+        modules = {"policy": self.model, "magnet": reference}
         return {name: module for name, module in modules.items() if module is not None}
 
     def _own_code(self) -> str:
@@ -216,11 +228,5 @@ class Learner:
         with seeded(stream_seed(self._config.seed, *purpose), self._device):
             yield
 
-    @contextmanager
-    def _training(self) -> Iterator[None]:
-        self._trained.train()
-        try:
-            with threads(1 if self.model.learns_compiled else self._config.threads):
-                yield
-        finally:
-            self._trained.eval()
+    def _threads_of_an_update(self) -> AbstractContextManager[None]:
+        return threads(1 if self.model.learns_compiled else self._config.threads)

@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.parameter import is_lazy
 
 from dackel_agents._code.blame import blamed, described
 from dackel_agents._code.hooks import Hook
+from dackel_agents._neural.nested import packed, unpacked
 from dackel_env import DackelError
 
 from ..._config.training import Ppo
+from ..contract import Sections
 from .buffer import Buffer, Selection
 from .model import Model, masked
 
@@ -109,13 +112,13 @@ class Magnet:
         if self.model is not None:
             ours, theirs = self.model.network, learner.network
             for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
-                mine.lerp_(other, self._rate)
+                mine.copy_(mine.lerp(other, self._rate) if mine.requires_grad else other)
             for kept, latest in zip(ours.buffers(), theirs.buffers(), strict=True):
                 kept.copy_(latest)
 
 
 class ExtraLoss(nn.Module):
-    """A class is built once, with the network. If it is a module, it is trained and saved too."""
+    """A class is built once, with the network. A module is trained, and a `state_dict` saved."""
 
     def __init__(self, hook: Hook, network: nn.Module) -> None:
         super().__init__()
@@ -137,3 +140,26 @@ class ExtraLoss(nn.Module):
         if not loss.isfinite() and batch.log_probs.isfinite().all():
             raise DackelError(f"{self.who} returned {loss.item()}; expected a finite number")
         return loss.reshape(())
+
+    def state(self) -> Sections:
+        if not hasattr(self.term, "state_dict"):
+            return {}
+        with blamed(f"{self.who}, in state_dict,"):
+            state = self.term.state_dict()
+            if isinstance(self.term, nn.Module):  # A lazy layer is empty until its first call.
+                state = {name: each for name, each in state.items() if not is_lazy(each)}
+            return {"loss_state": packed(state)}
+
+    def restore(self, state: Sections) -> None:
+        if "loss_state" in state:
+            stored = unpacked(state["loss_state"])
+        else:  # Versions 1 and 2 kept only a module's tensors.
+            arrays = state.get("extra_loss", {})
+            stored = {name.removeprefix("term."): torch.tensor(x) for name, x in arrays.items()}
+            if not stored:
+                return
+        with blamed(f"{self.who}, in load_state_dict,"):
+            if isinstance(self.term, nn.Module) and self.term.state_dict().keys() - stored.keys():
+                self.term.load_state_dict(stored, strict=False)
+            else:
+                self.term.load_state_dict(stored)

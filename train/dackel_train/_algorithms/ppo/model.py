@@ -1,5 +1,6 @@
 """A network with its critic, and what the two make of a minibatch."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,10 @@ def masked(logits: Tensor, action_mask: Tensor) -> Tensor:
 
 
 class Model(nn.Module):
-    """Its first weights come from torch's global generator."""
+    """It acts and learns in evaluation mode, so that an update's ratios start at exactly 1.
+
+    Its first weights come from torch's global generator.
+    """
 
     def __init__(
         self, architecture: Architecture, guesses_dice: bool, device: torch.device, threads: int
@@ -47,7 +51,8 @@ class Model(nn.Module):
         self.network = self.checked.module
         self.critic = Critic(self.checked.context_size, spec.width)
         self.guess_dice = layer(spec.animal_width, TRUTHS, 1.0) if guesses_dice else None
-        self.to(device).eval()
+        self.to(device).stop_training_mode()
+        self._may_keep_statistics = len(self.weights()) > len([*self.network.parameters()])
         self._plays_compiled = architecture.is_compiled and device.type == "cpu"
         self.learns_compiled = (
             self._plays_compiled and spec.kind == "animals" and not (spec.gru or guesses_dice)
@@ -70,6 +75,23 @@ class Model(nn.Module):
             return architecture.compiled(weights, np.float32)
         with seeded(0, self.device):  # A resumed run builds it again, which must draw nothing.
             return TorchForward(network_with(architecture, weights, self.device))
+
+    def stop_training_mode(self) -> None:
+        self.eval()
+        for module in self.modules():
+            if isinstance(module, nn.RNNBase):  # On a GPU, it has no backward pass in that mode.
+                module.train().dropout = 0.0
+
+    @torch.no_grad()
+    def follow_statistics(self, decisions: Mapping[str, Array], states: Array | None) -> None:
+        """One pass in training mode, which moves running statistics such as a batch norm's."""
+        if self._may_keep_statistics and len(slots := decisions["slot"]) > 1:
+            inputs = torch.from_numpy(decisions["inputs"]).to(self.device)
+            self.network.train()
+            try:
+                self.checked.step(inputs, None if states is None else self.tensor(states, slots))
+            finally:
+                self.stop_training_mode()
 
     def tensor(self, column: Array, rows: Array) -> Tensor:
         return torch.from_numpy(column.take(rows, 0)).to(self.device)
