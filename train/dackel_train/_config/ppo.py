@@ -10,6 +10,12 @@ from .choices import hook_under
 
 
 def _from_to(value: object) -> object:
+    match value:
+        case ["0", str(digits)] if digits.isdecimal() and int(digits):
+            raise SettingError(
+                f"it is ambiguous: write 0.{digits} for one number, "
+                f"or [0.0, {digits}.0] for a schedule"
+            )
     return value if isinstance(value, list | tuple) else (value, value)
 
 
