@@ -11,7 +11,7 @@ from dackel_agents._neural import read_checkpoint, sample
 from dackel_env import DackelError, view
 from dackel_train import train
 from dackel_train._algorithms.ppo import collector
-from dackel_train._algorithms.ppo.buffer import ENDED, Trajectories
+from dackel_train._algorithms.ppo.buffer import ENDED, Buffer
 from dackel_train._algorithms.ppo.critic import CompiledCritic
 from dackel_train._algorithms.ppo.loss import Minibatch
 from learning import learner_for, rollout_of
@@ -30,27 +30,28 @@ def test_advantages_match_a_case_worked_out_on_paper():
       B's first:   0.9 * -0.5 + 0.3 + 0.45 * -0.6         = -0.42
       A's third:   0.9 * 0.8 - 0.1, with its fourth open  =  0.62
     """
-    trajectories = Trajectories(slots=2, capacity=6)
+    buffer = Buffer(slots=2, decisions=6, inputs=1)
     moves = [(0, 0.2, (0, 0)), (1, -0.3, (0, 0)), (1, -0.5, (0.1, -0.1)), (0, 0.6, (1, -1))]
-    for number, (seat, value, rewards) in enumerate([*moves, (0, 0.1, (0, 7)), (0, 0.8, (0, 0))]):
-        trajectories.decide(np.array([seat]), np.array([value]))
-        trajectories.pay(np.array(rewards))
-        if number == 3:
-            trajectories.end(np.array([0, 1]))
-    advantages, usable = trajectories.advantages(gamma=0.9, gae_lambda=0.5)
-    assert advantages[usable] == pytest.approx([0.62, -0.42, -0.6, 0.4, 0.62])
-    assert usable.tolist() == [True] * 5 + [False]
+    for row, (seat, value, rewards) in enumerate([*moves, (0, 0.1, (0, 7)), (0, 0.8, (0, 0))]):
+        buffer.value[row] = value
+        buffer.add(np.array([seat]))
+        buffer.pay(np.array(rewards, float))
+        if row == 3:
+            buffer.end(np.array([0, 1]))
+    buffer.close(gamma=0.9, gae_lambda=0.5, states=None)
+    assert buffer.rows.tolist() == [0, 1, 2, 3, 4]
+    assert buffer.advantage[:5] == pytest.approx([0.62, -0.42, -0.6, 0.4, 0.62])
 
 
 def test_every_seats_result_reaches_the_buffer(tiny):
     learner = learner_for(tiny | {"env": {"goal": 17}, "ppo": {"games": 64, "rollout": 256}})
     games = learner.collect(np.random.default_rng(0))
-    trajectories, buffer = learner.collector.trajectories, learner.collector.buffer
-    last = trajectories.following == ENDED
+    buffer = learner.collector.buffer
+    last = buffer.following == ENDED
     assert last.sum() == 3 * games > 100
-    assert set(trajectories.slots[last] % 3) == {0, 1, 2}
-    assert {1, -0.5} <= set(trajectories.rewards[last]) <= {1, 0.25, 0, -0.5}
-    assert trajectories.rewards.sum() == 0
+    assert set(buffer.slot[last] % 3) == {0, 1, 2}
+    assert {1, -0.5} <= set(buffer.reward[last]) <= {1, 0.25, 0, -0.5}
+    assert buffer.reward.sum() == 0
     assert {1, -0.5} <= set(buffer.target[buffer.rows].round(5))
 
 
@@ -85,12 +86,11 @@ def test_before_an_update_every_probability_ratio_is_1(tiny, change):
 def test_a_time_limit_is_bootstrapped_from_each_seats_own_last_view(tiny, monkeypatch):
     monkeypatch.setattr(CompiledCritic, "values", lambda _, context, __: np.full(len(context), 0.6))
     learner = learner_for(tiny | {"env": {"max_rounds": 1}, "ppo": {"games": 8, "gamma": 0.5}})
-    rollout_of(learner)
-    trajectories = learner.collector.trajectories
-    last = trajectories.following == ENDED
+    buffer = rollout_of(learner)
+    last = buffer.following == ENDED
     assert last.any()
-    assert trajectories.rewards[last] == pytest.approx(0.3)
-    assert not trajectories.rewards[~last].any()
+    assert buffer.reward[last] == pytest.approx(0.3)
+    assert not buffer.reward[~last].any()
 
     def hand_rates(_, context, critic_inputs):
         return critic_inputs[:, 0]
@@ -100,10 +100,9 @@ def test_a_time_limit_is_bootstrapped_from_each_seats_own_last_view(tiny, monkey
         collector, "critic_inputs_between_rounds", lambda views: view(views)["memory"][:, 0]
     )
     learner = learner_for(tiny | {"env": {"max_rounds": 1, "memory": ["hazy", "sharp", "perfect"]}})
-    rollout_of(learner)
-    trajectories = learner.collector.trajectories
-    last = trajectories.following == ENDED
-    paid = zip(trajectories.slots[last] % 3, trajectories.rewards[last], strict=True)
+    buffer = rollout_of(learner)
+    last = buffer.following == ENDED
+    paid = zip(buffer.slot[last] % 3, buffer.reward[last], strict=True)
     assert set(paid) == {(0, 40), (1, 70), (2, 100)}
 
 
@@ -150,9 +149,10 @@ def test_the_pool_keeps_the_latest_snapshots(tiny):
     learner = learner_for(tiny | {"opponents": "past", "past": {"every": 1, "size": 2}})
     for _ in range(3):
         learner.iterate()
-    older, newer = (weights["combine.weight"] for weights in learner.pool)
+    older, newer = (weights["combine.weight"] for weights in map(learner.past.pool.get, (2, 3)))
     assert np.array_equal(newer, learner.weights()["combine.weight"])
     assert not np.array_equal(older, newer)
+    assert learner.past.pool.keys() == {2, 3, *learner.past.by_game}
 
 
 def test_a_run_can_start_from_another_agents_weights(tiny, tmp_path):

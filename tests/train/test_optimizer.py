@@ -60,6 +60,33 @@ def test_muon_steps_as_torchs_but_for_its_rounding_to_bfloat16():
     torch.testing.assert_close(moved, expected, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize(
+    ("layout", "dtype"),
+    [
+        (lambda matrix: matrix[:, :9], torch.float32),
+        (lambda matrix: matrix.T, torch.float32),
+        (lambda matrix: matrix, torch.complex64),
+        (lambda matrix: matrix, torch.float64),
+    ],
+    ids=["sliced", "transposed", "complex", "double"],
+)
+def test_any_layout_steps_as_with_torchs_adam_also_after_a_resume(layout, dtype):
+    mine, theirs = (torch.nn.Parameter(layout(torch.zeros(8, 12, dtype=dtype))) for _ in range(2))
+    stock, state = torch.optim.Adam([theirs], 0.1, eps=1e-5), {}
+    generator = torch.Generator().manual_seed(0)
+    for _ in range(3):
+        direction = torch.randn(mine.shape, dtype=dtype, generator=generator)
+        for weights in (mine, theirs):
+            weights.grad = None
+            (weights * direction).sum().real.backward()
+        optimizer = Optimizer({"weights": mine}, Ppo(max_grad_norm=100))
+        optimizer.restore(state)
+        optimizer.step(0.1)
+        state = optimizer.state()
+        stock.step()
+    torch.testing.assert_close(mine, theirs)
+
+
 def test_a_run_with_muon_resumes_exactly(tiny, tmp_path):
     config = tiny | {"ppo": tiny["ppo"] | {"optimizer": "Muon"}}
     with pytest.raises(Stop):

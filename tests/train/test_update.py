@@ -16,13 +16,16 @@ from dackel_agents._roster.spec import Spec
 from dackel_env import Batch
 from dackel_env._jit.compiler import kernel
 from dackel_env._jit.vectors import RELU, multiply
-from dackel_train._algorithms.ppo.buffer import Selection
 from dackel_train._algorithms.ppo.loss import Minibatch
 from learning import learner_for, rollout_of
 
 
 def gradients_of(model):
     return {name: each.grad.clone() for name, each in model.named_parameters()}
+
+
+def whole(buffer):
+    return buffer.select(buffer.rows)
 
 
 def assert_same(ours, theirs):
@@ -45,7 +48,7 @@ def test_the_loss_and_its_gradients_are_those_of_sb3_contrib(tiny):
     learner = learner_for(tiny | {"ppo": ppo})
     buffer, model = off_policy(learner), learner.model
     rows = buffer.rows[:200]
-    terms = learner.backward(Selection(rows))
+    terms = learner.backward(buffer.select(rows))
     ours = gradients_of(model)
 
     def column(name):
@@ -83,7 +86,7 @@ def test_the_compiled_passes_match_torch(tiny, width, animal_width, threads, row
     keys = {"network": network, "threads": threads, "ppo": {"games": 16}}
     learner = learner_for(tiny | keys | {"mix": {"num_players": seats}})
     buffer, model, results = off_policy(learner), learner.model, []
-    selection = Selection(np.random.default_rng(0).permutation(buffer.rows)[:rows])
+    selection = buffer.select(np.random.default_rng(0).permutation(buffer.rows)[:rows])
     assert model.learns_compiled
     for model.learns_compiled in (True, False):
         model.zero_grad()
@@ -100,7 +103,7 @@ def test_a_shipped_network_plays_as_its_torch_module_and_alike_in_any_batch(tiny
     stored = read_checkpoint(Spec.parse(name).read_weights(), name)
     buffer = rollout_of(learner_for(tiny))
     inputs, mask = buffer.inputs[:300], buffer.action_mask[:300]
-    compiled = stored.architecture.for_play(stored.weights)
+    compiled = stored.architecture.compiled(stored.weights, np.float64)
     reference = TorchForward(network_with(stored.architecture, stored.weights))
     states = [each.initial_state(len(inputs)) for each in (compiled, reference)]
     for _ in range(2):
@@ -142,24 +145,34 @@ def test_products_of_every_width_match_numpy():
         np.testing.assert_allclose(out, np.maximum(start + left @ right, 0), atol=1e-5)
 
 
-def test_the_filter_skips_the_smallest_advantages(tiny):
-    buffer = rollout_of(learner_for(tiny))
-    parts = buffer.minibatches(64, np.random.default_rng(0), 0.75)
-    kept = np.concatenate([part.rows for part in parts])
+def test_the_filter_prefers_large_advantages_and_leaves_the_expected_loss_alone(tiny):
+    learner, rng = learner_for(tiny), np.random.default_rng(0)
+    buffer = rollout_of(learner)
+    draws = [next(buffer.minibatches(10**6, rng, 0.75)) for _ in range(200)]
+    assert {len(each.rows) for each in draws} == {len(buffer) - int(0.75 * len(buffer))}
     sizes = np.abs(buffer.advantage)
-    assert len(kept) == pytest.approx(len(buffer) / 4, abs=1)
-    assert sizes[kept].min() > sizes[np.setdiff1d(buffer.rows, kept)].max()
+    assert sizes[draws[0].rows].mean() > 1.3 * sizes[buffer.rows].mean()
+
+    def value_loss_and_its_pull(selection):
+        loss = learner.backward(selection)["value_loss"].item()
+        return loss, learner.model.critic[2].bias.grad.item()
+
+    filtered = np.mean([value_loss_and_its_pull(each) for each in draws], 0)
+    assert filtered == pytest.approx(value_loss_and_its_pull(whole(buffer)), rel=0.03, abs=0.002)
+
+
+def test_a_memory_learns_from_all_decisions_in_spite_of_the_filter(tiny):
     with pytest.warns(UserWarning, match=r"advantage_filter has no effect.*memory"):
         learner = learner_for(tiny | {"network": {"kind": "gru"}, "ppo": {"advantage_filter": 0.5}})
-    whole = rollout_of(learner)
-    parts = whole.minibatches(100, np.random.default_rng(0), 0.5)
-    assert sorted(np.concatenate([part.rows for part in parts])) == sorted(whole.rows)
+    buffer = rollout_of(learner)
+    parts = buffer.minibatches(100, np.random.default_rng(0), 0.5)
+    assert sorted(np.concatenate([part.rows for part in parts])) == sorted(buffer.rows)
 
 
 def test_a_magnet_at_rate_0_is_an_entropy_bonus(tiny):
     def gradients(**ppo):
         learner = learner_for(tiny | {"ppo": tiny["ppo"] | ppo})
-        learner.backward(Selection(off_policy(learner).rows))
+        learner.backward(whole(off_policy(learner)))
         return gradients_of(learner.model)
 
     assert_same(gradients(entropy=0, magnet={"weight": 0.5}), gradients(entropy=0.5))
@@ -167,22 +180,22 @@ def test_a_magnet_at_rate_0_is_an_entropy_bonus(tiny):
 
 def test_a_magnet_follows_the_learner_at_its_rate(tiny):
     learner = learner_for(tiny | {"ppo": tiny["ppo"] | {"magnet": {"weight": 1, "rate": 0.25}}})
-    selection = Selection(rollout_of(learner).rows)
+    selection = whole(rollout_of(learner))
     assert learner.backward(selection)["magnet_kl"] == 0
     before = learner.weights()
     learner.iterate()
     for name, after in learner.weights().items():
         expected = 0.75 * before[name] + 0.25 * after
         np.testing.assert_allclose(learner.state()["magnet"][name], expected, atol=1e-6)
-    assert learner.backward(Selection(learner.collector.buffer.rows))["magnet_kl"] > 0
+    assert learner.backward(whole(learner.collector.buffer))["magnet_kl"] > 0
 
 
 def test_a_minibatch_has_the_fields_that_an_own_loss_is_promised(tiny):
     learner = learner_for(tiny)
     buffer = rollout_of(learner)
-    batch = Minibatch(learner.model, buffer, Selection(buffer.rows[:5]))
+    batch = Minibatch(learner.model, buffer, buffer.select(buffer.rows[:5]))
     shapes = {"inputs": (220,), "action_mask": (23,), "log_probs": (23,), "context": (8,)}
-    for name in (*shapes, "action", "advantage", "old_log_prob", "value"):
+    for name in (*shapes, "action", "advantage", "old_log_prob", "value", "weight"):
         assert getattr(batch, name).shape == (5, *shapes.get(name, ()))
     assert batch.log_probs.isfinite().all()
     assert all(x.requires_grad for x in (batch.log_probs, batch.value, batch.context))

@@ -102,7 +102,7 @@ class Collector:
             buffer.weight[:count] *= np.exp(drift.clip(-_MOST_DRIFT, _MOST_DRIFT))
 
     def _decide(self, policy: Forward, critic: Values, games: Array, slots: Array) -> Array:
-        """Returns the actions. It fills the buffer's next rows, which stay only if `add` follows."""
+        """Returns the actions. It fills the buffer's next rows, which only `add` keeps."""
         buffer, arena, start = self.buffer, self.arena, self.buffer.count
         span, uniform = slice(start, start + len(games)), arena.gather("uniform")[games]
         buffer.slot[span], buffer.action[span] = slots, _UNDECIDED

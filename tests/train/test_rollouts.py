@@ -1,0 +1,75 @@
+"""A rollout ends in mid-game, and that must change nothing about what is learned."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from dackel_train._algorithms.ppo.arena import Arena
+from learning import learner_for, rollout_of
+from playing import FIXTURES
+
+
+def decisions_in(buffer, rows):
+    """Each as its slot, action and reward, and the sum of its inputs."""
+    columns = buffer.slot, buffer.action, buffer.reward, buffer.inputs
+    slots, actions, rewards, inputs = (column[rows] for column in columns)
+    return Counter(zip(slots, actions, rewards.round(9), inputs.sum(1), strict=True))
+
+
+@pytest.mark.parametrize("network", [{}, {"kind": "gru", "width": 8}])
+def test_four_short_rollouts_yield_the_decisions_of_one_long_one(tiny, network):
+    def learned_from(rollout, times):
+        keys = {"env": {"num_players": 4, "reward": "shaped", "goal": 15}, "network": network}
+        learner = learner_for(tiny | keys | {"ppo": {"games": 8, "rollout": rollout}})
+        buffers = (rollout_of(learner) for _ in range(times))
+        return sum((decisions_in(each, each.rows) for each in buffers), Counter())
+
+    whole = learned_from(128, 1)
+    assert whole.total() >= 8 * (128 - 4)
+    assert learned_from(32, 4) == whole
+
+
+def test_an_own_potential_is_carried_over_with_its_decision(tiny, tmp_path):
+    (tmp_path / "lead.py").write_text(
+        "import dackel_env\n"
+        "def lead(states):\n"
+        "    left = dackel_env.view(states)['cards_left'][:, :2].astype(float)\n"
+        "    return 0.1 * (left[:, ::-1] - left)\n"
+    )
+    learners = learner_for(tiny), learner_for(tiny | {"shaping": f"{tmp_path}/lead.py:lead"})
+    for _ in range(3):
+        built_in, own = map(rollout_of, learners)
+    assert own.potential[:32].any()
+    np.testing.assert_allclose(own.advantage[own.rows], built_in.advantage[own.rows], atol=1e-5)
+
+
+def test_a_carried_decision_is_weighted_by_how_much_likelier_its_action_has_become(tiny):
+    learner = learner_for(tiny)
+    learner.iterate()
+    carried = learner.collector.open
+    buffer, count = rollout_of(learner), len(carried["slot"])
+    change = np.exp(buffer.log_prob[:count] - carried["log_prob"])
+    assert np.ptp(change) > 0.01
+    np.testing.assert_allclose(buffer.weight[:count], change, rtol=1e-5)
+    assert (buffer.weight[count:] == 1).all()
+
+
+def test_a_past_self_stays_for_a_whole_game(tiny, monkeypatch):
+    """Each snapshot writes the mark of its weights into the states of the seats that it plays."""
+    network = {"kind": f"{FIXTURES}/modules.py:Marking"}
+    keys = {"network": network, "opponents": "past", "past": {"every": 1, "size": 2}}
+    learner, marks, step = learner_for(tiny | keys), {}, Arena.step
+
+    def noting(arena, actions):
+        seeds, seats = arena.gather("game_seed"), arena.gather("seat")
+        for game in np.flatnonzero(seats == 1):
+            mark = learner.collector.memory.states[2 * game + 1, 0]
+            marks.setdefault(seeds[game], set()).add(mark)
+        return step(arena, actions)
+
+    monkeypatch.setattr(Arena, "step", noting)
+    for _ in range(10):
+        learner.iterate()
+    assert {len(each) for each in marks.values()} == {1}
+    assert len(set.union(*marks.values())) > 3
