@@ -6,7 +6,7 @@ from ._evaluation.tournament.result import TournamentResult
 from ._evaluation.tournament.run import tournament
 from ._play.replay.show import register_display as _register_display
 from ._play.replay.show import replay
-from ._roster.build import load
+from ._roster.build import load, mixture
 from ._solo import SoloEnv, SoloVectorEnv
 from ._solo.registration import register as _register
 from ._solo.transitions import Transitions, transitions
@@ -22,6 +22,7 @@ __all__ = [
     "choose",
     "exploitability",
     "load",
+    "mixture",
     "replay",
     "tournament",
     "transitions",

@@ -21,7 +21,7 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
     An agent with a memory must be asked on each of its turns, even where it has no choice.
 
     Args:
-        agent: A spec as for `load`, an agent or its class.
+        agent: An agent, or what `load` takes.
         seed: Fixes the numbers that the agent gets as `turns.uniform`.
 
     Example:
@@ -44,7 +44,11 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
         if not isinstance(state, DraufState) or state.current_player() < 0:
             raise DackelError("a bot needs a state of python_dackel_drauf with a seat to move")
         table, seat = state.table, state.current_player()
-        first = all(who != seat for notes in rounds_of(table, seat) for who, _ in notes.moves)
+        moves = [move for notes in rounds_of(table, seat) for move in notes.moves]
+        first = all(who != seat for who, _ in moves)
+        history = [((who - seat) % table.options.num_players, action) for who, action in moves]
         seen = observe(table, seat), mask_of(table, seat)
-        turns = Turns(*seen, self._rng.random(), seat, first, table.options)
+        turns = Turns(
+            *seen, self._rng.random(), seat, first, table.options, np.reshape(history, (-1, 2))
+        )
         return int(action_array(self._agent.act(turns), 1)[0])

@@ -128,8 +128,8 @@ def test_the_example_agent_plays_a_small_game():
     assert (summary["failures"], summary["agents"][0]["ci95"][0] > 0.5) == ([], True)
 
 
-WORDS = "racer search nash champion llm base budget memory memory.slip trust greedy tolerance"
-PIECES = [*WORDS.split(), *",=:/\\.~ -", ".py", "true", "1e999", "nan", "7", "9" * 5000, "\0"]
+WORDS = "racer search mixture nash champion llm base budget memory memory.slip trust greedy"
+PIECES = [*WORDS.split(), *"[],=:/\\.~ -", ".py", "true", "1e999", "nan", "7", "9" * 5000, "\0"]
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=12).map("".join))

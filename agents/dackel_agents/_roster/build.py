@@ -1,17 +1,23 @@
 """Agents that play in this process. A job pins its agents first, and builds them in its workers."""
 
 import copy
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from os import PathLike
 from typing import Any
 
 from dackel_env import DackelError, Options
+from dackel_env._base.errors import brief
 from dackel_env._base.settings import is_list
 
+from .._core.mixture import Mixture
 from .._core.turns import Agent
 from .game import game_for
 from .memory import split_memory, with_memories
+from .mixture_text import weight_of, write_mixture
 from .pinned import PinnedAgent
-from .spec import AgentSource, Spec, is_agent
+from .spec import AgentSource, Spec, can_be_seated_twice, is_agent
 
 
 def load(spec: AgentSource, **keywords: Any) -> Agent:
@@ -29,6 +35,33 @@ def load(spec: AgentSource, **keywords: Any) -> Agent:
     return _pin(replace(parsed, keywords=parsed.keywords | keywords)).build()
 
 
+def mixture(members: Mapping[Any, float] | Sequence[Any]) -> Agent:
+    """An agent that draws one of its members for each game and seat.
+
+    Args:
+        members: Agents, or what `load` takes, each with its weight. A list weighs them equally.
+
+    Example:
+        >>> mixed = mixture({"racer": 1, "random": 3})
+        >>> round(exploitability(mixed, preset="tiny").exploitability, 5)
+        0.51678
+    """
+    if not isinstance(members, Mapping) and not is_list(members):
+        raise DackelError(f"a mixture takes a mapping or a list of agents, not {brief(members)}")
+    pairs = members.items() if isinstance(members, Mapping) else [(each, 1) for each in members]
+    weighted = [(each, weight_of(each, weight)) for each, weight in pairs]
+    agents = [
+        load(each) if isinstance(each, Mixture) and each.source else agent_from(each)
+        for each, _ in weighted
+    ]
+    agent = Mixture(agents, [weight for _, weight in weighted])
+    if all(isinstance(each, str | PathLike) for each, _ in weighted):
+        agent.source = write_mixture((str(Spec.parse(each)), weight) for each, weight in weighted)
+    elif all(not is_agent(each) or can_be_seated_twice(each) for each, _ in weighted):
+        agent.source = partial(mixture, copy.copy(members))
+    return agent
+
+
 def agent_from(given: Any, threads: int = 1) -> Any:
     """An agent as it is, and otherwise a new one."""
     return given if is_agent(given) else _pin(Spec.parse(given)).build(threads)
@@ -40,6 +73,7 @@ def seat_agents(options: Options, opponents: Any) -> tuple[Options, list[Agent |
     `opponents` is one for all those seats, or a list with one for each.
     """
     given = list(opponents) if is_list(opponents) else [opponents]
+    given = [each.source or each if isinstance(each, Mixture) else each for each in given]
     specs = [(None, None) if is_agent(each) else split_memory(Spec.parse(each)) for each in given]
     pins = [_pin(spec) if spec else None for spec, _ in specs]
     options = game_for(options, filter(None, pins))

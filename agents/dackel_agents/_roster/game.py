@@ -11,7 +11,7 @@ from .pinned import PinnedAgent
 
 def game_for(options: Options, pins: Iterable[PinnedAgent]) -> Options:
     """The seats, mode and material that are not set are those which the networks have learned."""
-    networks = {str(pin.spec): network for pin in pins if (network := pin.network)}
+    networks = {name: network for pin in pins for name, network in pin.networks.items()}
     if not networks:
         return options
     is_set = {*options.model_fields_set, *PRESETS.get(str(options.preset), ())}

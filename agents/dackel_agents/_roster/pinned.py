@@ -17,6 +17,7 @@ from .._code.hooks import Code, Hook, digest_of
 from .._code.imports import find, is_installed
 from .._code.text import exists
 from .._code.watch import Watched, is_watching, watched
+from .._core.mixture import Mixture
 from .._core.turns import Agent
 from .._neural import CHECKPOINT_NAME, Checkpoint, neural_agent, read_checkpoint
 from .built_in import CLASSES
@@ -60,6 +61,7 @@ class PinnedAgent:
     hook: Hook | None = None
     base: "PinnedAgent | None" = None
     files: dict[str, NamedFile] = field(default_factory=dict, repr=False)
+    members: tuple["PinnedAgent", ...] = ()
 
     @classmethod
     def of(cls, spec: Spec, may_import: bool = False) -> Self:
@@ -71,6 +73,10 @@ class PinnedAgent:
         if spec.has_base:
             base = cls.of(Spec.parse(spec.keywords["base"]), may_import)
             return cls(spec, base.contents, base=base)
+        if spec.mixed:
+            members = tuple(cls.of(each, may_import) for each, _ in spec.mixed)
+            digests = {f"member={at}": each.digest or "" for at, each in enumerate(members, 1)}
+            return cls(spec, digests if all(digests.values()) else None, members=members)
         if not spec.member and not callable(spec.source):
             return cls(spec, {})
         if may_import and not isinstance(spec.source, Path):
@@ -96,16 +102,16 @@ class PinnedAgent:
     @property
     def is_built_in(self) -> bool:
         """Whether it runs none but the project's own code."""
-        if self.base:
-            return self.base.is_built_in
+        if self._inner:
+            return all(pin.is_built_in for pin in self._inner)
         spec = self.spec
         return not (spec.member or callable(spec.source) or spec.keywords.get("trust"))
 
     @property
     def libraries(self) -> set[str]:
         """The packages that do not travel with it, so that another machine must have the same."""
-        if self.base:
-            return self.base.libraries
+        if self._inner:
+            return {name for pin in self._inner for name in pin.libraries}
         if self.hook:
             return set(self.hook.code.libraries)
         source = self.spec.source
@@ -116,16 +122,22 @@ class PinnedAgent:
         return {top} if goes_by_name and find(top) else set()
 
     @property
-    def network(self) -> Checkpoint | None:
-        """The project's network that it plays, or that its search starts from."""
-        if self.base:
-            return self.base.network
-        return read_checkpoint(self.weights, str(self.spec.checkpoint)) if self.weights else None
+    def networks(self) -> dict[str, Checkpoint]:
+        """By their specs, the project's networks that it plays, mixes or searches from."""
+        if self.weights is not None:
+            return {str(self.spec): read_checkpoint(self.weights, str(self.spec.checkpoint))}
+        return {name: each for pin in self._inner for name, each in pin.networks.items()}
+
+    @property
+    def _inner(self) -> tuple["PinnedAgent", ...]:
+        return (self.base,) if self.base else self.members
 
     def build(self, threads: int = 1) -> Agent:
         """A new agent. One of the project's networks splits large batches among `threads`."""
         if self.base:
             return self._call(CLASSES["search"], base=self.base.build)
+        if self.members:
+            return self._mix([pin.build(threads) for pin in self.members])
         if self.weights is not None:
             return self._call(partial(_neural, self.weights, str(self.spec.checkpoint), threads))
         copies = self._stand_ins()
@@ -137,8 +149,13 @@ class PinnedAgent:
         """As `build`, and where calls are being watched, those of a user's agent are too."""
         if self.is_built_in or not is_watching():
             return self.build(threads)
+        if self.members:
+            return self._mix([pin.build_watched(name, threads, tag) for pin in self.members])
         with watched(who := f"agent {name}", building=True, tag=tag):
             return Watched(self.build(threads), who, tag)
+
+    def _mix(self, members: list[Agent]) -> Agent:
+        return self._call(lambda: Mixture(members, [weight for _, weight in self.spec.mixed]))
 
     def _stand_ins(self) -> dict[str, str]:
         paths = {key: file.stand_in() for key, file in self.files.items()}

@@ -11,9 +11,11 @@ from dackel_env import DackelError
 from dackel_env._base.errors import brief, suggest
 
 from .._code.text import exists, path_from, split_keywords, split_member
+from .._core.mixture import Mixture
 from .._core.turns import Agent
 from .._neural import CHECKPOINT_NAME, SHIPPED
 from .built_in import BUILT_IN
+from .mixture_text import MIXTURE, is_mixture, read_mixture, write_mixture
 
 # A spec, a path, a class, or a function that makes an agent.
 AgentSource = str | PathLike[str] | Callable[..., Agent]
@@ -25,6 +27,27 @@ def is_agent(given: object) -> bool:
     return not isinstance(given, type) and any(map(callable, methods))
 
 
+def can_be_seated_twice(agent: object) -> bool:
+    return getattr(agent, "has_memory", None) is False or bool(
+        isinstance(agent, Mixture) and agent.source
+    )
+
+
+class _Shared:
+    """Makes no new agent, but gives one that has no memory, and so can serve any seats."""
+
+    def __init__(self, agent: Any) -> None:
+        if not can_be_seated_twice(agent):
+            raise DackelError(
+                "give the agent's class, since each seat needs its own instance, unless the agent "
+                "says has_memory = False"
+            )
+        self._agent, self.__name__ = agent, type(agent).__name__
+
+    def __call__(self) -> Any:
+        return self._agent
+
+
 @dataclass(frozen=True)
 class Spec:
     """A built-in name, a module, a path or a class; a class in it; and keywords for the agent."""
@@ -32,18 +55,26 @@ class Spec:
     source: str | Path | Callable[..., Agent]
     member: str = ""
     keywords: dict[str, Any] = field(default_factory=dict)
+    mixed: tuple[tuple["Spec", float], ...] = ()
+    """A mixture's members, with their weights."""
 
     @classmethod
     def parse(cls, text: object, folder: Path = Path()) -> Self:
         """Paths count from `folder`. A built-in name wins over a file of that name."""
+        if isinstance(text, Mixture) and text.source:
+            return cls.parse(text.source)
         if is_agent(text):
-            raise DackelError("give the agent's class, since each seat needs its own instance")
+            return cls(_Shared(text))
         if callable(text):
             return cls(text)
         if not isinstance(text, str | PathLike):
             raise DackelError(
                 f"an agent is a spec, a path, a class or a factory, not {brief(text)}"
             )
+        if isinstance(text, str) and is_mixture(text):
+            members, keywords = read_mixture(text)
+            mixed = tuple((cls.parse(each, folder), weight) for each, weight in members)
+            return cls(MIXTURE, "", keywords, mixed)
         head, keywords = split_keywords(str(text), folder)
         if isinstance(text, str) and head.lower() in BUILT_IN:
             if head.lower() == "search" and "base" in keywords:
@@ -64,13 +95,15 @@ class Spec:
             return cls(*found, keywords)
         raise DackelError(
             f"unknown agent {brief(head)}: it is no file, folder or built-in name; "
-            + suggest(head, BUILT_IN)
+            + suggest(head, (*BUILT_IN, MIXTURE))
         )
 
     def __str__(self) -> str:
         # A partial has no name, and its text holds an address that differs from run to run.
         source = getattr(self.source, "func", self.source)
         head = getattr(source, "__name__", str(source))
+        if self.mixed:
+            head = write_mixture((str(spec), weight) for spec, weight in self.mixed)
         head += f":{self.member}" if self.member else ""
         pairs = (
             f"{key}={value if isinstance(value, str) else json.dumps(value, default=str)}"

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
-from dackel_env import DackelError, Options, view
+from dackel_env import DackelError, Options
 from dackel_env._base.arrays import Array
 from dackel_env._base.files import replacing
 from dackel_env._base.settings import real_number
-from dackel_env._base.terms import ACTIONS, ENV_ID, NOBODY
+from dackel_env._base.terms import ENV_ID
 
-from .._core.turns import Turns, no_legal_action
+from .._core.turns import Turns
 from .._output.progress import progress_bar
 from .cfr import solve
 from .sequence_form import SequenceForm, games_of
-from .side import Side
+from .tabular import Tabular, draw
 
 # Part of a cached solution's name. Raise it when the solver or the order of the moves changes.
 _SOLVER_VERSION = 1
@@ -41,34 +41,23 @@ class Nash:
         if self._tolerance is not None and not _TIGHTEST <= self._tolerance <= 1:
             raise DackelError(f"tolerance must be from {_TIGHTEST} to 1, not {tolerance}")
         self._options: Options | None = None
-        self._books: list[_PolicyTable] = []
+        self._solved = Tabular([])
 
     def act(self, turns: Turns) -> Array:
-        cumulative = self.probabilities(turns).cumsum(1)
-        actions: Array = (cumulative <= turns.uniform[:, None] * cumulative[:, -1:]).sum(1)
-        return actions
+        return draw(self.probabilities(turns), turns.uniform)
 
     def probabilities(self, turns: Turns) -> Array:
         """The policy, rows × 23."""
         if turns.options is None:
             raise DackelError("nash must know which game to solve: give Turns the options")
-        if not (possible := turns.action_mask.any(1)).all():
-            raise no_legal_action(int(possible.argmin()))
         if turns.options != self._options:
-            self._books = [
-                _PolicyTable(side, policy)
+            self._solved = Tabular(
+                pair
                 for game in games_of(turns.options)
-                for side, policy in zip(game.sides, self._solution(game), strict=True)
-            ]
+                for pair in zip(game.sides, self._solution(game), strict=True)
+            )
             self._options = turns.options
-        probs = np.zeros((len(turns), ACTIONS))
-        for book in self._books:
-            book.look_up(turns.observation, probs)
-        totals = probs.sum(1, keepdims=True)
-        if not totals.all():
-            raise DackelError(f"row {totals.argmin()} cannot occur in the game of turns.options")
-        probs /= totals
-        return probs
+        return self._solved.probabilities(turns)
 
     def _solution(self, game: SequenceForm) -> list[Array]:
         tolerance = self._tolerance or (1e-3 if game.information_states > _MANY_STATES else 1e-4)
@@ -96,43 +85,3 @@ def _solve_in_sight(game: SequenceForm, tolerance: float) -> list[Array]:
             show(done, f"iteration {iteration}, exploitability {exploitability:.2g}")
 
         return solve(game, tolerance, report)
-
-
-class _PolicyTable:
-    """One role's policy, by observation."""
-
-    def __init__(self, side: Side, policy: Array) -> None:
-        self._side, self._policy = side, policy
-        self._decisions, self._recalls = _Index(side.views), _Index(side.recalls)
-
-    def look_up(self, observations: Array, probs: Array) -> None:
-        """Fill the rows that are this role's."""
-        rows = np.flatnonzero(view(observations)["start_seat"] == self._side.role)
-        observations = observations[rows]
-        recalled = view(observations)["dice_recalled"][:, : self._side.recalls.shape[1]]
-        recalls = self._recalls.find(recalled)
-        recalled[:] = 0
-        decisions = self._decisions.find(observations)
-        found = (recalls != NOBODY) & (decisions != NOBODY)
-        rows, recalls, decisions = rows[found], recalls[found], decisions[found]
-        masks = self._side.masks[decisions]
-        which, actions = np.nonzero(masks)
-        moves = self._side.links.first_move[decisions][which] + masks.cumsum(1)[masks] - 1
-        probs[rows[which], actions] = self._policy[moves, recalls[which]]
-
-
-class _Index:
-    """Finds rows of bytes among known ones."""
-
-    def __init__(self, rows: Array) -> None:
-        self._keys = _as_keys(rows)
-        self._order = self._keys.argsort()
-
-    def find(self, rows: Array) -> Array:
-        keys = _as_keys(rows)
-        nearest = self._order.take(self._keys.searchsorted(keys, sorter=self._order), mode="clip")
-        return np.where(self._keys[nearest] == keys, nearest, NOBODY)
-
-
-def _as_keys(rows: Array) -> Array:
-    return np.ascontiguousarray(rows).view(f"S{rows.shape[1]}")[:, 0]

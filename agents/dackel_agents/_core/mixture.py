@@ -1,0 +1,68 @@
+"""An agent that is one of several, drawn anew for each game."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dackel_env import DackelError, Options
+from dackel_env._base.arrays import Array
+from dackel_env._base.checks import action_array
+
+from .turns import Agent, Turns, with_room_for
+
+
+class Mixture:
+    """Its first decision of a game draws the member that plays the whole of that game."""
+
+    has_memory = True
+
+    def __init__(self, members: Sequence[Agent], weights: Sequence[float]) -> None:
+        if min(weights, default=0) < 0 or not 0 < (total := sum(weights)) < math.inf:
+            raise DackelError("a mixture needs weights of 0 or more, and at least one above 0")
+        pairs = zip(members, weights, strict=True)
+        self.weighted_members = [(member, weight / total) for member, weight in pairs if weight]
+        self._bounds = np.cumsum([0, *(share for _, share in self.weighted_members)])
+        # By slot: one more than the number of its member, or 0 before the draw.
+        self._drawn = np.zeros(0, np.int64)
+        self.source: Any = None
+        """What `load` would make another such mixture of, if there is such a thing."""
+
+    def act(self, turns: Turns) -> Array:
+        self._drawn = with_room_for(turns.slot, self._drawn)
+        uniform = turns.uniform.copy()
+        is_new = turns.first | (self._drawn[turns.slot] == 0)
+        self._drawn[turns.slot[is_new]], uniform[is_new] = self._draw(uniform[is_new])
+        drawn, actions = self._drawn[turns.slot], np.empty(len(turns), np.int64)
+        for number in np.unique(drawn):
+            rows = np.flatnonzero(drawn == number)
+            theirs = turns.take(rows)
+            theirs.uniform = uniform[rows]
+            member, _ = self.weighted_members[number - 1]
+            actions[rows] = action_array(member.act(theirs), len(rows))
+        return actions
+
+    def _draw(self, uniform: Array) -> tuple[Array, Array]:
+        """Members, and each number's place within its member's range, which is uniform again."""
+        drawn = self._bounds[:-1].searchsorted(uniform, "right")
+        low, high = self._bounds[drawn - 1], self._bounds[drawn]
+        return drawn, np.minimum((uniform - low) / (high - low), np.nextafter(1, 0))
+
+    def use_threads(self, threads: int) -> None:
+        for member, _ in self.weighted_members:
+            getattr(member, "use_threads", lambda _: None)(threads)
+
+    def misfits(self, options: Options) -> list[str]:
+        """Those of its networks."""
+        asks = (getattr(member, "misfits", lambda _: ()) for member, _ in self.weighted_members)
+        return list(dict.fromkeys(misfit for ask in asks for misfit in ask(options)))
+
+
+def members_of(agent: Any) -> list[tuple[Any, float]]:
+    """The agents that play in the end, with their shares. Any other agent is its only member."""
+    return [
+        (inner, share * inner_share)
+        for member, share in getattr(agent, "weighted_members", ())
+        for inner, inner_share in members_of(member)
+    ] or [(agent, 1.0)]
