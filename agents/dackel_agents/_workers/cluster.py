@@ -39,10 +39,11 @@ def connect(address: str, libraries: Collection[str]) -> Iterator["Cluster"]:
 class Cluster:
     def __init__(self, client: Any, address: str, libraries: Collection[str]) -> None:
         self._client, self._address = client, address
-        self._errand = _errand({name: package_digest(name) for name in (*OUR_PACKAGES, *libraries)})
+        digests = {name: package_digest(name) for name in (*OUR_PACKAGES, *libraries)}
+        self._remote_call = _remote_call(digests)
         self._had_workers = True
         with self._connection():
-            answers = client.run(self._errand, None, on_error="ignore")
+            answers = client.run(self._remote_call, None, on_error="ignore")
         for answer in answers.values():
             _opened(answer)
 
@@ -54,7 +55,7 @@ class Cluster:
             for job in itertools.islice(jobs, max(self._room(running) - len(running), 0)):
                 payload = pack(work, job)
                 with self._connection():
-                    running[pool.submit(self._errand, payload)] = job
+                    running[pool.submit(self._remote_call, payload)] = job
             if not running:
                 return
             for future in futures.wait(running, _POLL_SECONDS, futures.FIRST_COMPLETED).done:
@@ -95,7 +96,7 @@ def _opened(answer: tuple[str | None, bytes | None]) -> Any:
     return result and pickle.loads(result)
 
 
-def _errand(digests: dict[str, str | None]) -> Callable[..., Any]:
+def _remote_call(digests: dict[str, str | None]) -> Callable[..., Any]:
     """A local function travels by value, so the scheduler needs none of our code to pass it on."""
 
     def remote_call(
