@@ -7,7 +7,16 @@ import numpy as np
 
 from .._base.arrays import Array
 from .._base.errors import DackelError
-from .._base.terms import ACTIONS, ANIMAL_NAMES, FACE_DOWN, RATE_NAMES, SPECIAL_NAMES, Phase
+from .._base.terms import (
+    ACTIONS,
+    ANIMAL_NAMES,
+    FACE_DOWN,
+    LOOK,
+    RATE_NAMES,
+    SPECIAL_NAMES,
+    STOP,
+    Phase,
+)
 from .._observation import checked_rows, view
 from .moves import move_name
 
@@ -15,7 +24,7 @@ _PHASES = {
     Phase.HAND_LOOK: "All are looking at their hands.",
     Phase.DICE_LOOK: "All are looking at the dice.",
     Phase.LAYING: "The box is shut, and players lay cards or pass.",
-    Phase.JOKERS: "The box is open, and players with bare cards are asked for jokers.",
+    Phase.JOKERS: "The box is open. Those who may have a joker for each bare card are asked.",
     Phase.OVER: "The game is over.",
 }
 
@@ -23,8 +32,8 @@ _PHASES = {
 def describe(observation: Array, action_mask: Any) -> str:
     """One seat's view and its legal moves, in English.
 
-    The text holds all that the observation does. `describe_rules` explains its words, and
-    `parse_action` reads the moves that it lists.
+    The text holds all of the observation that bears on the game. `describe_rules` explains its
+    words, and `parse_action` reads the moves that it lists.
 
     Args:
         observation: One observation, 330 int8 values.
@@ -45,7 +54,7 @@ def describe(observation: Array, action_mask: Any) -> str:
     seen = view(rows)[0]
     moves = ", ".join(map(move_name, np.flatnonzero(mask).tolist()))
     paragraphs = (
-        _table(seen),
+        _table(seen, may_call=bool(mask.flat[LOOK] and mask.flat[STOP])),
         *(_player(seen, seat) for seat in range(seen["num_players"])),
         _own_knowledge(seen),
         [f"Your legal moves: {moves or 'none'}."],
@@ -57,18 +66,27 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (int(count) != 1)}"
 
 
-def _table(seen: Any) -> Iterator[str]:
+def _table(seen: Any, may_call: bool) -> Iterator[str]:
     order = ", ".join(map(_name, range(seen["num_players"])))
     yield f"{_PHASES[seen['phase']]} It is {'' if seen['my_turn'] else 'not '}your turn."
     yield f"The order of play: {order}. This round's start player: {_name(seen['start_seat'])}."
-    yield f"The fewest cards win, once a round leaves a player with {seen['goal']} or fewer."
+    # Before the end, all are at the goal only if it is above a whole pile.
+    is_last_round = seen["cards_left"].max() <= seen["goal"]
+    if is_last_round:
+        yield "No round follows this one, and the fewest cards win."
+    else:
+        yield f"The fewest cards win, once a round leaves a player with {seen['goal']} or fewer."
     yield (
         f"Ticks so far: {seen['hand_ticks']} of the hand look and {seen['dice_ticks']} of the "
-        f"dice look. A look lasts at most {seen['max_look']}."
+        "dice look."
     )
+    # An observation does not say whether the looks have fixed lengths.
+    if may_call or not is_last_round:
+        longest = counted(seen["max_look"], "tick")
+        yield f"Where the start player decides how long a look is, it is at most {longest}."
     yield f"The special pile holds {counted(seen['specials_left'], 'card')}."
     if seen["settled_dice"].any():
-        yield f"The true dice when the box was last opened: {_tally(seen['settled_dice'])}."
+        yield f"The true dice when the box was last opened: {tally(seen['settled_dice'])}."
     snake = ", ".join(
         f"{'face down' if code == FACE_DOWN else ANIMAL_NAMES[code - 1]} ({_name(seat - 1)})"
         for code, seat in zip(seen["snake_animal"], seen["snake_seat"], strict=True)
@@ -82,36 +100,39 @@ def _table(seen: Any) -> Iterator[str]:
 def _player(seen: Any, seat: int) -> Iterator[str]:
     """The field `laid` needs no line: it counts the snake's cards."""
     yield f"{_name(seat).capitalize()}:"
-    yield f"- {counted(seen['cards_left'][seat], 'card')} left: {_tally(seen['owned'][seat])}."
+    yield f"- {counted(seen['cards_left'][seat], 'card')} left: {tally(seen['owned'][seat])}."
     yield f"- {counted(seen['special_count'][seat], 'special card')}."
     rates = zip(RATE_NAMES, seen["memory"][seat], strict=True)
     yield f"- Memory: {', '.join(f'{name} {rate}%' for name, rate in rates)}."
     if seen["shown"][seat].any():
-        yield f"- Known from failures to have drawn: {_tally(seen['shown'][seat])}."
+        yield f"- Known from failures to have drawn: {tally(seen['shown'][seat])}."
     if seen["hidden"][seat]:
         yield f"- {counted(seen['hidden'][seat], 'card')} face down in the snake."
     if seen["settled_bare"][seat]:
         yield f"- {counted(seen['settled_bare'][seat], 'bare card')} when the box was last opened."
     if seen["passed"][seat]:
-        yield "- Passed in this round."
+        yield "- Passed in this round, or laid the whole hand."
 
 
 def _own_knowledge(seen: Any) -> Iterator[str]:
-    yield f"Your special cards: {_tally(seen['specials'], SPECIAL_NAMES)}."
-    yield f"The cards that you noticed in the hand look: {_tally(seen['hand_recalled'])}."
+    yield f"Your special cards: {tally(seen['specials'], SPECIAL_NAMES)}."
     if seen["glimpse"]:
         yield "You are shown each glimpse of the dice only once."
-        yield f"The dice that you glimpse now: {_tally(seen['dice_recalled'])}."
+    if seen["phase"] == Phase.OVER:
+        return
+    yield f"The cards that you noticed in the hand look: {tally(seen['hand_recalled'])}."
+    if seen["glimpse"]:
+        yield f"The dice that you glimpse now: {tally(seen['dice_recalled'])}."
     else:
-        yield f"The dice that you recall: {_tally(seen['dice_recalled'])}."
+        yield f"The dice that you recall: {tally(seen['dice_recalled'])}."
     if seen["hand"].any():
-        yield f"Your hand: {_tally(seen['hand'])}."
+        yield f"Your hand: {tally(seen['hand'])}."
 
 
 def _name(seat: int) -> str:
     return f"opponent {seat}" if seat else "you"
 
 
-def _tally(counts: Array, names: Sequence[str] = ANIMAL_NAMES) -> str:
+def tally(counts: Array, names: Sequence[str] = ANIMAL_NAMES) -> str:
     pairs = zip(counts, names, strict=True)
     return ", ".join(f"{count} {name}" for count, name in pairs if count) or "none"

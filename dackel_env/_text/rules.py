@@ -1,7 +1,8 @@
 """The rules in sentences, for the options at hand."""
 
 from collections.abc import Iterator, Mapping
-from statistics import fmean
+from fractions import Fraction
+from statistics import mean
 from typing import Any
 
 from .._base.settings import read_as
@@ -10,8 +11,9 @@ from .._options import Options
 from .position import counted
 
 _SPECIALS = (
-    'Hide: "hide cat" lays a cat face down. The others see who laid it, but not its animal.',
-    'Extra: "extra" adds a card to your turn. You cannot pass until you have laid them all.',
+    'Hide: "hide dog" lays a dog face down. The others see who laid it, but not its animal.',
+    'Extra: "extra" adds a card to your turn, if your hand holds one more. You cannot pass until '
+    "you have laid them all.",
     'Joker: once the box is open, "joker" spends one for each of your bare cards, and you do not '
     'fail. It takes enough jokers for all of them. "pass" keeps your jokers.',
 )
@@ -37,6 +39,10 @@ def has_one_round(options: Options) -> bool:
     return options.goal >= COPIES * options.animals
 
 
+def _has_more_rounds(game: Options) -> bool:
+    return not has_one_round(game) and game.max_rounds > 1
+
+
 def _aim(game: Options) -> Iterator[str]:
     names = ANIMAL_NAMES[: game.animals]
     yield (
@@ -46,6 +52,11 @@ def _aim(game: Options) -> Iterator[str]:
     )
     if has_one_round(game):
         yield "The game has one round. Those with the fewest cards after it share the win."
+    elif game.max_rounds == 1:
+        yield (
+            f"The game has one round. If it leaves a player with {counted(game.goal, 'card')} or "
+            "fewer, those with the fewest cards share the win. Otherwise there is no winner."
+        )
     else:
         yield (
             f"The game ends after a round that leaves a player with {counted(game.goal, 'card')} "
@@ -53,22 +64,25 @@ def _aim(game: Options) -> Iterator[str]:
             f"winner after {counted(game.max_rounds, 'round')}."
         )
     chances = [
-        [die.count(each) / len(die) for die in game.dice_faces] for each in range(len(names))
+        mean(Fraction(die.count(animal), len(die)) for die in game.dice_faces)
+        for animal in range(len(names))
     ]
-    shares = [f"{fmean(by_die):.0%}" for by_die in chances]
-    odds = ", ".join(f"{name} {share}" for name, share in zip(names, shares, strict=True))
-    odds = f"a die shows {odds}" if len(set(shares)) > 1 else "all come up equally often"
+    odds = ", ".join(f"{name} {float(each):.0%}" for name, each in zip(names, chances, strict=True))
+    odds = f"a die shows {odds}" if len(set(chances)) > 1 else "all come up equally often"
     dice = "1 die" if game.dice == 1 else f"{game.dice} dice"
     yield f"A box holds {dice} with animals on the faces. On average, {odds}."
 
 
 def _round(game: Options) -> Iterator[str]:
     yield "A round:"
-    yield f"1. All draw a hand of up to {counted(game.hand_size, 'card')}, and the dice are rolled."
+    hand = counted(min(game.hand_size, COPIES * game.animals), "card")
+    hand = f"up to {hand}" if _has_more_rounds(game) else hand
+    yield f"1. All draw a hand of {hand}, and the dice are rolled."
+    ticks = game.looks or ((1, 1) if game.max_look == 1 else None)
     yield "2. All look at their hands, and then at the dice. Then the box is shut. " + (
-        f"The hand look lasts {counted(game.looks[0], 'tick')}, and the dice look {game.looks[1]}."
-        if game.looks
-        else f"Each look lasts at most {counted(game.max_look, 'tick')}. After a tick, the start "
+        f"The hand look lasts {counted(ticks[0], 'tick')}, and the dice look {ticks[1]}."
+        if ticks
+        else f"Each look lasts at most {game.max_look} ticks. After a tick before that, the start "
         'player says "look" to give everybody another one, or "stop" to end the look.'
     )
     yield (
@@ -84,31 +98,36 @@ def _round(game: Options) -> Iterator[str]:
         "5. Whoever has a bare card fails, and takes back all of their cards from the snake. The "
         "others discard theirs."
     )
-    if not has_one_round(game):
-        yield "6. The next player starts a round. Cards that were not discarded are drawn first."
+    if _has_more_rounds(game):
+        yield (
+            "6. Unless the game is over, the next player starts a round. All keep the cards of "
+            "their last hand that they did not discard, and fill it up from their piles."
+        )
 
 
 def _memory(game: Options) -> Iterator[str]:
     yield (
-        "You notice only part of what you look at, by four rates. In each tick of the hand look, "
+        "What you notice in a look depends on four rates of yours. In each tick of the hand look, "
         "you notice each card with the chance `hand`. In each tick of the dice look, you notice "
         "each new die with the chance `focus` if you noticed its animal in your hand, and else "
         "with the chance `glance`. With the chance `slip`, you store a noticed die as a random "
-        "animal. So the box may hold dice that you do not recall, and your recall may be wrong."
+        "animal. So with rates below 100% the box may hold dice that you do not recall, and with a "
+        "`slip` above 0% your recall may be wrong."
     )
     if game.glimpse:
         yield (
-            "After each tick of the dice look you get a turn, and a glimpse of the dice that you "
-            "noticed in that tick. You are not shown them again, so add them up yourself. "
-            "Then give one of your legal moves, even if there is only one."
+            "After each tick of the dice look you get a glimpse of the dice that you noticed in "
+            "that tick. Nobody keeps a tally of them for you, so add them up yourself. "
+            "When you are asked for a move, give one, even if only one is legal."
         )
 
 
 def _specials(game: Options) -> Iterator[str]:
     kinds = list(zip(game.specials, SPECIAL_NAMES, _SPECIALS, strict=True))
-    if pile := ", ".join(counted(count, name) for count, name, _ in kinds if count):
+    pile = ", ".join(counted(count, name) for count, name, _ in kinds if count)
+    if pile and _has_more_rounds(game):  # A special card is of use from the next round on.
         yield (
             f"Whoever fails draws a special card in secret, from a pile of {pile}. "
-            "Used ones go back under the pile."
+            "Used ones go back under the pile, and nobody draws while it is empty."
         )
         yield from (f"- {rule}" for count, _, rule in kinds if count)

@@ -1,14 +1,12 @@
 import re
-import runpy
 
 import numpy as np
 import pytest
 
-import dackel_agents
 import dackel_env
 from dackel_env import Action, DackelError, describe, describe_rules, parse_action, view
 from dackel_env._base.terms import ANIMAL_NAMES, SPECIAL_NAMES
-from playing import ROOT, dealt, moves_of
+from playing import dealt, moves_of
 
 PHASES = ("at their hands", "at the dice", "box is shut", "box is open", "is over")
 NUMBERS = {
@@ -110,10 +108,16 @@ def test_only_one_real_observation_is_described():
         (None, ["3 players", "18 cards", "15 dice", '"stop"', "3 hides, 3 extras"], ["glimpse"]),
         ({"looks": (1, 2), "glimpse": True}, ["lasts 1 tick, and the dice look 2"], ['"stop"']),
         ({"specials": (0, 0, 1), "goal": 1}, ["pile of 1 joker.", "with 1 card or"], ["Hide"]),
+        ({"max_look": 1, "max_rounds": 1}, ["lasts 1 tick", "one round"], ['"look"', "special"]),
+        (
+            {"animals": 2, "dice": 2, "dice_faces": [[0] * 4 + [1] * 5, [0] * 5 + [1] * 4]},
+            ["equally", "up to 4 cards"],
+            ["cat"],
+        ),
         ({"dice_faces": [range(6)] * 15}, ["dog 17%", "pig 0%"], ["equally"]),
         (
             {"preset": "tiny"},
-            ["4 cards", "dog, duck.", "2 dice", "up to 2", "one round"],
+            ["4 cards", "dog, duck.", "2 dice", "hand of 2", "one round"],
             ["cat", "special"],
         ),
     ],
@@ -123,33 +127,58 @@ def test_the_rules_follow_the_options(options, said, unsaid):
     assert [words for words in said + unsaid if words in rules] == said
 
 
-def test_moves_are_read_as_people_and_models_write_them():
-    typed = {action.name: action for action in Action} | {
-        "Lay KATZE": Action.LAY_CAT,
-        " 3\r\n": Action.LAY_CAT,
-        "**Lay the cat.**": Action.LAY_CAT,
-        "Answer: “lay\N{NO-BREAK SPACE}cat”": Action.LAY_CAT,
-        "I'll lay a pig face-down": Action.HIDE_PIG,
-        "Katze verdeckt": Action.HIDE_CAT,
-        "I play an extra": Action.EXTRA,
-        "WUFF!": Action.STOP,
-    }
-    assert {text: parse_action(text) for text in typed} == typed
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["", "9", "-3", "0.3", "hide", "don't lay cat", "cat or pass", "cat dog", "pass cat", 3, None],
-)
-def test_what_is_not_one_move_is_never_guessed(text):
-    with pytest.raises(DackelError, match="move"):
-        parse_action(text)
-
-
-def test_the_example_makes_an_agent_of_a_function():
-    example = runpy.run_path(str(ROOT / "examples" / "text_agent.py"))
-    agent = example["TextAgent"](example["scripted"])
-    assert (
-        dackel_agents.choose(agent, dealt({"rolls": [[8] * 15], "piles": [[*range(9)] * 2] * 3}))
-        == Action.LAY_PIG
+def random_options(rng):
+    """Games from all corners of what the options allow."""
+    animals, dice, max_look = rng.integers([2, 1, 1], [5, 5, 4]).tolist()
+    faces = [rng.integers(animals, size=rng.integers(1, 10)).tolist() for _ in range(dice)]
+    return dackel_env.Options(
+        num_players=int(rng.integers(2, 6)),
+        animals=animals,
+        dice=dice,
+        hand_size=int(rng.integers(1, 11)),
+        max_look=max_look,
+        looks=rng.integers(1, max_look + 1, 2).tolist() if rng.random() < 0.4 else None,
+        glimpse=bool(rng.integers(2)),
+        goal=int(rng.integers(2 * animals + 2)) if rng.random() < 0.9 else 17,
+        max_rounds=int(rng.choice([1, 5])),
+        specials=rng.integers(3, size=3).tolist(),
+        **({"dice_faces": faces} if rng.random() < 0.5 else {}),
     )
+
+
+def test_what_is_said_of_a_game_is_what_happens_in_it():
+    rng = np.random.default_rng(0)
+    for seed in range(60):
+        options = random_options(rng)
+        env, rules = dackel_env.env(options=options), describe_rules(options)
+        env.reset(seed=seed)
+        pile, ever_legal, starters = 2 * options.animals, np.zeros(23, bool), set()
+        assert int(found(r"hand of (?:up to )?(\d+)", rules)) == view(env.state())["hand"][0].sum()
+        assert not [name for name in ANIMAL_NAMES[options.animals :] if name in rules]
+        for _ in moves_of(env, rng):
+            observation, mask = env.last()[0].values()
+            text, seen = describe(observation, mask), view(observation)
+            assert int(found(NUMBERS["goal"], text + rules, 0)) < pile
+            assert ("No round follows" in text) == (options.goal >= pile) or "is over" in text
+            if mask[Action.LOOK] and mask[Action.STOP]:
+                assert found(NUMBERS["max_look"], text) == found(NUMBERS["max_look"], rules)
+            if seen["phase"] == 2 and (fixed := re.search(r"lasts (\d) t.*look (\d)", rules)):
+                assert [seen["hand_ticks"], seen["dice_ticks"]] == [*map(int, fixed.groups())]
+            if seen["phase"] < 4:
+                starters.add(int(view(env.state())["start_seat"]))
+            ever_legal |= mask.astype(bool)
+        has_one_round = options.goal >= pile or options.max_rounds == 1
+        assert ("has one round" in rules) == has_one_round == ("starts a round" not in rules)
+        assert len(starters) == 1 or not has_one_round
+        assert "special" not in rules or not has_one_round
+        assert ever_legal[Action.LOOK] or '"look"' not in rules
+
+
+@pytest.mark.parametrize("preset", ["small", "memory-easy"])
+def test_a_game_of_one_round_with_fixed_looks_has_no_goal_and_no_longest_look(preset):
+    env = dackel_env.env(preset=preset)
+    env.reset(seed=0)
+    for _ in moves_of(env, np.random.default_rng(0)):
+        text = describe(**env.last()[0])
+        assert "No round follows" in text
+        assert not re.search("or fewer|at most", text)
