@@ -1,0 +1,1 @@
+"""Agents that read and write text, such as language models."""
