@@ -10,12 +10,14 @@ from ._roster.build import load, mixture
 from ._solo import SoloEnv, SoloVectorEnv
 from ._solo.registration import register as _register
 from ._solo.transitions import Transitions, transitions
+from ._text.agent import TextAgent
 
 __all__ = [
     "Agent",
     "Exploitability",
     "SoloEnv",
     "SoloVectorEnv",
+    "TextAgent",
     "TournamentResult",
     "Transitions",
     "Turns",

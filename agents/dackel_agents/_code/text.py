@@ -24,7 +24,7 @@ def split_keywords(text: str, folder: Path) -> tuple[str, dict[str, Any]]:
         head, _, pair = head.rpartition(",")
         key, _, value = pair.partition("=")
         if (key := key.strip()) in keywords:
-            raise DackelError(f"{brief(text)}: {key} is given twice")
+            raise DackelError(f"the keyword {brief(key)} is given twice in a spec")
         keywords[key] = keyword_value(value.strip())
     return head.strip(), dict(reversed(keywords.items()))
 

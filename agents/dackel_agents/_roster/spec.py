@@ -14,6 +14,7 @@ from .._code.text import exists, path_from, split_keywords, split_member
 from .._core.mixture import Mixture
 from .._core.turns import Agent
 from .._neural import CHECKPOINT_NAME, SHIPPED
+from .._text.llm import refuse_secrets
 from .built_in import BUILT_IN
 from .mixture_text import MIXTURE, is_mixture, read_mixture, write_mixture
 
@@ -76,6 +77,8 @@ class Spec:
             mixed = tuple((cls.parse(each, folder), weight) for each, weight in members)
             return cls(MIXTURE, "", keywords, mixed)
         head, keywords = split_keywords(str(text), folder)
+        if head.lower() == "llm":  # Before anything can print or store the spec.
+            refuse_secrets(keywords)
         if isinstance(text, str) and head.lower() in BUILT_IN:
             if head.lower() == "search" and "base" in keywords:
                 base = cls.parse(str(keywords["base"]), folder)

@@ -28,6 +28,7 @@ def plain_errors() -> Iterator[None]:
     handler = signal.signal(signal.SIGTERM, interrupt)
     hook, threading.excepthook = threading.excepthook, report_thread
     try:
+        from dackel_agents._core.outage import OutageError
         from dackel_agents._core.table import AgentError
         from dackel_env import DackelError
         from dackel_env._jit.announcement import announcing_compilation
@@ -37,7 +38,7 @@ def plain_errors() -> Iterator[None]:
                 yield
         except BrokenPipeError:
             raise  # Typer ends quietly when the reader has gone.
-        except (AgentError, OSError, FloatingPointError, MemoryError) as error:
+        except (AgentError, OutageError, OSError, FloatingPointError, MemoryError) as error:
             fail(_with_notes(error), FAILED)
         except DackelError as error:
             fail(_with_notes(error), BAD_INPUT)
