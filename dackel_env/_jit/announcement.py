@@ -1,26 +1,39 @@
-"""Tells the user why the first run is slow."""
+"""Tells the user, once, why the program waits."""
 
+import functools
+import multiprocessing
 import sys
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from numba.core import event
-
-
-class _Announcer(event.Listener):
-    def __init__(self) -> None:
-        self._said = False
-
-    def on_start(self, what: Any) -> None:
-        if not self._said and what.data["dispatcher"].__module__.startswith("dackel"):
-            print("Compiling. This happens once, and takes up to a minute.", file=sys.stderr)
-            self._said = True
-
-    def on_end(self, what: Any) -> None:
-        pass
+_stands_in = False
 
 
-def announcing_compilation() -> AbstractContextManager[Any]:
-    """Numba raises this event only for what is not in its cache."""
-    listening: AbstractContextManager[Any] = event.install_listener("numba:compile", _Announcer())
-    return listening
+def stand_in_for_the_main_process() -> None:
+    """For a child process that does all of a program's work."""
+    global _stands_in
+    _stands_in = True
+
+
+def is_main_process() -> bool:
+    return _stands_in or multiprocessing.parent_process() is None
+
+
+@functools.cache
+def announce(is_cached: bool) -> None:
+    if not is_main_process() or sys.stderr is None:
+        return
+    if is_cached:
+        message = "Compiling. This takes some seconds, and the result is kept for the next time."
+    else:
+        message = (
+            "Compiling. No folder can keep the result, so this happens at every start. "
+            "Set NUMBA_CACHE_DIR to a writable one."
+        )
+    print(message, file=sys.stderr)
+
+
+@contextmanager
+def announcing_compilation() -> Iterator[None]:
+    stand_in_for_the_main_process()
+    yield

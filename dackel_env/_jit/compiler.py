@@ -1,26 +1,34 @@
 """How functions are compiled."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 
 from .._base.errors import DackelError
+from . import ahead
+from .announcement import announce
 from .cache import Cache
 from .fingerprint import fingerprint, mark_compiled
+from .inlining import register_inlined
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Compiled code allocates nothing, so it can do without reference counts, which cost more than
 # the rules do. Nor does it divide by zero.
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# A kernel that an inlined function calls would inherit `forceinline`, and be copied to every call.
+_KERNEL_FLAGS = _FLAGS | {"nopython": True, "nogil": True, "forceinline": False}
 
 
 def compiled(function: Function) -> Function:
-    """Make a function callable from compiled code."""
-    register_jitable(forceinline=True, **_FLAGS)(function)
+    """Make a function callable from compiled code, where it is inlined."""
     mark_compiled(function, _FLAGS)
+    register_inlined(function, _FLAGS)
     return function
 
 
@@ -28,14 +36,53 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     if getattr(numba.config, "DISABLE_JIT", False):
         return cast(Function, _refuse)
-    mark_compiled(function, _FLAGS)
+    mark_compiled(function, _KERNEL_FLAGS)
     if function.__closure__:
         # The linker knows code by its name, which the kernels of one factory would share.
         function.__qualname__ += "_" + fingerprint(function)[:8]
-    dispatcher = numba.njit(nogil=True, **_FLAGS)(function)
-    # Numba has no public way to choose a cache, so pyproject.toml caps its version.
-    dispatcher._cache = Cache(function)  # noqa: SLF001
-    return cast(Function, dispatcher)
+    return cast(Function, _Kernel(function))
+
+
+def compile_ahead(function: Callable[..., Any], *arguments: Any) -> None:
+    """A kernel will soon be called with arguments of these types. Let another core compile it."""
+    if isinstance(function, _Kernel):
+        signature = tuple(numba.typeof(each) for each in arguments)
+        if function.lacks(signature) and function.is_cached:
+            ahead.start(function, signature)
+
+
+class _Kernel(CPUDispatcher):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function, targetoptions=dict(_KERNEL_FLAGS))
+        # Numba has no public way to choose a cache, so pyproject.toml caps its version.
+        self._cache: Cache = Cache(function)
+
+    @property
+    def is_cached(self) -> bool:
+        return self._cache.can_store
+
+    def lacks(self, signature: tuple[Any, ...]) -> bool:
+        """Whether there is no machine code for these types, here or on disk."""
+        return signature not in self.overloads and not self._cache.holds(signature)
+
+    def compile(self, sig: tuple[Any, ...]) -> Any:
+        with global_compiler_lock, _no_garbage_collection():
+            if self.lacks(sig):
+                announce(self.is_cached)
+            ahead.finish(self, sig)
+            return super().compile(sig)
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """The compiler makes millions of objects, and scanning them took a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _refuse(*_: Any, **__: Any) -> NoReturn:

@@ -172,6 +172,11 @@ def _flatten(_: Any, array: Any) -> Any:
     return (result(array), generate) if array.layout == "C" else None
 
 
+def _forget_layout(_: Any, matrix: Any) -> Any:
+    """The same matrix, typed as one that may have any strides."""
+    return matrix.copy(layout="A")(matrix), lambda context, builder, signature, values: values[0]
+
+
 def _target_is_wide(_: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         features = context.codegen().magic_tuple()[2]
@@ -201,6 +206,7 @@ _two_wide, _three_wide, _three_tall = (
     _strip(8, 3, _NARROW),
 )
 _flat = cast(Callable[[Array], Array], intrinsic(_flatten))
+_strided = cast(Callable[[Array], Array], intrinsic(_forget_layout))
 _has_wide_vectors = cast(Callable[[], bool], intrinsic(_target_is_wide))
 
 
@@ -231,8 +237,8 @@ def multiply(out: Array, start: Array, left: Array, right: Array, floor: float) 
     `start` may be `out` itself, or a single row. Only `left` may be transposed, and it must have
     exactly the rows of `out`.
     """
-    # With steps, all matrices are of one type to numba, so the product is compiled only once.
-    _multiply(out[::1, ::1], start[::1, ::1], left[::1, ::1], right[::1, ::1], floor)
+    # So all matrices are of one type to numba, and the product is compiled only once.
+    _multiply(_strided(out), _strided(start), _strided(left), _strided(right), floor)
 
 
 @compiled

@@ -1,11 +1,17 @@
 import importlib
 import os
 import sys
+import tempfile
+import time
 
 import numba
+import psutil
 import pytest
 
 from breaking import out_of_space
+from dackel_env._jit import ahead
+from dackel_env._jit.announcement import announce
+from dackel_env._jit.compiler import compile_ahead
 from playing import run
 
 FILES = {
@@ -50,14 +56,17 @@ def call(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 
-    def call(old="", new=""):
+    def call(old="", new="", prepare=lambda caller: None):
+        announce.cache_clear()
         for name, text in FILES.items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_text(text.replace(old, new))
             monkeypatch.syspath_prepend((tmp_path / name).parent)
         caller = importlib.import_module("caller").caller
         try:
+            prepare(caller)
             return caller() // 2, bool(caller.stats.cache_hits)
         finally:
             for module in ("caller", "callee", "far_away"):
@@ -99,13 +108,95 @@ def test_kernels_run_on_a_full_disk(tmp_path, call):
     assert len(answers) > 2 and set(answers) == {121}
 
 
-def test_kernels_run_where_no_cache_can_be_written(tmp_path, call, monkeypatch):
+@pytest.fixture
+def temporary_cache(tmp_path, monkeypatch):
+    """The last place for a cache. A file stands in the way of the others, which stops even root."""
     blocked = tmp_path / "first" / "__pycache__"
     blocked.parent.mkdir()
-    blocked.touch()  # A file in the way stops even root.
+    blocked.touch()
     for home in ("HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(home, str(blocked))
-    assert [call(), call()] == [(121, False), (121, False)]
+    return tmp_path / f"dackel-drauf-{os.getuid()}"
+
+
+def test_without_a_writable_install_or_home_the_cache_is_a_temporary_one(call, temporary_cache):
+    assert [call(), call()] == [(121, False), (121, True)]
+    assert temporary_cache.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_temporary_folder_that_others_can_write_is_no_cache(call, temporary_cache, capsys):
+    call()
+    temporary_cache.chmod(0o777)
+    capsys.readouterr()
+    assert call() == (121, False)
+    assert "at every start. Set NUMBA_CACHE_DIR" in capsys.readouterr().err
+
+
+def test_a_cache_that_was_filled_serves_where_nothing_can_be_written(call, monkeypatch):
+    def refuse(**_):
+        raise PermissionError
+
+    call()
+    monkeypatch.setattr(tempfile, "TemporaryFile", refuse)
+    assert [call(), call("1 + ", "2 + "), call("1 + ", "2 + ")] == [
+        (121, True),
+        (122, False),
+        (122, False),
+    ]
+
+
+@pytest.mark.slow
+def test_a_plain_program_says_once_that_it_compiles_and_only_if_it_does(tmp_path):
+    program = "import dackel_env as d; v = d.Batch(1)._games[:, :330].copy(); d.beliefs(v)"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (run(sys.executable, "-c", program, env=environment) for _ in range(2))
+    assert len(list(tmp_path.rglob("*.nbc"))) > 1
+    assert (first.stderr.count("\n"), first.stderr[:10], second.stderr) == (1, "Compiling.", "")
+
+
+@pytest.fixture
+def hand_over(monkeypatch):
+    """Gives a kernel to another process, and waits until that has begun."""
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 2, raising=False)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "")
+    monkeypatch.setattr(ahead, "is_main_process", lambda: True)
+    helpers = ahead._Helpers()
+    monkeypatch.setattr(ahead, "_helpers", lambda _: helpers)
+
+    def hand_over(caller):
+        compile_ahead(caller)
+        (job,) = helpers._jobs.values()
+        while not (job.running() or job.done()):
+            time.sleep(0.01)
+
+    return hand_over
+
+
+@pytest.mark.slow
+def test_another_process_compiles_ahead_and_ends(call, hand_over):
+    before = psutil.Process().children()
+    assert call(prepare=hand_over) == (121, True)
+    assert psutil.Process().children() == before
+
+
+def test_a_kernel_is_compiled_here_if_no_other_process_can_start(call, hand_over, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "no-such-python")
+    assert call(prepare=hand_over) == (121, False)
+
+
+@pytest.mark.slow
+def test_a_program_that_ends_takes_its_compiling_process_with_it(tmp_path):
+    program = """
+import time, psutil, dackel_agents
+dackel_agents.load("champion")
+while not (children := psutil.Process().children()):
+    time.sleep(0.01)
+print(children[0].pid)
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_NUM_THREADS": "2"}
+    result = run(sys.executable, "-c", program, env=environment)
+    assert not psutil.pid_exists(int(result.stdout))
+    assert not list(tmp_path.rglob("*.nbc"))
 
 
 def test_without_the_jit_the_command_says_so_in_one_line():

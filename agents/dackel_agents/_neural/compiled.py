@@ -11,7 +11,7 @@ import numpy as np
 
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS, ANIMALS, HIDE, PASS
-from dackel_env._jit.compiler import compiled, kernel
+from dackel_env._jit.compiler import compile_ahead, compiled, kernel
 from dackel_env._jit.intrinsics import copy, prefetch
 from dackel_env._jit.vectors import (
     LINEAR,
@@ -24,7 +24,7 @@ from dackel_env._jit.vectors import (
     multiply,
 )
 
-from .derived import DERIVED, OF_ANIMALS, OF_TABLE, PER_ANIMAL, TO_REMEMBER
+from .derived import DERIVED, OF_ANIMALS, OF_TABLE, PER_ANIMAL, TO_REMEMBER, prepare_to_derive
 from .spec import NetworkSpec
 
 # Rows that pass through all layers together, so that they stay in the cache.
@@ -74,7 +74,7 @@ def packed(weight: Array, bias: Array | None, dtype: Any = np.float32) -> Array:
 
 
 def layers_of(weights: Weights, dtype: Any = np.float32) -> Layers:
-    return Layers(*(_layer(weights, name, dtype) for name in Layers._fields))
+    return Layers(*(layer_of(weights, name, dtype) for name in Layers._fields))
 
 
 def activations_for(layers: Layers, tiles: int) -> Activations:
@@ -93,6 +93,14 @@ def activations_for(layers: Layers, tiles: int) -> Activations:
         judged=room(narrow, ANIMALS),
         cards=room(2, ANIMALS),
     )
+
+
+def prepare_to_run(layers: Layers) -> None:
+    """Let another core compile `run_animals` for layers of this dtype."""
+    dtype = layers.combine.dtype
+    matrix, memory = np.empty((0, 0), dtype), np.empty((0, 0, 0), dtype)
+    mask, room = np.empty((0, ACTIONS), bool), activations_for(layers, 0)
+    compile_ahead(run_animals, layers, matrix, memory, mask, room, matrix, matrix)
 
 
 def shapes_of(spec: NetworkSpec, inputs: int) -> dict[str, tuple[int, ...]]:
@@ -126,6 +134,8 @@ class CompiledAnimals:
             packed(weights[f"gru.weight_{side}"], weights[f"gru.bias_{side}"], dtype)
             for side in (("ih", "hh") if spec.gru else ())
         ]
+        prepare_to_derive()
+        prepare_to_run(self._layers)
 
     def initial_state(self, rows: int) -> Array | None:
         return np.zeros((rows, ANIMALS, self._units), self._dtype) if self._units else None
@@ -150,7 +160,7 @@ class CompiledAnimals:
         news = inputs[:, :OF_ANIMALS].reshape(-1, PER_ANIMAL)[:, :TO_REMEMBER]
         before = state.reshape(-1, self._units)
         seen, known = (
-            np.hsplit(_dense(layer, rows, LINEAR), 3)
+            np.hsplit(dense(layer, rows, LINEAR), 3)
             for layer, rows in zip(self._gates, (news, before), strict=True)
         )
         reset, keep = (0.5 + 0.5 * np.tanh(0.5 * (seen[gate] + known[gate])) for gate in (0, 1))
@@ -163,8 +173,8 @@ class CompiledMlp:
     is_compiled = True
 
     def __init__(self, spec: NetworkSpec, weights: Weights, dtype: Any) -> None:
-        self._hidden = [_layer(weights, name, dtype) for name in ("layers.0", "layers.2")]
-        self._actions = _layer(weights, "actions", dtype)
+        self._hidden = [layer_of(weights, name, dtype) for name in ("layers.0", "layers.2")]
+        self._actions = layer_of(weights, "actions", dtype)
         self._is_tanh = spec.keywords["activation"] == "tanh"
 
     def initial_state(self, rows: int) -> None:
@@ -175,9 +185,9 @@ class CompiledMlp:
     ) -> tuple[Array, Array, None]:
         context = inputs
         for layer in self._hidden:
-            context = _dense(layer, context, LINEAR if self._is_tanh else RELU)
+            context = dense(layer, context, LINEAR if self._is_tanh else RELU)
             context = np.tanh(context) if self._is_tanh else context
-        return _dense(self._actions, context, LINEAR), context, None
+        return dense(self._actions, context, LINEAR), context, None
 
 
 COMPILED: dict[str, type[CompiledAnimals | CompiledMlp]] = {
@@ -186,11 +196,11 @@ COMPILED: dict[str, type[CompiledAnimals | CompiledMlp]] = {
 }
 
 
-def _layer(weights: Weights, name: str, dtype: Any) -> Array:
+def layer_of(weights: Weights, name: str, dtype: Any) -> Array:
     return packed(weights[f"{name}.weight"], weights.get(f"{name}.bias"), dtype)
 
 
-def _dense(layer: Array, inputs: Array, floor: float) -> Array:
+def dense(layer: Array, inputs: Array, floor: float) -> Array:
     out = aligned((len(inputs), layer.shape[1]), layer.dtype)
     _run_layer(layer, np.ascontiguousarray(inputs, layer.dtype), out, floor)
     return out

@@ -3,6 +3,8 @@
 Checkpoints depend on every figure here, so other figures go beside these.
 """
 
+import numpy as np
+
 from dackel_env import Options
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import (
@@ -25,9 +27,10 @@ from dackel_env._base.terms import (
 )
 from dackel_env._engine.beliefs import Material
 from dackel_env._engine.view import VIEW, View
-from dackel_env._jit.compiler import compiled, kernel
+from dackel_env._jit.compiler import compile_ahead, compiled, kernel
 from dackel_env._jit.intrinsics import clear, put, record_at
 from dackel_env._jit.lanes import Lanes, at_least, lanes, largest, new_table, store_by_animal, where
+from dackel_env._shared import material_of
 
 from .._scripted.base import material_for
 from .._scripted.reading import OpponentModel, Reading, cards_laid, chance_safe, read_table
@@ -39,12 +42,17 @@ TO_REMEMBER = 3
 OF_ANIMALS = ANIMALS * PER_ANIMAL
 DERIVED = OF_ANIMALS + OF_TABLE
 
-_TELLS = OpponentModel(bluff=0.38, spare=0.12, overlook=0.65)
+_OPPONENTS = OpponentModel(bluff=0.38, spare=0.12, overlook=0.65)
 
 
 def derive(observations: Array, options: Options | None, inputs: Array) -> None:
     """Fill `inputs`, float32 and rows × DERIVED, from checked observations."""
     _derive(observations, material_for(observations, options), inputs)
+
+
+def prepare_to_derive() -> None:
+    observations, inputs = np.empty((0, VIEW.itemsize), np.int8), np.empty((0, DERIVED), np.float32)
+    compile_ahead(_derive, observations, material_of(None), inputs)
 
 
 @compiled
@@ -170,7 +178,7 @@ def _derive(observations: Array, material: Material, inputs: Array) -> None:
     safety = new_table(MAX_SEATS)
     for row in range(len(observations)):
         view = record_at(observations[row], VIEW)
-        reading = read_table(view, _TELLS, material, safety)
+        reading = read_table(view, _OPPONENTS, material, safety)
         store_by_animal(inputs[row], _of_animals(view, reading, safety))
         table = inputs[row, OF_ANIMALS:]
         clear(table)
