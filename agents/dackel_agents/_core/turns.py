@@ -52,8 +52,7 @@ class Turns:
         self.action_mask = _column("action_mask", action_mask, bool, rows, ACTIONS)
         self.uniform = _column("uniform", uniform, np.float64, rows)
         self._slot = None if slot is None else _column("slot", slot, np.int64, rows)
-        if first is not None:
-            self.first = _column("first", first, bool, rows)
+        self._first = None if first is None else _column("first", first, bool, rows)
         self.options = options
         if history is not None and not callable(history):
             history = partial(_at, _checked_history(history, rows))
@@ -65,14 +64,16 @@ class Turns:
         if rows and self._slot is not None and self._slot[self._slot.argmin()] < 0:
             raise DackelError("slot must not be negative")
 
+    # These three enter `vars(self)` only when they are read, which shows that an agent may
+    # have a memory.
+
     @cached_property
     def slot(self) -> Array:
-        # It enters `vars(self)` only now, which tells a table that its agent may have a memory.
         return np.arange(len(self)) if self._slot is None else self._slot
 
     @cached_property
     def first(self) -> Array:
-        return np.zeros(len(self), bool)
+        return np.zeros(len(self), bool) if self._first is None else self._first
 
     @cached_property
     def history(self) -> Array | None:

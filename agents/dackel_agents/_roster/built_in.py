@@ -8,6 +8,7 @@ from .._scripted.bayes import Bayes
 from .._scripted.yardsticks import Racer, Random, Trusting
 from .._search.agent import Search
 from .._solver.nash import Nash
+from .._text.llm import llm
 
 CLASSES: dict[str, Callable[..., Agent]] = {
     "random": Random,
@@ -16,5 +17,6 @@ CLASSES: dict[str, Callable[..., Agent]] = {
     "bayes": Bayes,
     "search": Search,
     "nash": Nash,
+    "llm": llm,
 }
 BUILT_IN = (*CLASSES, *SHIPPED)
