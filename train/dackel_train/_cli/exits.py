@@ -31,10 +31,9 @@ def plain_errors() -> Iterator[None]:
         from dackel_agents._core.outage import OutageError
         from dackel_agents._core.table import AgentError
         from dackel_env import DackelError
-        from dackel_env._jit.announcement import announcing_compilation
 
         try:
-            with announcing_compilation(), _plain_warnings():
+            with _plain_warnings():
                 yield
         except BrokenPipeError:
             raise  # Typer ends quietly when the reader has gone.

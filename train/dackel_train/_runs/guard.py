@@ -10,7 +10,7 @@ from dackel_agents._workers.executor import open_executor
 from dackel_agents._workers.worker import Crash, blame
 from dackel_env import DackelError
 from dackel_env._base.settings import real_number
-from dackel_env._jit.announcement import announcing_compilation
+from dackel_env._jit.announcement import stand_in_for_the_main_process
 
 Result = TypeVar("Result")
 
@@ -43,5 +43,6 @@ def guarded(work: Callable[[], Result], own_code: Sequence[str], limit: float | 
 
 def _in_the_worker(job: tuple[Callable[[], Result], float | None]) -> Result:
     work, limit = job
-    with announcing_compilation(), watching(limit):
+    stand_in_for_the_main_process()
+    with watching(limit):
         return work()
