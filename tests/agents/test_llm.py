@@ -101,6 +101,12 @@ def test_thinking_that_a_server_splits_off_is_kept_but_not_played():
     assert [each.reply for each in replies.take_said()[0]] == ["<think>pass</think>\n"] * 2
 
 
+def test_a_reply_that_was_cut_off_is_not_played():
+    choice = {"message": {"content": "I might:\n1. pass"}, "finish_reason": "length"}
+    with serving(trouble=lambda _: (200, {"choices": [choice]})) as server:
+        assert llm("mock", server.url).act(first_turns()) == [-1]
+
+
 def test_nothing_of_openai_s_variables_goes_to_another_server(monkeypatch):
     for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
         monkeypatch.setenv(f"OPENAI_{name}", KEY)

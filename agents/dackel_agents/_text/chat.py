@@ -15,6 +15,7 @@ from .secret import OPENAI_KEY, Key, is_openai
 
 _WORTH_REPEATING = (408, 409, 425, 429)
 _PLAIN_HEADERS = ("accept", "content-type", "user-agent", "authorization")
+_CUT_OFF = " [cut off at the limit of tokens]"
 _LONGEST_QUOTE = 300
 _SECONDS_TO_CONNECT = 10
 
@@ -34,14 +35,13 @@ class Chat:
         return _copy, (self._url, self._model, self._key.variable, self._settings, self._timeout)
 
     def __call__(self, prompt: str) -> Reply:
+        messages = [{"role": "user", "content": prompt}]
+        request = {"model": self._model, "messages": messages} | self._settings
         try:
             with self._lock:
                 client = self._client
-            completion = client.chat.completions.create(
-                model=self._model,
-                messages=[{"role": "user", "content": prompt}],
-                extra_body=self._settings,
-            )
+            # As plain JSON: the client's typed objects check nothing, and take long to make.
+            completion = client.post("/chat/completions", body=request, cast_to=object)
         except Exception as error:
             failure = self._failure(error)
         else:
@@ -72,21 +72,21 @@ class Chat:
         return []
 
     def _reply(self, completion: Any) -> Reply:
-        """The client checks nothing of what a server sends with status 200."""
-        try:
-            choice = completion.choices[0]
-            text, is_whole = choice.message.content or "", choice.finish_reason != "error"
-        except (AttributeError, TypeError, LookupError):
-            is_whole = False
-        if not (is_whole and isinstance(text, str)):
-            raise FailedCall(f"{self._url} sent no chat completion: {self._quote(completion)}")
-        self._require_model(completion.model)
-        for name in ("reasoning_content", "reasoning"):
-            if thinking := getattr(choice.message, name, None):
-                text = f"<think>{thinking}</think>\n{text}"
-                break
-        names = ("prompt_tokens", "completion_tokens")
-        counts = [getattr(completion.usage, name, None) for name in names]
+        match completion:
+            case {"choices": [{"message": dict(message)} as choice, *_]} if (
+                isinstance(message.get("content"), str | None)
+                and choice.get("finish_reason") != "error"
+            ):
+                text = message.get("content") or ""
+            case _:
+                raise FailedCall(f"{self._url} sent no chat completion: {self._quote(completion)}")
+        self._require_model(completion.get("model"))
+        if thinking := message.get("reasoning_content") or message.get("reasoning"):
+            text = f"<think>{thinking}</think>\n{text}"
+        if choice.get("finish_reason") == "length":  # Its last words may look like a move.
+            text += _CUT_OFF
+        usage = completion.get("usage") or {}
+        counts = [usage.get(name) for name in ("prompt_tokens", "completion_tokens")]
         text = self._key.hidden_in(text) if self._key.is_in(text) else text
         return Reply(text, *(count if isinstance(count, int) else None for count in counts))
 

@@ -1,7 +1,6 @@
 """The replies that an agent has paid for, kept in a file as they arrive."""
 
 import json
-import os
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -48,7 +47,8 @@ class Replies:
 
     def lend_to(self, build: Callable[[], Built]) -> Built:
         """Every `TextAgent` that `build` makes or returns keeps its replies here."""
-        token = _LENT.set((self, borrowers := []))
+        borrowers: list[Borrower] = []
+        token = _LENT.set((self, borrowers))
         try:
             agent = build()
             if isinstance(agent, Borrower) and agent not in borrowers:
@@ -131,5 +131,3 @@ def _append(path: Path, line: bytes) -> None:
         file.seek(max(file.tell() - 1, 0))
         is_torn = file.read() not in (b"", b"\n")
         file.write(b"\n" * is_torn + line + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
