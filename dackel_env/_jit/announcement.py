@@ -3,8 +3,6 @@
 import functools
 import multiprocessing
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 _stands_in = False
 
@@ -31,9 +29,3 @@ def announce(is_cached: bool) -> None:
             "Set NUMBA_CACHE_DIR to a writable one."
         )
     print(message, file=sys.stderr)
-
-
-@contextmanager
-def announcing_compilation() -> Iterator[None]:
-    stand_in_for_the_main_process()
-    yield
