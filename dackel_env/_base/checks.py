@@ -66,7 +66,10 @@ def action_array(actions: Any, count: int) -> Array:
 
 
 def row_mask(where: Any, count: int) -> Array:
-    mask = np.asarray(where)
+    try:
+        mask = np.asarray(where)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise DackelError(f"where is not an array: {error}") from None
     if mask.shape != (count,) or mask.dtype != bool:
         raise DackelError(f"where must be {count} booleans, not {mask.shape} of {mask.dtype}")
     return for_kernel(mask, bool)

@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .errors import DackelError, brief
+from .settings import whole_number
 from .terms import ENV_VERSION
 
 Content = dict[str, Any]
+_FIRST = {"version": 1, "env_version": ENV_VERSION}
 
 
 @dataclass(frozen=True)
@@ -27,23 +30,25 @@ class Format:
         return header | {"env_version": ENV_VERSION} if self.has_env_version else header
 
     def check(self, content: object, source: object) -> Content:
-        """`content` unchanged, if this release can read it."""
+        """`content` in its own version, if this release can read that."""
         if not isinstance(content, dict) or content.get("format") != self.name:
             raise DackelError(f"{source} is no {self.title} of dackel-drauf")
-        for key, newest in self.header.items():
-            known = range(1, newest + 1) if key == "version" else [newest]
-            if content.get(key) not in known:
+        versions = {}
+        for key in (key for key in _FIRST if key in self.header):
+            found, newest = _version(content, key, source), self.header[key]
+            if found > newest:
                 raise DackelError(
-                    f"{source} has {key} {brief(content.get(key))}, but the newest that this "
-                    f"release reads is {newest}; a newer dackel-drauf may read it"
+                    f"{source} has {key} {found}, but the newest that this release reads is "
+                    f"{newest}; a newer dackel-drauf may read it"
                 )
-        return content
+            versions[key] = found
+        return content | versions
 
     def read(self, content: object, source: object) -> Content:
         """`content` of any version, as the newest."""
         upgraded = self.check(content, source)
         try:
-            for upgrade in self.upgrades[int(upgraded["version"]) - 1 :]:
+            for upgrade in self.upgrades[upgraded["version"] - 1 :]:
                 upgraded = upgrade(upgraded)
         except (KeyError, TypeError, AttributeError) as error:
             raise DackelError(f"{source} is damaged: {type(error).__name__}: {error}") from None
@@ -55,3 +60,11 @@ class Format:
         except (OSError, ValueError, RecursionError) as error:
             raise DackelError(f"{path} is damaged: {error}") from None
         return self.read(content, path)
+
+
+def _version(content: Content, key: str, source: object) -> int:
+    """A table that the content has passed through may have turned 2 into "2" or 2.0."""
+    with suppress(DackelError):
+        if (number := whole_number(content.get(key))) >= _FIRST[key]:
+            return number
+    raise DackelError(f"{source} is damaged: {brief(content.get(key))} is no {key}")

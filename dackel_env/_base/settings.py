@@ -32,6 +32,8 @@ class KeywordError(SettingError, TypeError):
 
 
 def _decimal(value: object) -> Decimal:
+    if getattr(value, "ndim", None) == 0 and not isinstance(value, np.generic):
+        value = plain_list(value)  # A tensor's text is no number.
     try:
         number = Decimal(str(value).strip())
     except InvalidOperation:
@@ -80,7 +82,8 @@ def built_in(value: Any) -> Any:
 
 
 def plain_list(value: object) -> object:
-    return value.tolist() if isinstance(value, np.ndarray) else value
+    """An array of NumPy, torch or JAX as lists of Python's numbers."""
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 Whole = Annotated[int, BeforeValidator(whole_number)]

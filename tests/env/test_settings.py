@@ -1,5 +1,6 @@
 import pickle
 
+import numpy as np
 import pytest
 from omegaconf import OmegaConf
 
@@ -34,3 +35,26 @@ def test_an_unknown_key_further_in_is_no_keyword():
     with pytest.raises(DackelError, match=r"memory\.sleep: unknown key") as caught:
         Options(memory=HAZY | {"sleep": 1})
     assert not isinstance(caught.value, TypeError)
+
+
+class Tensor:
+    """Behaves as torch's and JAX's arrays do. These tests also run without either."""
+
+    def __init__(self, values):
+        self._array = np.array(values)
+        self.ndim, self.tolist = self._array.ndim, self._array.tolist
+
+    def __index__(self):
+        return self._array.__index__()
+
+    def __iter__(self):
+        return map(Tensor, self._array)
+
+
+def test_tensors_will_do_for_numbers_lists_and_seeds():
+    batch = Batch(Tensor(2), num_players=Tensor(2), looks=Tensor([1, 2]))
+    assert batch.options == Options(num_players=2, looks=(1, 2))
+    assert batch.reset(seeds=Tensor([4, 5])).game_seed.tolist() == [4, 5]
+    assert batch.reset(Tensor(7)).game_seed[0] == 7
+    with pytest.raises(DackelError, match="True is not a number"):
+        Options(max_look=Tensor(True))
