@@ -1,6 +1,7 @@
 """Starting and resuming runs. Torch is loaded only once the config has been checked."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from .._config.sources import Sources
 from .._config.training import TrainConfig
 from .curves import draw_learning_curve, is_picture, short_name
 from .folder import RunFolder, unused_folder, warn_of_stored_goal
+from .guard import guarded
 from .metrics import Callback, Row, holds, write_metrics
 
 
@@ -60,8 +62,7 @@ def resume(
         resume("runs/quick", progress=True)
         ```
     """
-    opened = RunFolder(Path(folder))
-    return run(opened.config(), opened, progress=progress, callback=callback)
+    return run(*reopened(folder), progress=progress, callback=callback)
 
 
 def planned(
@@ -71,10 +72,29 @@ def planned(
     folder = RunFolder(unused_folder(draft.name) if out is None else Path(out))
     checked = draft.check(TrainConfig)
     warn_of_stored_goal(draft, checked)
+    folder.require_free(checked)
     return checked, folder
 
 
-def sources_for(config: TrainConfig, folder: RunFolder) -> Sources:
+def reopened(path: str | PathLike[str]) -> tuple[TrainConfig, RunFolder]:
+    return (folder := RunFolder(Path(path))).config(), folder
+
+
+def run_guarded(
+    config: TrainConfig, folder: RunFolder, time_limit: float | None, must_be_new: bool
+) -> Path:
+    """As `run`, but a user's code runs in a process of its own."""
+    sources = None if folder.is_finished() else _sources_for(config, folder)
+    work = partial(run, config, folder, sources, progress=True, must_be_new=must_be_new)
+    try:
+        return guarded(work, sources.own_code if sources else (), time_limit)
+    except (KeyboardInterrupt, ChildProcessError) as error:
+        if folder.about_file.exists():
+            error.__notes__ = [f"Go on with: dackel train --resume {folder.path}"]
+        raise
+
+
+def _sources_for(config: TrainConfig, folder: RunFolder) -> Sources:
     """A run that has been saved needs `init` no more."""
     return Sources.of(config, with_init=not folder.resume_file.exists())
 
@@ -97,7 +117,7 @@ def run(
     elif folder.is_finished():
         mend(folder, config)
         return folder.path
-    sources = sources or sources_for(config, folder)
+    sources = sources or _sources_for(config, folder)
     if folder.about_file.exists():
         folder.require_same(sources)
     with progress_bar("Training", config.steps, "steps", progress) as show:

@@ -1,6 +1,5 @@
 """`dackel train`."""
 
-import functools
 from pathlib import Path
 from typing import Annotated
 
@@ -27,27 +26,12 @@ def train(
     if (config is None) == (resume is None) or (resume and (overrides or out)):
         fail("give either a config, or --resume DIR and nothing else", BAD_INPUT)
     with plain_errors():
-        from ..._runs.folder import RunFolder
-        from ..._runs.guard import guarded, seconds
-        from ..._runs.start import planned, run, sources_for
+        from ..._runs.guard import seconds
+        from ..._runs.start import planned, reopened, run_guarded
 
         limit = seconds(time_limit)
-        if resume:
-            folder = RunFolder(resume)
-            checked = folder.config()
-        else:
-            checked, folder = planned(str(config), out, overrides or ())
-            folder.require_free(checked)
-        sources = None if folder.is_finished() else sources_for(checked, folder)
-        work = functools.partial(
-            run, checked, folder, sources, progress=True, must_be_new=not resume
-        )
-        try:
-            _report(guarded(work, sources.own_code if sources else (), limit))
-        except (KeyboardInterrupt, ChildProcessError) as error:
-            if folder.about_file.exists():
-                error.__notes__ = [f"Go on with: dackel train --resume {folder.path}"]
-            raise
+        plan = reopened(resume) if resume else planned(str(config), out, overrides or ())
+        _report(run_guarded(*plan, limit, must_be_new=not resume))
 
 
 def _report(path: Path) -> None:
