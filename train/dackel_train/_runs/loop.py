@@ -60,9 +60,9 @@ class Run:
                 self._save()
                 while algorithm.steps < self._config.steps and not is_stop_asked():
                     report(row := self._learn())
-                    if callback:
-                        self._call(callback, row)
-                if self._saved_updates != algorithm.updates:
+                    if callback and not self._goes_on_after(callback, row):
+                        break
+                if self._saved_updates != algorithm.updates or algorithm.steps < self._config.steps:
                     self._save(draw=True)
 
     def _restore(self) -> bool:
@@ -114,12 +114,15 @@ class Run:
             self._save()
         return row
 
-    def _call(self, callback: Callback, row: Row) -> None:
+    def _goes_on_after(self, callback: Callback, row: Row) -> bool:
         try:
             callback(dict(row), self._agent())
-        except Exception:  # This is how a caller stops early, so nothing may be lost.
+        except StopIteration:
+            return False
+        except BaseException:  # Such as `sys.exit()`. The update is whole, so it can be saved.
             self._save(draw=True)
             raise
+        return True
 
     def _evaluate(self) -> Row:
         with threads(1):

@@ -3,6 +3,7 @@
 import csv
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ Row = dict[str, float]
 Callback = Callable[[Row, Agent], object]
 
 _FIRST = ("steps", "updates", "games", "seconds", "steps_per_second")
+_COUNT = re.compile(r"steps|updates|games|steps_per_second|truncated(_\d+)?")
 
 
 def win_share_columns(place: int) -> list[str]:
@@ -23,13 +25,26 @@ def win_share_columns(place: int) -> list[str]:
     return [name, f"{name}_low", f"{name}_high"]
 
 
+def truncated_column(share: str) -> str:
+    """For the games without a winner that went into the column `share`."""
+    return share.replace("win_share", "truncated")
+
+
 def columns_of(rows: Iterable[Row]) -> list[str]:
     return list(dict.fromkeys([*_FIRST, *(name for row in rows for name in row)]))
 
 
 def as_logged(metrics: Mapping[str, float]) -> Row:
-    """With the table's digits, so that all copies of a row agree."""
-    return {name: float(_cell(x)) for name, x in metrics.items() if not math.isnan(x)}
+    """With the table's digits, so that all copies of a row agree. Counts are ints."""
+    return as_row({name: float(_cell(x)) for name, x in metrics.items()})
+
+
+def as_row(numbers: Mapping[str, float]) -> Row:
+    return {
+        name: int(x) if _COUNT.fullmatch(name) and x.is_integer() else x
+        for name, x in numbers.items()
+        if not math.isnan(x)
+    }
 
 
 def read_metrics(path: Path) -> list[Row]:
@@ -41,7 +56,7 @@ def read_metrics(path: Path) -> list[Row]:
         rows = list(csv.DictReader(text.splitlines()))
         if rows and not text.endswith("\n") and not _is_whole(rows[-1]):
             rows.pop()
-        return [{name: float(x) for name, x in row.items() if x} for row in rows]
+        return [as_row({name: float(x) for name, x in row.items() if x}) for row in rows]
     except (ValueError, TypeError, csv.Error) as error:
         raise DackelError(f"{path} is damaged: {error}") from None
 

@@ -12,7 +12,7 @@ from dackel_env._base.arrays import Array
 from dackel_env._base.formats import Content, Format
 
 from .._algorithms.contract import Sections
-from .metrics import Row, columns_of
+from .metrics import Row, as_row, columns_of
 
 COUNTERS = ("steps", "updates", "games_played")
 
@@ -21,7 +21,8 @@ def _without_metrics(header: Content) -> Content:
     return header | {"columns": None}
 
 
-_FORMAT = Format("resume state", "resume state", (_without_metrics,))
+# A learner's state has more sections in version 3, and each learner does without them.
+_FORMAT = Format("resume state", "resume state", (_without_metrics, dict))
 
 
 class Progress(NamedTuple):
@@ -54,10 +55,8 @@ def read_progress(path: Path) -> Progress:
     try:
         rows = None
         if (columns := header["columns"]) is not None:
-            pairs = (
-                zip(columns, row, strict=True) for row in state.pop("metrics")["rows"].tolist()
-            )
-            rows = [{name: x for name, x in row if not np.isnan(x)} for row in pairs]
+            table = state.pop("metrics")["rows"].tolist()
+            rows = [as_row(dict(zip(columns, row, strict=True))) for row in table]
         counters = {name: int(header[name]) for name in COUNTERS}
         return Progress(counters, float(header["seconds"]), dict(state), rows)
     except (KeyError, TypeError, ValueError) as error:

@@ -35,8 +35,8 @@ def train(
         out: The run folder, which must be new or empty. By default it is `runs/NAME`.
         overrides: Texts of the form `key.path=value`, which change `config`.
         progress: Whether to show progress on standard error.
-        callback: Called after each update with its row of metrics and the current agent. If it
-            raises, the run is saved first.
+        callback: Called after each update with its row of metrics and the current agent. It
+            raises `StopIteration` to stop early. Whatever it raises, the run is saved first.
 
     Example:
         ```python
