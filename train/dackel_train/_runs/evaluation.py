@@ -1,11 +1,12 @@
 """How well a network plays, on deals that training never sees."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from dackel_agents import Agent, exploitability
-from dackel_agents._core.table import Table, win_shares
+from dackel_agents._core.table import Table, truncated, win_shares
 from dackel_agents._evaluation.tournament import share_with_interval
 from dackel_agents._solver.limits import require_exact
 from dackel_env import Batch, DackelError
@@ -15,9 +16,18 @@ from .._config.choices import against
 from .._config.sources import Sources
 from .._config.streams import EVALUATION, stream_seed
 from .._config.training import TrainConfig
-from .metrics import Row, win_share_columns
+from .metrics import Row, truncated_column, win_share_columns
 
 _GAMES_AT_ONCE = 4096
+
+
+class Score(NamedTuple):
+    """A truncated game counts as an even share. There is none if no game had a winner."""
+
+    games: int
+    truncated: int
+    win_share: float | None
+    ci95: list[float] | None
 
 
 class Match:
@@ -30,11 +40,11 @@ class Match:
         self._options = against(config.env, opponent)
         self._opponents = sources.seated(opponent, config.env.num_players, config.threads)
 
-    def win_share(
+    def score(
         self, agent: Agent, games: int, seed: int, played: Callable[[int], None] | None = None
-    ) -> tuple[float, tuple[float, float]]:
-        """With its 95% interval. `played` hears how many games are over."""
-        shares = []
+    ) -> Score:
+        """`played` hears how many games are over."""
+        shares, without_winner = [], 0
         for seeds in np.array_split(spread(seed, games), -(-games // _GAMES_AT_ONCE)):
             batch = Batch(len(seeds), self._options, autoreset=False)
             table = Table(batch, [agent, *self._opponents])
@@ -42,9 +52,13 @@ class Match:
             for _ in table.play_out():
                 pass
             shares.append(win_shares(batch)[:, 0])
+            without_winner += int(truncated(batch).sum())
             if played:
                 played(sum(map(len, shares)))
-        return share_with_interval(np.concatenate(shares))
+        if without_winner == games:
+            return Score(games, without_winner, None, None)
+        share, interval = share_with_interval(np.concatenate(shares))
+        return Score(games, without_winner, share, list(interval))
 
 
 class Evaluator:
@@ -63,8 +77,13 @@ class Evaluator:
         config, row = self._config, Row()
         for place, match in enumerate(self._matches):
             seed = stream_seed(config.seed, EVALUATION)
-            share, interval = match.win_share(agent, config.evaluation.games, seed)
-            row |= dict(zip(win_share_columns(place), (share, *interval), strict=True))
+            score, columns = (
+                match.score(agent, config.evaluation.games, seed),
+                win_share_columns(place),
+            )
+            if score.win_share is not None and score.ci95:
+                row |= dict(zip(columns, (score.win_share, *score.ci95), strict=True))
+            row[truncated_column(columns[0])] = score.truncated
         if config.evaluation.exact:
             row["exploitability"] = exploitability(agent, options=config.env).exploitability
         return row

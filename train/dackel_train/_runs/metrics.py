@@ -15,6 +15,8 @@ from dackel_env._base.files import write_file
 Row = dict[str, float]
 Callback = Callable[[Row, Agent], object]
 
+# How the names of an evaluation's columns begin.
+EVALUATED = ("win_share", "truncated", "exploitability")
 _FIRST = ("steps", "updates", "games", "seconds", "steps_per_second")
 _COUNT = re.compile(r"steps|updates|games|steps_per_second|truncated(_\d+)?")
 

@@ -158,6 +158,8 @@ def _reporter(config: TrainConfig, show: Callable[[float, str], None]) -> Callab
             note = f"exploitability {row['exploitability']:.3f}"
         elif "win_share" in row:
             note = f"wins {row['win_share']:.1%} vs {opponent}"
+        elif "truncated" in row:
+            note = "no game has a winner"
         show(row["steps"], note)
 
     return report

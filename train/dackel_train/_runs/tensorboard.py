@@ -7,7 +7,7 @@ from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
-from .metrics import Row
+from .metrics import EVALUATED, Row
 
 
 class TensorBoardLog:
@@ -23,7 +23,7 @@ class TensorBoardLog:
 
     def add(self, row: Row, ago: float = 0) -> None:
         for name, value in row.items():
-            group = "eval" if name.startswith(("win_share", "exploitability")) else "train"
+            group = "eval" if name.startswith(EVALUATED) else "train"
             if name != "steps":
                 self._writer.add_scalar(
                     f"{group}/{name}", value, int(row["steps"]), time.time() - ago

@@ -57,4 +57,7 @@ def _report(result: dict[str, Any]) -> None:
     )
     heads = ["Task", "Network", "Score", "95% interval", "Win share", "Seeds", "A run"]
     print_table(heads, rows, names=2)
+    for row in result["scores"]:
+        if row["truncated"]:
+            say(f"On {row['task']}, {row['truncated']:,} games of {row['network']} had no winner.")
     say(f"Table and plot: {result['folder']}")

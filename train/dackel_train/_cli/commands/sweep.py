@@ -63,11 +63,17 @@ def _print_measure(measure: str, settings: list[dict[str, Any]]) -> None:
     from ..output import print_table, say
 
     opponents = {each["measures"][measure]["opponent"] for each in settings}
-    head, form = ("Exploitability", ".4f") if opponents == {None} else ("Win share", ".1%")
+    is_share = opponents != {None}
+    head, form = ("Win share", ".1%") if is_share else ("Exploitability", ".4f")
     rows = []
     for each in settings:
-        middle, ends = (each["measures"][measure][key] for key in ("iqm", "ci95"))
-        interval = " to ".join(format(end, form) for end in ends) if ends else "n/a"
-        rows.append([each["setting"], str(len(each["seeds"])), format(middle, form), interval])
+        found = each["measures"][measure]
+        row = [each["setting"], str(len(each["seeds"])), _shown(found["iqm"], form)]
+        row.append(" to ".join(_shown(end, form) for end in found["ci95"] or [None]))
+        rows.append(row + [_shown(found.get("truncated"), ",")] * is_share)
     say(f"{title_of(opponents)} at the end: the interquartile mean over seeds")
-    print_table(["Setting", "Runs", head, "95% interval"], rows)
+    print_table(["Setting", "Runs", head, "95% interval"] + ["Truncated"] * is_share, rows)
+
+
+def _shown(number: float | None, form: str) -> str:
+    return "n/a" if number is None else format(number, form)

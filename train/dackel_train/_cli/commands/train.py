@@ -38,16 +38,23 @@ def _report(path: Path) -> None:
     from dackel_agents._evaluation.tournament import wording
 
     from ..._runs.folder import RunFolder
-    from ..._runs.metrics import win_share_columns
+    from ..._runs.metrics import truncated_column, win_share_columns
 
     folder = RunFolder(path)
+    config = folder.config()
     for last in folder.metrics()[-1:]:
-        print(f"Learned from {last['steps']:,.0f} decisions in {last['seconds']:.0f} s.")
-        for place, opponent in enumerate(folder.config().evaluation.opponent):
-            if (columns := win_share_columns(place))[0] in last:
-                share, *ends = (last[column] for column in columns)
-                wins = f"{share:.1%} ({wording.interval(ends)})"
-                print(f"Sampling its policy, the agent wins {wins} against {opponent}.")
+        print(f"Learned from {last['steps']:,} decisions in {last['seconds']:.0f} s.")
+        for place, opponent in enumerate(config.evaluation.opponent):
+            share, *ends = win_share_columns(place)
+            table = f"against {opponent} at {config.env.num_players} seats"
+            if share in last:
+                wins = f"{last[share]:.1%} ({wording.interval([last[end] for end in ends])})"
+                print(f"Sampling its policy, the agent wins {wins} {table}.")
+            if count := last.get(truncated_column(share)):
+                print(
+                    f"{count:,} of {config.evaluation.games:,} games {table} reached "
+                    f"env.max_rounds without a winner{', and count as even' * (share in last)}."
+                )
         if "exploitability" in last:
             print(f"Its exact exploitability is {last['exploitability']:.4f}.")
     print(f"Run folder: {path}")

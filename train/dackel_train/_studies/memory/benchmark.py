@@ -95,4 +95,4 @@ def _row(task: Task, result: Result) -> dict[str, Any]:
     for name, estimate in (("score", task.scores(result)), ("win_share", result.shares)):
         for end, curve in zip(("", "_low", "_high"), estimate, strict=True):
             row[name + end] = float(curve[-1]) if result.seeds > 1 or not end else None
-    return row | {"learning_rate": result.learning_rate, "seconds": result.seconds}
+    return row | {key: getattr(result, key) for key in ("learning_rate", "seconds", "truncated")}

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from dackel_agents._output.tables import write_csv
 
 from ..._runs.folder import RunFolder
+from ..sweep.measures import is_evaluated
 
 STORED = Path(__file__).with_name("results.csv")
 _OF_A_RUN = ("network", "preset", "learning_rate", "seed")
@@ -29,7 +30,7 @@ def curves_of(sweep: dict[str, Any], network: str | None = None) -> Iterator[Cur
     for run in sweep["runs"]:
         if run["finished"]:
             folder = RunFolder(Path(sweep["folder"], run["run"]))
-            config, rows = folder.config(), [x for x in folder.metrics() if "win_share" in x]
+            config, rows = folder.config(), [x for x in folder.metrics() if is_evaluated(x)]
             name, rate = network or config.network.kind, config.ppo.learning_rate[0]
             yield Curve(name, str(config.env.preset), rate, config.seed, rows)
 

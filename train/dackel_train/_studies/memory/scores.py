@@ -5,14 +5,12 @@ from collections.abc import Iterable
 from statistics import median
 from typing import NamedTuple
 
-import numpy as np
-
 from dackel_env._base.arrays import Array
 from dackel_env._shared import MEMORY_TASKS, OPEN
 
 from ..._config.training import TrainConfig
-from ..sweep.measures import scores_at
-from ..sweep.statistics import Estimate, interquartile_mean
+from ..sweep.measures import WIN_SHARE, curve_of, steps_of, truncated_in
+from ..sweep.statistics import Estimate
 from .results import Curve
 
 _WITHOUT_MEMORY = "mlp"
@@ -26,6 +24,7 @@ class Result(NamedTuple):
     learning_rate: float
     seeds: int
     seconds: float
+    truncated: int | None
     steps: Array
     shares: Estimate
 
@@ -67,12 +66,16 @@ def tasks_of(curves: Iterable[Curve], config: TrainConfig) -> list[Task]:
     ]
 
 
-def _summed_up(runs: list[Curve], config: TrainConfig) -> Result:
-    steps = np.linspace(0, config.steps, config.evaluation.times + 1)
-    shares = np.array([scores_at(steps, run.rows, "win_share") for run in runs])
-    seconds = median(run.rows[-1]["seconds"] for run in runs)
-    estimate = interquartile_mean(shares, config.evaluation.games)
-    first = runs[0]
+def _summed_up(curves: list[Curve], config: TrainConfig) -> Result:
+    first, runs = curves[0], [curve.rows for curve in curves]
+    last_rows = [rows[-1] for rows in runs]
     return Result(
-        first.network, first.preset, first.learning_rate, len(runs), seconds, steps, estimate
+        first.network,
+        first.preset,
+        first.learning_rate,
+        seeds=len(runs),
+        seconds=median(row["seconds"] for row in last_rows),
+        truncated=truncated_in(last_rows, WIN_SHARE),
+        steps=steps_of(config),
+        shares=curve_of(runs, WIN_SHARE, config),
     )

@@ -13,7 +13,7 @@ from matplotlib.ticker import EngFormatter, FormatStrFormatter, LogLocator, Perc
 
 from dackel_env._base.files import replacing
 
-from .measures import EXPLOITABILITY, Outcome, measures_of, opponent_in, title_of
+from .measures import EXPLOITABILITY, Outcome, measures_in, measures_of, title_of
 from .names import short_label
 
 _STYLES = list(product(("-", "--", ":", "-."), TABLEAU_COLORS))
@@ -21,7 +21,8 @@ _PANELS_ABREAST = 2
 
 
 def draw_sweep(path: Path, outcomes: Sequence[Outcome]) -> None:
-    measures = measures_of(outcomes)
+    outcomes = [each for each in outcomes if each.curves]
+    measures = [name for name in measures_of(outcomes) if any(name in x.curves for x in outcomes)]
     columns = min(len(measures), _PANELS_ABREAST)
     rows = math.ceil(len(measures) / columns)
     # Past the last style, a legend could no longer tell the curves apart.
@@ -58,7 +59,7 @@ def _labels(outcomes: Sequence[Outcome]) -> list[str]:
 
 def _dress(axes: Any, measure: str, outcomes: Sequence[Outcome]) -> None:
     outcomes = [each for each in outcomes if measure in each.curves]
-    title = title_of({opponent_in(each.setting.config, measure) for each in outcomes})
+    title = title_of({measures_in(each.setting.config)[measure] for each in outcomes})
     axes.set_title(plain(textwrap.fill(title, 55)), fontsize="medium")
     axes.set_xlabel("decisions learned from")
     axes.xaxis.set_major_formatter(EngFormatter())

@@ -1,6 +1,5 @@
 """What a sweep's runs measured in their evaluations, summed up over each setting's seeds."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 from dackel_env._base.arrays import Array
 
 from ..._config.training import TrainConfig
-from ..._runs.metrics import Row
+from ..._runs.metrics import Row, truncated_column, win_share_columns
 from .grid import Setting
 from .names import without_folders
 from .statistics import Estimate, interquartile_mean
@@ -18,30 +17,25 @@ WIN_SHARE, EXPLOITABILITY = "win_share", "exploitability"
 
 
 class Outcome(NamedTuple):
-    """A setting's finished runs. `scores` and `curves` are by measure, and end at the last step."""
+    """A setting's finished runs. A measure has no curve if no run ended with a score in it."""
 
     setting: Setting
-    seeds: list[int]
+    last_rows: dict[int, Row]
+    """By seed."""
     steps: Array
-    scores: dict[str, Array]
     curves: dict[str, Estimate]
 
 
-def measures_in(row: Iterable[str]) -> list[str]:
-    """`win_share`, `win_share_2` and so on for the evaluation's opponents, and `exploitability`."""
-    return [name for name in row if re.fullmatch(rf"{WIN_SHARE}(_\d+)?|{EXPLOITABILITY}", name)]
+def measures_in(config: TrainConfig) -> dict[str, str | None]:
+    """`win_share`, `win_share_2` and so on with their opponents, and `exploitability`."""
+    opponents = enumerate(config.evaluation.opponent)
+    measures: dict[str, str | None] = {win_share_columns(at)[0]: str(x) for at, x in opponents}
+    return measures | {EXPLOITABILITY: None} if config.evaluation.exact else measures
 
 
 def measures_of(outcomes: Sequence[Outcome]) -> list[str]:
-    names = dict.fromkeys(name for outcome in outcomes for name in outcome.curves)
+    names = dict.fromkeys(name for each in outcomes for name in measures_in(each.setting.config))
     return sorted(names, key=lambda name: name == EXPLOITABILITY)
-
-
-def opponent_in(config: TrainConfig, measure: str) -> str | None:
-    place = measure.removeprefix(WIN_SHARE).removeprefix("_")
-    return (
-        None if measure == EXPLOITABILITY else str(config.evaluation.opponent[int(place or 1) - 1])
-    )
 
 
 def title_of(opponents: set[str | None]) -> str:
@@ -52,26 +46,47 @@ def title_of(opponents: set[str | None]) -> str:
     return "Win share against " + ("each setting's opponent" if others else without_folders(first))
 
 
+def is_evaluated(row: Row) -> bool:
+    """Runs before version 3 did not count truncated games."""
+    return WIN_SHARE in row or truncated_column(WIN_SHARE) in row
+
+
+def truncated_in(rows: Iterable[Row], share: str) -> int | None:
+    """The games without a winner in these evaluations, if all have counted them."""
+    counts = [row.get(truncated_column(share)) for row in rows]
+    return None if None in counts else int(sum(filter(None, counts)))
+
+
 def sum_up(setting: Setting, metrics: dict[int, list[Row]]) -> Outcome:
     """`metrics` has the rows of each finished seed."""
-    evaluation = setting.config.evaluation
-    steps = np.linspace(0, setting.config.steps, evaluation.times + 1)
-    last_rows = [rows[-1] for rows in metrics.values()]
-    scores = {
-        measure: np.array([scores_at(steps, rows, measure) for rows in metrics.values()])
-        for measure in measures_in(last_rows[0])
-        if all(measure in row for row in last_rows)
-    }
+    config, runs = setting.config, list(metrics.values())
     curves = {
-        measure: interquartile_mean(each, None if measure == EXPLOITABILITY else evaluation.games)
-        for measure, each in scores.items()
+        measure: curve_of(runs, measure, config)
+        for measure in measures_in(config)
+        if any(measure in rows[-1] for rows in runs)
     }
-    return Outcome(setting, list(metrics), steps, scores, curves)
+    return Outcome(
+        setting, {seed: rows[-1] for seed, rows in metrics.items()}, steps_of(config), curves
+    )
 
 
-def scores_at(steps: Array, rows: list[Row], measure: str) -> Array:
+def steps_of(config: TrainConfig) -> Array:
+    """Where the evaluations are due."""
+    return np.linspace(0, config.steps, config.evaluation.times + 1)
+
+
+def curve_of(runs: Sequence[list[Row]], measure: str, config: TrainConfig) -> Estimate:
+    """Beside other seeds' games, those of an evaluation without a winner count as even too."""
+    even = {measure: 1 / config.env.num_players}
+    scores = [
+        _when_due([even | x for x in rows if is_evaluated(x)], measure, config) for rows in runs
+    ]
+    games = None if measure == EXPLOITABILITY else config.evaluation.games
+    return interquartile_mean(np.array(scores), games)
+
+
+def _when_due(rows: list[Row], column: str, config: TrainConfig) -> Array:
     """Runs evaluate at slightly different steps, each at the end of an update."""
-    rows = [row for row in rows if measure in row]
-    scores = np.interp(steps, [row["steps"] for row in rows], [row[measure] for row in rows])
-    scores[-1] = rows[-1][measure]
-    return scores
+    values = [row[column] for row in rows]
+    due = np.interp(steps_of(config), [row["steps"] for row in rows], values)
+    return np.append(due[:-1], values[-1])

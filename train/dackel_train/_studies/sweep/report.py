@@ -10,10 +10,18 @@ import numpy as np
 from dackel_agents._output.tables import csv_text, write_csv
 from dackel_env._base.files import write_file
 
-from ..._runs.metrics import Row
+from ..._runs.metrics import Row, truncated_column
 from .figure import draw_sweep
 from .folder import FORMAT, SUMMARY_NAME, Trial
-from .measures import WIN_SHARE, Outcome, measures_in, measures_of, opponent_in, sum_up
+from .measures import (
+    EXPLOITABILITY,
+    WIN_SHARE,
+    Outcome,
+    measures_in,
+    measures_of,
+    sum_up,
+    truncated_in,
+)
 from .names import as_cell
 
 
@@ -37,7 +45,7 @@ def report(
     lines = (map(_safe, row.values()) for row in summary["runs"])
     write_csv(path / "runs.csv", [columns, *lines])
     write_csv(path / "sweep.csv", _by_setting(summary["settings"], measures_of(outcomes)))
-    if outcomes:
+    if any(outcome.curves for outcome in outcomes):
         draw_sweep(path / "learning_curves.png", outcomes)
     else:
         (path / "learning_curves.png").unlink(missing_ok=True)
@@ -50,33 +58,40 @@ def _row(run: Trial, metrics: list[Row] | None) -> dict[str, Any]:
     row |= {"seed": run.seed, "finished": metrics is not None}
     row["run"] = f"{run.path.parent.name}/{run.path.name}"
     if metrics:
-        last = metrics[-1]
-        names = (name + end for name in measures_in(last) for end in ("", "_low", "_high"))
-        row |= {name: last[name] for name in names if name in last}
+        for name in measures_in(run.config):
+            columns = (name, f"{name}_low", f"{name}_high", truncated_column(name))
+            row |= {name: None} | {key: metrics[-1][key] for key in columns if key in metrics[-1]}
     return row
 
 
 def _entry(outcome: Outcome) -> dict[str, Any]:
-    measures = {}
-    for name, (middle, low, high) in outcome.curves.items():
+    measures, rows = {}, outcome.last_rows.values()
+    for name, opponent in measures_in(outcome.setting.config).items():
+        curves = outcome.curves.get(name, [[np.nan]] * 3)
+        middle, low, high = (None if np.isnan(x[-1]) else float(x[-1]) for x in curves)
         measures[name] = {
-            "opponent": opponent_in(outcome.setting.config, name),
-            "scores": outcome.scores[name][:, -1].tolist(),
-            "iqm": float(middle[-1]),
-            "ci95": None if np.isnan(low[-1]) else [float(low[-1]), float(high[-1])],
+            "opponent": opponent,
+            "scores": [row.get(name) for row in rows],
+            "iqm": middle,
+            "ci95": None if low is None else [low, high],
         }
-    return {"setting": outcome.setting.label, "seeds": outcome.seeds, "measures": measures}
+        if opponent:
+            measures[name]["truncated"] = truncated_in(rows, name)
+    return {"setting": outcome.setting.label, "seeds": [*outcome.last_rows], "measures": measures}
 
 
 def _by_setting(entries: list[dict[str, Any]], measures: list[str]) -> list[list[Any]]:
     measures = measures or [WIN_SHARE]
+    shares = [name for name in measures if name != EXPLOITABILITY]
     names = ["iqm" if name == WIN_SHARE else f"{name}_iqm" for name in measures]
-    lines = [["setting", "runs", *(name + end for name in names for end in ("", "_low", "_high"))]]
+    heads = [name + end for name in names for end in ("", "_low", "_high")]
+    lines = [["setting", "runs", *heads, *map(truncated_column, shares)]]
     for entry in entries:
+        found = {name: entry["measures"].get(name, {}) for name in measures}
         line: list[Any] = [csv_text(entry["setting"]), len(entry["seeds"])]
-        for each in (entry["measures"].get(name, {}) for name in measures):
+        for each in found.values():
             line += [each.get("iqm"), *(each.get("ci95") or (None, None))]
-        lines.append(line)
+        lines.append([*line, *(found[name].get("truncated") for name in shares)])
     return lines
 
 

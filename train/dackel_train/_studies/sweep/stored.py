@@ -15,7 +15,7 @@ from ..._config.training import TrainConfig
 from ..._runs.start import mend
 from .folder import flat
 from .job import Job
-from .measures import WIN_SHARE
+from .measures import is_evaluated
 
 _PACKAGE = "dackel-drauf"
 
@@ -53,7 +53,7 @@ def mended(job: Job) -> str | None:
         rows = job.folder.metrics()
     except DackelError:
         rows = []
-    if not rows or WIN_SHARE not in rows[-1] or rows[-1]["steps"] < job.config.steps:
+    if not rows or not is_evaluated(rows[-1]) or rows[-1]["steps"] < job.config.steps:
         return "it has lost its metrics; delete its folder to train it again"
     mend(job.folder, job.config)
     return None
