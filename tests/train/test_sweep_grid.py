@@ -108,3 +108,10 @@ def test_seeds_that_agree_claim_no_certainty(wins):
     wilson = stats.binomtest(2 * wins, 400).proportion_ci(method="wilson")
     assert (low, high) == pytest.approx(wilson, abs=0.003) and high - low > 0.009
     assert np.isnan(interquartile_mean(scores).low)
+
+
+def test_four_seeds_give_a_narrower_interval_than_three():
+    scores = np.random.default_rng(0).normal(0.5, 0.01, (4, 2000))
+    three, four = (interquartile_mean(scores[:seeds]) for seeds in (3, 4))
+    assert np.mean(four.high - four.low) < 0.7 * np.mean(three.high - three.low)
+    np.testing.assert_allclose(four.middle, scores.mean(0))

@@ -8,6 +8,8 @@ from scipy import special
 from dackel_env._base.arrays import Array
 
 _TRIMMED = 0.25
+# Trimming four seeds would leave two, and so an interval twice as wide as that of three.
+_TRIMMED_FROM = 5
 _NORMAL = 1.96
 
 
@@ -26,7 +28,7 @@ def interquartile_mean(scores: Array, games: int | None = None) -> Estimate:
     would miss the truth half the time with two seeds, and a quarter of the time with three.
     """
     seeds, ranked = len(scores), np.sort(scores, axis=0)
-    cut = int(_TRIMMED * seeds)
+    cut = int(_TRIMMED * seeds) if seeds >= _TRIMMED_FROM else 0
     kept = ranked[cut : seeds - cut]
     middle = kept.mean(axis=0)
     if seeds < 2:
