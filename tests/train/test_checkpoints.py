@@ -43,7 +43,7 @@ def with_header(**changes):
             lambda: GOOD.with_name("resume.safetensors").read_bytes(),
             "no checkpoint of dackel-drauf",
         ),
-        (lambda: with_header(version=3), "version 3.*newer"),
+        (lambda: with_header(version=4), "version 4.*newer"),
         (lambda: with_header(env_version=1), "env_version 1"),
     ],
 )

@@ -26,7 +26,8 @@ def _without_own_code(header: Content) -> Content:
     return header | {"input_size": DERIVED, "standard": None, "code": {}}
 
 
-_FORMAT = Format("checkpoint", "checkpoint", (_without_own_code,))
+# Version 3 may hold tensors that an own network keeps outside its `state_dict`.
+_FORMAT = Format("checkpoint", "checkpoint", (_without_own_code, dict))
 
 
 class Checkpoint(NamedTuple):

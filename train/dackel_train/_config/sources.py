@@ -20,7 +20,7 @@ from .training import TrainConfig, resolved
 # By a config's key: the `name` as it was given there, and the digests of its `contents`.
 Identities = dict[str, dict[str, Any]]
 
-_AGENT_KEYS = ("opponents", "evaluation")
+AGENT_KEYS = ("opponents", "evaluation")
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Sources:
                         continue
                     init = pin(text)
                     contents = init.contents
-                elif key.startswith(_AGENT_KEYS):
+                elif key.startswith(AGENT_KEYS):
                     agents[text] = pin(text)
                     contents = agents[text].contents
                 else:

@@ -1,6 +1,6 @@
 """Every key of a training config."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -140,7 +140,7 @@ class TrainConfig(Settings):
     evaluation: Evaluation = Field(default_factory=Evaluation)
     checkpoints: Checkpoints = Field(default_factory=Checkpoints)
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = Field(
-        "auto", description="`auto`, `cpu` or `cuda`"
+        "cpu", description="`cpu`, `cuda`, or `auto` for a GPU if there is one"
     )
     threads: Annotated[Whole, Field(ge=1, le=1024)] = Field(2, description="CPU threads")
 
@@ -195,6 +195,24 @@ def resolved(config: TrainConfig) -> dict[str, Any]:
     """
     chosen = config.env.model_dump(mode="json", exclude_unset=True)
     return config.model_dump(mode="json") | {"env": chosen}
+
+
+def differences(stored: TrainConfig, config: TrainConfig) -> dict[str, tuple[Any, Any]]:
+    """The two values of each `key.path` that makes them different runs. The device does not."""
+
+    def leaves(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+        if isinstance(value, dict):
+            for key, inner in value.items():
+                yield from leaves(inner, (*keys, key))
+        else:
+            yield ".".join(keys), value
+
+    was, now = (
+        dict(leaves(each.model_dump(mode="json", exclude={"device"}), ()))
+        for each in (stored, config)
+    )
+    pairs = {key: (was.get(key), now.get(key)) for key in sorted(was | now)}
+    return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
 
 
 def at_progress(schedule: tuple[float, float], progress: float) -> float:

@@ -12,13 +12,14 @@ from pathlib import Path
 import yaml
 
 from dackel_agents._neural import CHECKPOINT_NAME, read_checkpoint
+from dackel_agents._roster.pinned import without_guessed_files
 from dackel_env import DackelError
 from dackel_env._base.files import is_scratch, write_file
 from dackel_env._base.formats import Content, Format
 
 from .._config.choices import Reference
 from .._config.reader import Draft
-from .._config.sources import Identities, Sources
+from .._config.sources import AGENT_KEYS, Identities, Sources
 from .._config.training import TrainConfig, resolved
 from .metrics import Row, read_metrics
 from .resume import read_progress
@@ -28,7 +29,19 @@ def _with_unknown_sources(about: Content) -> Content:
     return about | {"sources": {}, "stores_defaults": True}
 
 
-_FORMAT = Format("dackel-run", "run", (_with_unknown_sources,), has_env_version=False)
+def _with_unknown_device(about: Content) -> Content:
+    sources = {
+        key: source | {"contents": without_guessed_files(source.get("contents"))}
+        if key.startswith(AGENT_KEYS)
+        else source
+        for key, source in about.get("sources", {}).items()
+    }
+    return about | {"sources": sources, "device": None}
+
+
+_FORMAT = Format(
+    "dackel-run", "run", (_with_unknown_sources, _with_unknown_device), has_env_version=False
+)
 _PACKAGES = ("dackel-drauf", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 
 
@@ -63,10 +76,11 @@ class RunFolder:
             return False
         return bool(self.about_file.exists() and steps >= self.config().steps)
 
-    def create(self, config: TrainConfig, sources: Sources) -> None:
+    def create(self, config: TrainConfig, sources: Sources, device: str) -> None:
         about = _FORMAT.header | {
             "seed": config.seed,
             "command": shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]),
+            "device": device,
             "python": platform.python_version(),
             "packages": {name: metadata.version(name) for name in _PACKAGES},
             "sources": sources.identities,

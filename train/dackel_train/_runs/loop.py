@@ -10,7 +10,7 @@ from dackel_agents._workers.stopping import deferring_stops
 from dackel_env import DackelError
 
 from .._algorithms.factory import new_algorithm
-from .._algorithms.torch_state import threads
+from .._algorithms.torch_state import device_of, threads
 from .._config.sources import Sources, as_given
 from .._config.training import TrainConfig
 from .curves import draw_learning_curve
@@ -36,6 +36,7 @@ class Run:
     def __init__(self, config: TrainConfig, folder: RunFolder, sources: Sources) -> None:
         """It touches no file, so that bad input leaves nothing behind."""
         self._config, self._folder = config, folder
+        self.device = device_of(config).type
         self._algorithm = new_algorithm(config, sources)
         self._evaluator = Evaluator(config, sources, self._agent().has_memory)
         self._rows: list[Row] = []

@@ -128,7 +128,7 @@ def run(
         with locked(folder.path):
             if must_be_new or not folder.about_file.exists():
                 folder.require_free(config)
-                folder.create(config, sources)
+                folder.create(config, sources, prepared.device)
             try:
                 prepared.finish(_reporter(config, show), callback)
             except (KeyboardInterrupt, OSError) as error:

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dackel_env import DackelError
 from dackel_env._base.files import is_scratch, write_file
 from dackel_env._base.formats import Format
 
-from ..._config.training import TrainConfig
+from ..._config.training import TrainConfig, differences
 from ..._runs.folder import RunFolder
 from .grid import Setting
 from .names import folder_name
@@ -66,28 +66,18 @@ def place_runs(path: Path, settings: Sequence[Setting]) -> list[list[Trial]]:
     placed = []
     for setting, home in zip(settings, homes, strict=True):
         if others and not home.exists():
-            wanted = flat(setting.config)
-            home = next((other for other in others if others[other] == wanted), home)
+            home = next((x for x in others if not _differ(others[x], setting.config)), home)
             others.pop(home, None)
         placed.append([Trial(setting, seed, home / f"seed-{seed}") for seed in setting.seeds])
     return placed
 
 
-def _configs_in(homes: set[Path]) -> Iterator[tuple[Path, dict[str, Any]]]:
+def _configs_in(homes: set[Path]) -> Iterator[tuple[Path, TrainConfig]]:
     for home in sorted(homes):
         if about := min(home.glob("seed-*/run.json"), default=None):
             with suppress(DackelError):  # It is of a setting that has left the grid.
-                yield home, flat(RunFolder(about.parent).config())
+                yield home, RunFolder(about.parent).config()
 
 
-def flat(config: TrainConfig) -> dict[str, Any]:
-    """Every `key.path` but the seed, with its value."""
-
-    def leaves(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
-        if isinstance(value, dict):
-            for key, inner in value.items():
-                yield from leaves(inner, (*keys, key))
-        else:
-            yield ".".join(keys), value
-
-    return dict(leaves(config.model_dump(mode="json", exclude={"seed"}), ()))
+def _differ(stored: TrainConfig, config: TrainConfig) -> bool:
+    return bool(differences(stored, config).keys() - {"seed"})

@@ -7,13 +7,13 @@ from importlib import metadata
 from typing import Any
 
 from dackel_env import DackelError
+from dackel_env._base.errors import brief
 from dackel_env._base.files import locked
 
 from ..._config.reader import Draft
 from ..._config.sources import given_paths, named_in, renamed
-from ..._config.training import TrainConfig
+from ..._config.training import TrainConfig, differences
 from ..._runs.start import mend
-from .folder import flat
 from .job import Job
 from .measures import is_evaluated
 
@@ -68,7 +68,7 @@ def _has_only_moved(job: Job) -> bool:
         paths = {_text_at(stored, key): text for key, text in named_in(job.config).items()}
         if all(was == now for was, now in paths.items()):
             return False
-        return not _differences(Draft(renamed(stored, paths)).check(TrainConfig), job.config)
+        return not differences(Draft(renamed(stored, paths)).check(TrainConfig), job.config)
     except (DackelError, LookupError, TypeError):
         return False  # Reading it as it is names the cause.
 
@@ -82,13 +82,11 @@ def _text_at(content: Any, dotted: str) -> Any:
     return content
 
 
-def _differences(stored: TrainConfig, config: TrainConfig) -> list[str]:
-    was, now = (flat(each) | {"seed": each.seed} for each in (stored, config))
-    return sorted(key for key in was.keys() | now.keys() if was.get(key) != now.get(key))
-
-
 def _require_same_config(job: Job) -> None:
-    if keys := _differences(job.folder.config(), job.config):
+    if changes := differences(job.folder.config(), job.config):
+        keys = (
+            f"{key} ({brief(was)} there, {brief(now)} here)" for key, (was, now) in changes.items()
+        )
         raise DackelError(
             f"{job.path} holds a run with another config, which differs in {', '.join(keys)}. "
             "Choose another folder"
