@@ -14,6 +14,8 @@ from dackel_env import Options
 from dackel_env._base.settings import SettingError, lower_case
 from dackel_env._shared import changed, read_profile
 
+from .callables import spec_naming
+
 SELF, PAST = "self", "past"
 
 
@@ -33,7 +35,8 @@ class Reference(str):
 
 def agent_under(*key: str) -> Callable[[object], str]:
     def read(value: object) -> str:
-        spec = read_spec(value, key)
+        if callable((spec := read_spec(value, key)).source):
+            value = spec = spec_naming(spec.source)
         reference = Reference.of(spec, value)
         reference.memory = split_memory(spec)[1]
         return reference
@@ -72,11 +75,11 @@ def is_one_memory(value: Mapping[Any, Any]) -> bool:
 
 def memory_text(value: object) -> str:
     """A profile's name, or rates as `hand=100 focus=60 glance=30 slip=10`, which can be a key."""
-    profile = _memory(value)
+    profile = memory_from(value)
     return profile if isinstance(profile, str) else " ".join(f"{k}={x}" for k, x in profile)
 
 
-def _memory(value: object) -> Any:
+def memory_from(value: object) -> Any:
     if isinstance(value, str) and "=" in value:
         with suppress(ValueError):
             value = dict(pair.split("=") for pair in value.split())
@@ -93,7 +96,7 @@ def tables_of(
         chosen = dict(zip(axes, choices, strict=True))
         share = math.prod(axes[key][choice] for key, choice in chosen.items())
         if "memory" in chosen:
-            chosen["memory"] = _memory(chosen["memory"])
+            chosen["memory"] = memory_from(chosen["memory"])
         options = changed(env, **chosen)
         for agent, weight in opponents.items():
             tables[against(options, agent), agent] += share * weight  # type: ignore[assignment]

@@ -8,11 +8,10 @@ from typing import Any
 from dackel_agents import Agent
 from dackel_agents._code.hooks import Hook
 from dackel_agents._code.watch import watched
-from dackel_agents._neural import Architecture, Checkpoint, Encoder, read_checkpoint
+from dackel_agents._neural import Architecture, Checkpoint, Encoder
 from dackel_agents._roster.memory import split_memory
 from dackel_agents._roster.pinned import PinnedAgent, changes
 from dackel_agents._roster.spec import Spec
-from dackel_env import DackelError
 
 from .choices import PAST, SELF
 from .training import TrainConfig, resolved
@@ -39,7 +38,7 @@ class Sources:
     @classmethod
     def of_all(cls, configs: Iterable[TrainConfig], with_init: bool = True) -> list["Sources"]:
         """What several configs name is read once for all of them."""
-        pin = functools.cache(lambda text: PinnedAgent.of(split_memory(Spec.parse(text))[0]))
+        pin = functools.cache(pinned)
         read_hook = functools.cache(Hook.read)
 
         def sources_of(config: TrainConfig) -> Sources:
@@ -97,15 +96,9 @@ class Sources:
             encoder = encoder.standardized(config.env)
         return Architecture(config.network, encoder, self.hooks.get("network.kind"))
 
-    def initial(self, architecture: Architecture) -> Checkpoint | None:
+    def initial(self, _: Architecture | None = None) -> Checkpoint | None:
         """What `init` names. Only its weights are used, so none of its code runs."""
-        if self.init is None or self.init.weights is None:
-            return None
-        checkpoint = read_checkpoint(self.init.weights, str(self.init.spec.checkpoint))
-        if _shape_of(checkpoint.architecture) != _shape_of(architecture):
-            theirs = checkpoint.architecture.spec.model_dump()
-            raise DackelError(f"init: to start from {self.init.spec}, set network to {theirs}")
-        return checkpoint
+        return self.init.network if self.init else None
 
     def changes_since(self, stored: Identities) -> list[str]:
         """A phrase for each source that is not as it was."""
@@ -125,6 +118,16 @@ class Sources:
             if now["contents"] is None
             or (now["contents"] and stored.get(key, {}).get("contents") is None)
         ]
+
+
+def pinned(spec: str) -> PinnedAgent:
+    return PinnedAgent.of(split_memory(Spec.parse(spec))[0])
+
+
+def agents_in(config: TrainConfig) -> list[str]:
+    """The specs of its opponents and its `init`."""
+    keys = (*AGENT_KEYS, "init")
+    return [text for key, text in named_in(config).items() if key.startswith(keys)]
 
 
 def as_given(config: TrainConfig, identities: Identities) -> dict[str, Any]:
@@ -168,10 +171,3 @@ def named_in(config: TrainConfig) -> dict[str, str]:
 
 def _as_written(text: str) -> str:
     return getattr(text, "given", text)
-
-
-def _shape_of(architecture: Architecture) -> dict[str, Any]:
-    """Own code may have been moved or edited, so it counts by its name."""
-    names = {key: hook.name for key, hook in architecture.own_code.items()}
-    spec = architecture.spec
-    return spec.model_dump() | {"options": spec.keywords} | names

@@ -11,6 +11,7 @@ from dackel_env import DackelError
 from dackel_env._base.errors import brief
 from dackel_env._base.files import locked
 
+from .._config.completion import completed
 from .._config.reader import Draft, Given
 from .._config.sources import Sources
 from .._config.training import TrainConfig
@@ -70,7 +71,7 @@ def planned(
 ) -> tuple[TrainConfig, RunFolder]:
     draft = Draft.read(config).override(overrides)
     folder = RunFolder(unused_folder(draft.name) if out is None else Path(out))
-    checked = draft.check(TrainConfig)
+    checked = completed(draft)
     warn_of_stored_goal(draft, checked)
     folder.require_free(checked)
     return checked, folder

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from dackel_env import DackelError
 from dackel_env._base.settings import Seed, SettingError, Settings, as_list
 
+from ..._config.completion import completed
 from ..._config.key_paths import plain, reaches_into_memory
 from ..._config.reader import Draft
 from ..._config.training import TrainConfig
@@ -70,7 +71,7 @@ def expand(draft: Draft) -> list[Setting]:
         chosen, changed = dict(zip(plan.grid, places, strict=True)), copy.deepcopy(base)
         for key in sorted(chosen, key=reaches_into_memory):
             changed.put(key, plan.grid[key][chosen[key]], *draft.origin(("grid", key, chosen[key])))
-        config = changed.check(TrainConfig)
+        config = completed(changed)
         warn_of_stored_goal(changed, config)
         values = {
             key.lower(): normalized(config, key, plan.grid[key][place])

@@ -1,0 +1,69 @@
+"""What a new run's config leaves open follows from its `mix`, and the networks that it names.
+
+A stored config is never completed, since its run must go on in the game that it began in.
+"""
+
+import warnings
+from typing import Any
+
+from dackel_agents._neural import Architecture, NetworkSpec
+from dackel_agents._roster.game import game_for
+from dackel_env import DackelError, Options
+from dackel_env._shared import changed
+
+from .choices import memory_from, memory_text
+from .reader import Draft
+from .sources import agents_in, pinned
+from .training import TrainConfig
+
+
+def completed(draft: Draft) -> TrainConfig:
+    config = draft.check(TrainConfig)
+    pins = {text: pinned(text) for text in agents_in(config)}
+    game = game_for(_in_the_mix(config, draft), pins.values())
+    left_open = game.model_fields_set - config.env.model_fields_set
+    found = {f"env.{key}": value for key, value in game.model_dump(include=left_open).items()}
+    if config.init and (start := pins[config.init].network):
+        found |= _taken_from(start.architecture, config, draft)
+    for key, value in found.items():
+        draft.put(key, value, *draft.origin((key.partition(".")[0],)))
+    return draft.check(TrainConfig) if found else config
+
+
+def _in_the_mix(config: TrainConfig, draft: Draft) -> Options:
+    """`env` is where a run is scored. Unless it is told otherwise, that is a game it trains on."""
+    env, chosen = config.env, {}
+    one_memory = None if isinstance(env.memory, tuple) else memory_text(env.memory)
+    for key, value in (("num_players", env.num_players), ("memory", one_memory)):
+        if not (weights := getattr(config.mix, key)):
+            continue
+        if key not in env.model_fields_set:
+            chosen[key] = value if value in weights else max(weights, key=weights.get)
+        elif value not in weights:
+            message = f"the run is scored with this env.{key}, which its mix never trains on"
+            warnings.warn(f"{draft.origin(('env', key))[0]}: {message}".lstrip(": "), stacklevel=5)
+    if "memory" in chosen:
+        chosen["memory"] = memory_from(chosen["memory"])
+    return changed(env, **chosen)
+
+
+def _taken_from(start: Architecture, config: TrainConfig, draft: Draft) -> dict[str, Any]:
+    """The keys of `network` that `init` supplies. Its own code runs only if the config names it."""
+    ours, theirs = config.network, start.spec
+    given = ours.model_fields_set | start.own_code.keys()
+    shape = _shape_of(ours)
+    # These size only the critic, or nothing.
+    free = {"animal_width": theirs.kind != "animals", "width": "kind" in start.own_code}
+    for key, value in _shape_of(theirs).items():
+        if key in given and shape[key] != value and not free.get(key):
+            reason = f"init {config.init} was trained with {getattr(theirs, key)}"
+            advice = "name that code" if key in start.own_code else "leave the key out"
+            where = draft.origin(("network", key))[0]
+            raise DackelError(f"{where}: network.{key}: {reason}; {advice}".lstrip(": "))
+    return {f"network.{key}": value for key, value in theirs if key not in given}
+
+
+def _shape_of(spec: NetworkSpec) -> dict[str, Any]:
+    """Own code may have been moved or edited, so its name counts."""
+    shape = dict(spec) | {key: getattr(spec, key).rpartition(":")[2] for key in ("kind", "inputs")}
+    return shape | {"options": spec.keywords}
