@@ -106,18 +106,18 @@ def test_a_sweep_keeps_finished_runs_and_resumes_broken_ones(tiny, tmp_path, mon
 def test_a_newer_sweeps_folder_is_refused_and_left_alone(tiny, tmp_path):
     (tmp_path / "sweep.json").write_text(newer := '{"format": "dackel-sweep", "version": 4}')
     with pytest.raises(DackelError, match=r"sweep.json has version 4.*newer"):
-        sweep({"base": tiny, "seeds": 0}, tmp_path)
+        sweep({"base": tiny, "seeds": [0]}, tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == [newer]
 
 
 def test_a_second_command_on_the_folder_is_refused(brief):
     with locked(Path("out")), pytest.raises(DackelError, match="another process is working in out"):
-        sweep({"base": brief, "seeds": 0}, "out")
+        sweep({"base": brief, "seeds": [0]}, "out")
 
 
 def test_a_diverging_run_does_not_stop_the_others(tiny, tmp_path, quick_pictures):
     result = sweep(
-        {"base": tiny, "grid": {"ppo.learning_rate": [1e30, 1e-3]}, "seeds": 0}, tmp_path
+        {"base": tiny, "grid": {"ppo.learning_rate": [1e30, 1e-3]}, "seeds": [0]}, tmp_path
     )
     assert [each["setting"] for each in result["settings"]] == ["ppo.learning_rate=0.001"]
     assert "not finite" in result["failures"][0]["cause"]
@@ -132,7 +132,7 @@ def test_ctrl_c_in_a_runs_last_update_stops_the_sweep(brief, monkeypatch, quick_
 
 
 def test_a_run_without_its_last_weights_is_not_finished(brief, quick_pictures):
-    config = {"base": brief | {"checkpoints": {"every": 200}}, "seeds": 0}
+    config = {"base": brief | {"checkpoints": {"every": 200}}, "seeds": [0]}
     sweep(config, "out")
     unbroken, run = outcome_in(Path("out")), Path("out/base/seed-0")
     shutil.copy(min(run.glob("checkpoints/*")), run / "checkpoint.safetensors")
@@ -142,7 +142,7 @@ def test_a_run_without_its_last_weights_is_not_finished(brief, quick_pictures):
 
 
 def test_lost_metrics_are_made_again_or_named(brief, quick_pictures):
-    config, run = {"base": brief, "seeds": 0}, Path("out/base/seed-0")
+    config, run = {"base": brief, "seeds": [0]}, Path("out/base/seed-0")
     whole, lines = sweep(config, "out"), (run / "metrics.csv").read_text().splitlines(True)
     (run / "metrics.csv").unlink()
     Path("out/sweep.json").write_text("{")
@@ -186,7 +186,7 @@ def test_a_finished_run_whose_files_have_changed_is_refused(
     shutil.copy(OWN, "own.py")
     Path("mine.py").write_text("import helper\n" + LOWEST)
     Path("helper.py").write_text("")
-    config = {"base": brief | keys, "seeds": 0}
+    config = {"base": brief | keys, "seeds": [0]}
     first = sweep(config, "out")
     assert sweep(config, "out") == first and not first["failures"]
     Path(edited).write_text(Path(edited).read_text() + "changed = True\n")
@@ -203,7 +203,7 @@ def test_a_sweep_goes_on_after_it_has_been_moved_with_its_code(
     shutil.copy(OWN, "own.py")
     Path("mine.py").write_text(LOWEST)
     base = brief | {"shaping": "own.py:flat_potential"}
-    config = {"base": base, "grid": {"opponents": ["mine.py:Mine"]}, "seeds": 0}
+    config = {"base": base, "grid": {"opponents": ["mine.py:Mine"]}, "seeds": [0]}
     (row,) = sweep(config, "out")["runs"]
     assert row["opponents"] == '{"mine.py:Mine":1.0}'
     monkeypatch.chdir(first.rename(tmp_path / "second"))
@@ -217,7 +217,7 @@ def test_a_sweep_goes_on_after_it_has_been_moved_with_its_code(
 def test_an_opponent_is_read_once_for_the_whole_sweep(brief, monkeypatch, quick_pictures):
     shutil.copy(Spec.parse("champion").checkpoint, rival := Path("rival.safetensors"))
     base = brief | {"opponents": f"{rival},memory=hazy"}
-    config = {"base": base, "grid": {"ppo.clip": [0.1, 0.2]}, "seeds": 0}
+    config = {"base": base, "grid": {"ppo.clip": [0.1, 0.2]}, "seeds": [0]}
     sweep(config, "unbroken")
     before_each_update(monkeypatch, lambda _: rival.unlink(missing_ok=True))
     assert sweep(config, "out")["failures"] == []
@@ -233,7 +233,7 @@ def test_each_settings_opponent_plays_with_its_own_helper(brief, quick_pictures)
             "import dackel_agents, helper\ndef Mine(): return dackel_agents.load(helper.NAME)"
         )
     opponents = ["alice/agent.py:Mine", "bob/agent.py:Mine", "random", "racer"]
-    result = sweep({"base": brief, "grid": {"opponents": opponents}, "seeds": 0}, "out")
+    result = sweep({"base": brief, "grid": {"opponents": opponents}, "seeds": [0]}, "out")
     alice, bob, random, racer = (
         pd.read_csv(Path("out", row["run"], "metrics.csv")).value_loss.iloc[-1]
         for row in result["runs"]
@@ -243,7 +243,7 @@ def test_each_settings_opponent_plays_with_its_own_helper(brief, quick_pictures)
 
 def test_an_opponents_weight_may_be_zero(brief, quick_pictures):
     base = brief | {"opponents": {"self": 1}}
-    result = sweep({"base": base, "grid": {"opponents.bayes": [0, 1]}, "seeds": 0}, "out")
+    result = sweep({"base": base, "grid": {"opponents.bayes": [0, 1]}, "seeds": [0]}, "out")
     rows = [(row["opponents.bayes"], row["finished"]) for row in result["runs"]]
     assert rows == [(0, True), (1, True)]
 
@@ -270,7 +270,7 @@ def test_an_old_runs_goal_is_pointed_out_when_the_seats_change(brief, quick_pict
     env = stored["env"] | {"num_players": 2, "goal": 2, "max_rounds": 2}
     Path("old/config.yaml").write_text(yaml.safe_dump(stored | {"env": env, "steps": 1}))
     with pytest.warns(UserWarning, match="env.goal stays 2"):
-        sweep({"base": "old/config.yaml", "grid": {"env.num_players": 4}, "seeds": 0}, "out")
+        sweep({"base": "old/config.yaml", "grid": {"env.num_players": 4}, "seeds": [0]}, "out")
 
 
 @pytest.mark.parametrize(
@@ -282,7 +282,7 @@ def test_an_old_runs_goal_is_pointed_out_when_the_seats_change(brief, quick_pict
 )
 def test_a_wrong_name_is_refused_before_any_run(keys, message, brief):
     with pytest.raises(DackelError, match=message):
-        sweep({"base": brief | keys, "seeds": 0}, "out")
+        sweep({"base": brief | keys, "seeds": [0]}, "out")
     assert not Path("out").exists()
 
 
@@ -304,7 +304,7 @@ def test_own_networks_inputs_losses_and_potentials_are_swept(brief, quick_pictur
     network = {"kind": f"{OWN}:Recurrent", "inputs": f"{OWN}:recall", "options": {"hidden": 4}}
     base = brief | {"network": network, "shaping": f"{OWN}:flat_potential"}
     base["ppo"] = base["ppo"] | {"extra_loss": f"{OWN}:noisy_loss"}
-    result = sweep({"base": base, "grid": {"network.options.hidden": [4, 8]}, "seeds": 0}, "out")
+    result = sweep({"base": base, "grid": {"network.options.hidden": [4, 8]}, "seeds": [0]}, "out")
     assert [row["network.options.hidden"] for row in result["runs"]] == [4, 8]
     small, large = (Path("out", row["run"]) for row in result["runs"])
     assert pd.read_csv(small / "metrics.csv").extra_loss.iloc[-1] > 0
@@ -316,7 +316,7 @@ def test_own_networks_inputs_losses_and_potentials_are_swept(brief, quick_pictur
 def test_a_crash_or_a_hang_is_the_failure_of_its_run_alone(brief, dackel):
     Path("idle.py").write_text("import time\nclass Idle:\n    def act(self, _): time.sleep(300)")
     opponents = [f"{UNRULY}exit", "idle.py:Idle", f"{AGENTS}:Passer"]
-    config = {"base": brief, "grid": {"evaluation.opponent": opponents}, "seeds": 0}
+    config = {"base": brief, "grid": {"evaluation.opponent": opponents}, "seeds": [0]}
     Path("all.yaml").write_text(yaml.safe_dump(config))
     status, out, err = dackel("sweep", "all.yaml", "--time-limit", 3, "--json")
     result = json.loads(out)
@@ -327,12 +327,12 @@ def test_a_crash_or_a_hang_is_the_failure_of_its_run_alone(brief, dackel):
 
 @pytest.mark.slow
 def test_workers_keep_a_crash_away_even_if_one_run_is_left(brief):
-    result = sweep({"base": brief | {"opponents": f"{UNRULY}exit"}, "seeds": 0}, "out", workers=2)
+    result = sweep({"base": brief | {"opponents": f"{UNRULY}exit"}, "seeds": [0]}, "out", workers=2)
     assert "ended its process" in result["failures"][0]["cause"]
 
 
 def test_built_in_sources_need_no_process_of_their_own(brief, dackel, monkeypatch, quick_pictures):
     updated_in = set()
     before_each_update(monkeypatch, lambda _: updated_in.add(os.getpid()))
-    Path("plain.yaml").write_text(yaml.safe_dump({"base": brief, "seeds": 0}))
+    Path("plain.yaml").write_text(yaml.safe_dump({"base": brief, "seeds": [0]}))
     assert (dackel("sweep", "plain.yaml")[0], updated_in) == (0, {os.getpid()})

@@ -13,7 +13,7 @@ from dackel_train._studies.sweep.statistics import interquartile_mean
 
 
 def settings_of(grid, **base):
-    return expand(Draft.read({"base": {"steps": 1} | base, "grid": grid, "seeds": 0}))
+    return expand(Draft.read({"base": {"steps": 1} | base, "grid": grid, "seeds": [0]}))
 
 
 @pytest.mark.parametrize(
@@ -74,8 +74,11 @@ def test_one_seats_rate_follows_the_seats_and_profiles_of_its_setting():
         ("base: quick\nseeds: [0]\ngrid:\n  ppo.entropi: [0]", "line 4: ppo.entropi: .*'entropy'"),
         ("seeds: [0]\nbase:\n  steps: 1\n  env: {goal: 99}", "line 4: env.goal"),
         ("base: quick\nseeds: [0, 0]", "line 2: seeds: a seed is given twice"),
-        ("base: quick\nseeds: 0\ngrid: {steps: [1e3, 1000]}", "steps=1000 is given twice"),
-        ("base: quick\nseeds: 0\ngrid: {env.memory.5: hazy}", "line 3: env.memory has the places"),
+        ("base: quick\nseeds: [0]\ngrid: {steps: [1e3, 1000]}", "steps=1000 is given twice"),
+        (
+            "base: quick\nseeds: [0]\ngrid: {env.memory.5: hazy}",
+            "line 3: env.memory has the places",
+        ),
         (f"base: quick\nseeds: {[*range(101)]}\ngrid:\n  steps: {[*range(100)]}", "at most 10,000"),
     ],
 )

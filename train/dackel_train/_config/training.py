@@ -1,6 +1,6 @@
 """Every key of a training config."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -166,6 +166,8 @@ class TrainConfig(Settings):
             raise SettingError(f"the mix and opponents need {count} or more", ("ppo", "games"))
         if self.ppo.dice_loss and self.network.kind != "animals":
             raise SettingError("it needs the network kind `animals`", ("ppo", "dice_loss"))
+        if self.ppo.magnet.rate and "weight" not in self.ppo.magnet.model_fields_set:
+            raise SettingError("it has no effect without a weight", ("ppo", "magnet", "rate"))
         if self.algorithm == "sb3":
             self._fits_sb3()
         return self
@@ -195,6 +197,18 @@ def resolved(config: TrainConfig) -> dict[str, Any]:
     """
     chosen = config.env.model_dump(mode="json", exclude_unset=True)
     return config.model_dump(mode="json") | {"env": chosen}
+
+
+def why_idle(config: TrainConfig, keys: Sequence[str]) -> str | None:
+    """Why the value under these keys changes nothing in this run, if that is so."""
+    idle = {
+        ("ppo", "magnet", "rate"): not any(config.ppo.magnet.weight)
+        and "without ppo.magnet.weight",
+        ("past",): PAST not in config.opponents and "without the opponent `past`",
+        ("network", "animal_width"): config.network.kind != "animals" and "in this network.kind",
+        ("env", "reward"): config.shaping and "beside `shaping`",
+    }
+    return next((why for path, why in idle.items() if why and (*keys[: len(path)],) == path), None)
 
 
 def differences(stored: TrainConfig, config: TrainConfig) -> dict[str, tuple[Any, Any]]:

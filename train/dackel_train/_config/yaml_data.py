@@ -5,7 +5,9 @@ Scalars stay text, for the config's own types to read. YAML's guesses would make
 """
 
 import codecs
+import itertools
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -100,6 +102,21 @@ def _check_limits(depth: int, values: int, line: int) -> None:
         raise YamlError(f"a config may hold at most {MAX_VALUES:,} values, aliases expanded", line)
 
 
+def _refuse_commas_in_numbers(node: yaml.SequenceNode) -> None:
+    """`[0,02]` and `[0,1, 0,5]` are lists to YAML, but their writer meant 0.02, 0.1 and 0.5."""
+    neighbours = list(itertools.pairwise(node.value))
+    tight = [(a, b) for a, b in neighbours if b.start_mark.index - a.end_mark.index == 1]
+    for left, right in tight:
+        if found := re.fullmatch(r"(-?\d+),(\d+(?:[eE]-?\d+)?)", f"{left.value},{right.value}"):
+            whole, rest = found.groups()
+            if re.match(r"0\d", rest) or (whole == "0" and len(tight) < len(neighbours)):
+                raise YamlError(
+                    f"{found[0]} is ambiguous: write a number with a point and no commas, "
+                    "and put a space after each comma of a list",
+                    left.start_mark.line + 1,
+                )
+
+
 class _Walk:
     def __init__(self) -> None:
         self.lines: dict[KeyPath, int] = {}
@@ -111,6 +128,7 @@ class _Walk:
         _check_limits(len(path) + merges, self._values, line)
         self.lines.setdefault(path, line)
         if isinstance(node, yaml.SequenceNode):
+            _refuse_commas_in_numbers(node)
             return [self.value(item, (*path, at), merges) for at, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, path, merges)

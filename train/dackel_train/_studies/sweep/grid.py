@@ -10,16 +10,25 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from dackel_env import DackelError
-from dackel_env._base.settings import Seed, SettingError, Settings, as_list
+from dackel_env._base.errors import brief
+from dackel_env._base.settings import Seed, SettingError, Settings, as_list, is_list, plain_list
 
 from ..._config.completion import completed
-from ..._config.key_paths import plain, reaches_into_memory
+from ..._config.key_paths import keys_of, plain, reaches_into_memory
 from ..._config.reader import Draft
-from ..._config.training import TrainConfig
+from ..._config.training import TrainConfig, why_idle
 from ..._runs.folder import warn_of_stored_goal
 from .names import label_of, normalized
 
 MAX_RUNS = 10_000
+
+
+def _listed(seeds: object) -> object:
+    if is_list(seeds := plain_list(seeds)):
+        return seeds
+    raise SettingError(
+        f"{brief(seeds)} may be one seed or a number of them; list them, as in [0, 1, 2]"
+    )
 
 
 class SweepConfig(Settings):
@@ -29,7 +38,7 @@ class SweepConfig(Settings):
             default_factory=dict, description="for each `key.path` of that config, a list of values"
         )
     )
-    seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(as_list)] = Field(
+    seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(_listed)] = Field(
         description="a list of seeds; each setting is trained with every one"
     )
 
@@ -81,7 +90,17 @@ def expand(draft: Draft) -> list[Setting]:
         if settings.setdefault(setting.label, setting) is not setting:
             where = draft.origin(("grid",))[0]
             raise DackelError(f"{where}: grid: {setting.label} is given twice".removeprefix(": "))
+    _refuse_idle_keys(plan, [setting.config for setting in settings.values()], draft)
     return list(settings.values())
+
+
+def _refuse_idle_keys(plan: SweepConfig, configs: list[TrainConfig], draft: Draft) -> None:
+    """Equal scores would pass for the finding that the key does not matter."""
+    for key, values in plan.grid.items():
+        reasons = [why_idle(config, keys_of(key.lower())) for config in configs]
+        if len(values) > 1 and all(reasons):
+            where = draft.origin(("grid", key))[0]
+            raise DackelError(f"{where}: grid: {key} has no effect {reasons[0]}".removeprefix(": "))
 
 
 def _base_of(plan: SweepConfig, draft: Draft) -> Draft:
