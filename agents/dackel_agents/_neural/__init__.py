@@ -1,6 +1,6 @@
 """Networks, their checkpoints and the agents that play them. Only `modules` needs torch."""
 
-from .agent import NeuralAgent, neural_agent
+from .agent import NeuralAgent, for_play, neural_agent
 from .architecture import Architecture
 from .checkpoint import CHECKPOINT_NAME, SHIPPED, Checkpoint, read_checkpoint, save_checkpoint
 from .compiled import (
@@ -42,6 +42,7 @@ __all__ = [
     "Weights",
     "activations_for",
     "find_playable",
+    "for_play",
     "layers_of",
     "neural_agent",
     "packed",

@@ -36,7 +36,7 @@ class NeuralAgent:
     def __init__(self, checkpoint: Checkpoint, name: str, greedy: bool = False) -> None:
         architecture = checkpoint.architecture
         self._name, self.greedy, self._trained = name, greedy, checkpoint.options
-        self._encoder, self._forward = architecture.encoder, _for_play(checkpoint)
+        self._encoder, self._forward = architecture.encoder, for_play(checkpoint)
         self._memory = HiddenStates(self._forward)
         self._known = known_games(checkpoint)
         self._warned_of: Options | None = None
@@ -125,7 +125,7 @@ class NeuralAgent:
                 warnings.warn(f"{self._name}: {misfit}", stacklevel=3)
 
 
-def _for_play(checkpoint: Checkpoint) -> Forward:
+def for_play(checkpoint: Checkpoint) -> Forward:
     """A forward pass in which no row depends on the rows beside it."""
     architecture, weights = checkpoint.architecture, checkpoint.weights
     if architecture.is_compiled:

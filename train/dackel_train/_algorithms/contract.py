@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from dackel_agents._neural import Architecture, Weights
+from dackel_agents._neural import Architecture, Forward, Weights
 from dackel_env._base.arrays import Array
 
 # Arrays by section and name.
@@ -11,7 +11,7 @@ Sections = Mapping[str, Mapping[str, Array]]
 
 
 class Algorithm(Protocol):
-    """It uses no global randomness, and touches no file."""
+    """It touches no file, and draws from the global generators only where it has seeded them."""
 
     architecture: Architecture
     steps: int
@@ -19,13 +19,16 @@ class Algorithm(Protocol):
     games_played: int
 
     def rehearse(self) -> None:
-        """Raise now what the first update would, and change nothing."""
+        """Raise now what the first update would. The learner is not used afterwards."""
 
     def iterate(self) -> dict[str, float]:
         """Play and learn once. Each number that it returns is a column of the run's metrics."""
 
     def weights(self) -> Weights:
         """A copy of the network's."""
+
+    def policy(self) -> Forward:
+        """The network itself as it acts now, to which its stored copy is held."""
 
     def state(self) -> Sections:
         """With the three counters, all that it takes to go on."""

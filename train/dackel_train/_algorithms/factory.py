@@ -1,16 +1,44 @@
 """From a config to its learner."""
 
+from dackel_agents._code.hooks import Hook
+from dackel_agents._code.watch import watched
+
+from .._config.choices import PAST, SELF, tables_of
 from .._config.sources import Sources
+from .._config.streams import BUILDING, stream_seed
 from .._config.training import TrainConfig
 from .contract import Algorithm
+from .torch_state import seeded
+
+_TRIAL_GAMES = 64
 
 
 def new_algorithm(config: TrainConfig, sources: Sources) -> Algorithm:
     """Each loads its libraries only when it is asked for."""
-    if config.algorithm == "sb3":
-        from .sb3.learner import StockLearner
+    for key, hook in sources.hooks.items():
+        import_hook(hook, key)
+    with seeded(stream_seed(config.seed, BUILDING)):
+        if config.algorithm == "sb3":
+            from .sb3.learner import StockLearner
 
-        return StockLearner(config, sources)
-    from .ppo.learner import Learner
+            return StockLearner(config, sources)
+        from .ppo.learner import Learner
 
-    return Learner(config, sources)
+        return Learner(config, sources)
+
+
+def import_hook(hook: Hook, key: str) -> None:
+    """One import serves all runs of a process, so its chance depends on no run's seed."""
+    with watched(f"the import of {key} {hook}", building=True), seeded(stream_seed(0, BUILDING)):
+        hook.load()
+
+
+def on_trial(config: TrainConfig, with_opponents: bool) -> TrainConfig:
+    """A small copy of the run. On one thread of the CPU, it gives the same bits each time."""
+    opponents = {name: 1.0 for name in config.opponents if with_opponents or name in (SELF, PAST)}
+    tables = len(tables_of(config.env, dict(config.mix), config.opponents))
+    games = min(config.ppo.games, max(_TRIAL_GAMES, tables))
+    changes = {"opponents": opponents or {SELF: 1.0}, "device": "cpu", "threads": 1}
+    return config.model_copy(
+        update=changes | {"ppo": config.ppo.model_copy(update={"games": games})}
+    )

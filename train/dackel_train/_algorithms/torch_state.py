@@ -1,8 +1,10 @@
 """Torch's state beside the weights: the device, threads and randomness."""
 
+import random
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
 from dackel_env import DackelError
@@ -29,11 +31,19 @@ def threads(count: int) -> Iterator[None]:
 
 
 @contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Torch's generators start from `seed`, and are put back afterwards."""
-    gpus = [torch.cuda.current_device()] if device.type == "cuda" else []
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """The global generators of torch, NumPy and Python start from `seed`, and are put back."""
+    gpus = [torch.cuda.current_device()] if device and device.type == "cuda" else []
+    numpys, pythons = np.random.get_state(), random.getstate()  # noqa: NPY002
     with torch.random.fork_rng(gpus):
         torch.default_generator.manual_seed(seed)
         if gpus:
             torch.cuda.manual_seed(seed)
-        yield
+        # All three are Mersenne Twisters, which equal seeds could give equal numbers.
+        np.random.seed([seed >> 32, seed % 2**32])  # noqa: NPY002
+        random.seed(str(seed))
+        try:
+            yield
+        finally:
+            np.random.set_state(numpys)  # noqa: NPY002
+            random.setstate(pythons)

@@ -7,7 +7,6 @@ from typing import Any
 
 from dackel_agents import Agent
 from dackel_agents._code.hooks import Hook
-from dackel_agents._code.watch import watched
 from dackel_agents._neural import Architecture, Checkpoint, Encoder
 from dackel_agents._roster.memory import split_memory
 from dackel_agents._roster.pinned import PinnedAgent, changes
@@ -77,11 +76,6 @@ class Sources:
         """The packages that do not travel with these, so that a cluster must have the same."""
         of_agents = (name for agent in self.agents.values() for name in agent.libraries)
         return {*of_agents, *(name for hook in self.hooks.values() for name in hook.code.libraries)}
-
-    def load_hooks(self) -> None:
-        for key, hook in self.hooks.items():
-            with watched(f"the import of {key} {hook}", building=True):
-                hook.load()
 
     def seated(self, spec: str, seats: int, threads: int) -> list[Agent]:
         """A new agent for each seat but 0."""

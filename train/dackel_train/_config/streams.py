@@ -3,7 +3,7 @@
 import numpy as np
 
 # Evaluation has a stream of its own, so its deals never come up in training.
-WEIGHTS, DEALS, UPDATES, EVALUATION, MEASUREMENT = range(5)
+WEIGHTS, DEALS, UPDATES, EVALUATION, MEASUREMENT, BUILDING = range(6)
 
 
 def stream_seed(seed: int, *purpose: int) -> int:

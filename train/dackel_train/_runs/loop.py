@@ -3,15 +3,16 @@
 import time
 import warnings
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 
 from dackel_agents._neural import Checkpoint, NeuralAgent, save_checkpoint
 from dackel_agents._workers.stopping import deferring_stops
 from dackel_env import DackelError
 
 from .._algorithms.factory import new_algorithm
-from .._algorithms.torch_state import device_of, threads
+from .._algorithms.torch_state import device_of, seeded, threads
 from .._config.sources import Sources, as_given
+from .._config.streams import BUILDING, EVALUATION, stream_seed
 from .._config.training import TrainConfig
 from .curves import draw_learning_curve
 from .evaluation import Evaluator
@@ -25,7 +26,8 @@ from .metrics import (
     read_metrics,
     write_metrics,
 )
-from .resume import COUNTERS, Progress, read_progress, save_progress
+from .rehearsal import rehearse
+from .resume import progress_of, read_progress, restore, save_progress
 from .tensorboard import TensorBoardLog
 
 # With an update's own time on top, this keeps checkpoints less than 30 seconds apart.
@@ -38,12 +40,13 @@ class Run:
         self._config, self._folder = config, folder
         self.device = device_of(config).type
         self._algorithm = new_algorithm(config, sources)
-        self._evaluator = Evaluator(config, sources, self._agent().has_memory)
+        with self._seeded(BUILDING):
+            self._evaluator = Evaluator(config, sources, self._agent().has_memory)
         self._rows: list[Row] = []
+        if is_new := not folder.resume_file.exists():
+            rehearse(config, sources)
         self._started = time.monotonic()
-        if not folder.resume_file.exists():
-            if not sources.is_built_in:
-                self._algorithm.rehearse()
+        if is_new:
             self._rows.append(self._row(self._evaluate()))
 
     def finish(self, report: Callable[[Row], None], callback: Callback | None) -> None:
@@ -67,7 +70,7 @@ class Run:
                     self._save(draw=True)
 
     def _restore(self) -> bool:
-        folder, algorithm = self._folder, self._algorithm
+        folder = self._folder
         if not folder.resume_file.exists():
             if any(row.get("updates") for row in folder.metrics()):
                 raise DackelError(
@@ -77,12 +80,11 @@ class Run:
             return False
         progress = read_progress(folder.resume_file)
         try:
-            algorithm.restore(progress.state)
+            with self._seeded(BUILDING):
+                restore(self._algorithm, progress)
         except (DackelError, KeyError, ValueError) as error:
             reason = f"does not fit the run's config.yaml: {error}"
             raise DackelError(f"{folder.resume_file} {reason}") from None
-        for name, count in progress.counters.items():
-            setattr(algorithm, name, count)
         self._started = time.monotonic() - progress.seconds
         self._rows = self._rows_of_version_1() if progress.rows is None else progress.rows
         return True
@@ -126,8 +128,11 @@ class Run:
         return True
 
     def _evaluate(self) -> Row:
-        with threads(1):
+        with threads(1), self._seeded(EVALUATION, self._algorithm.updates):
             return self._evaluator(self._agent())
+
+    def _seeded(self, *purpose: int) -> AbstractContextManager[None]:
+        return seeded(stream_seed(self._config.seed, *purpose))
 
     def _agent(self) -> NeuralAgent:
         algorithm = self._algorithm
@@ -158,12 +163,9 @@ class Run:
     def _save(self, draw: bool = False) -> None:
         """The checkpoint comes last, since the one with the last weights means "finished"."""
         folder, algorithm = self._folder, self._algorithm
-        counters = {name: getattr(algorithm, name) for name in COUNTERS}
         seconds = time.monotonic() - self._started
         self._log.flush()
-        save_progress(
-            folder.resume_file, Progress(counters, seconds, algorithm.state(), self._rows)
-        )
+        save_progress(folder.resume_file, progress_of(algorithm, seconds, self._rows))
         self._write_metrics()
         if draw or algorithm.steps >= self._config.steps:
             draw_learning_curve(folder.curve_file, self._rows, self._config)

@@ -11,10 +11,10 @@ from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 from dackel_env._base.formats import Content, Format
 
-from .._algorithms.contract import Sections
+from .._algorithms.contract import Algorithm, Sections
 from .metrics import Row, as_row, columns_of
 
-COUNTERS = ("steps", "updates", "games_played")
+_COUNTERS = ("steps", "updates", "games_played")
 
 
 def _without_metrics(header: Content) -> Content:
@@ -31,6 +31,17 @@ class Progress(NamedTuple):
     state: Sections
     rows: list[Row] | None
     """None in version 1, where only metrics.csv has them."""
+
+
+def progress_of(algorithm: Algorithm, seconds: float, rows: list[Row]) -> Progress:
+    counters = {name: getattr(algorithm, name) for name in _COUNTERS}
+    return Progress(counters, seconds, algorithm.state(), rows)
+
+
+def restore(algorithm: Algorithm, progress: Progress) -> None:
+    algorithm.restore(progress.state)
+    for name, count in progress.counters.items():
+        setattr(algorithm, name, count)
 
 
 def save_progress(path: Path, progress: Progress) -> None:
@@ -57,7 +68,7 @@ def read_progress(path: Path) -> Progress:
         if (columns := header["columns"]) is not None:
             table = state.pop("metrics")["rows"].tolist()
             rows = [as_row(dict(zip(columns, row, strict=True))) for row in table]
-        counters = {name: int(header[name]) for name in COUNTERS}
+        counters = {name: int(header[name]) for name in _COUNTERS}
         return Progress(counters, float(header["seconds"]), dict(state), rows)
     except (KeyError, TypeError, ValueError) as error:
         raise DackelError(f"{path} is damaged: {error!r}") from None

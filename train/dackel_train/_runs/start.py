@@ -124,7 +124,6 @@ def run(
     with progress_bar("Training", config.steps, "steps", progress) as show:
         from .loop import Run
 
-        sources.load_hooks()
         prepared = Run(config, folder, sources)
         with locked(folder.path):
             if must_be_new or not folder.about_file.exists():

@@ -9,7 +9,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from torch import nn
 
-from dackel_agents._neural import Weights
+from dackel_agents._neural import Forward, Weights
 from dackel_agents._neural.modules import arrays_of, load_arrays
 
 from ..._config.sources import Sources
@@ -76,7 +76,7 @@ class StockLearner:
             {"layers": policy.mlp_extractor.policy_net, "actions": policy.action_net}
         )
         self._parameters = dict(policy.named_parameters())
-        if initial := sources.initial(self.architecture):
+        if initial := sources.initial():
             load_arrays(self._network, initial.weights, self.architecture.name)
         self._deal()
 
@@ -85,7 +85,6 @@ class StockLearner:
         self._games.reset()
         for _ in range(self._config.ppo.rollout):
             self._games.step(np.argmax(self._games.env_method("action_masks"), 1))
-        self._deal()
 
     def iterate(self) -> dict[str, float]:
         config, model, logger = self._config, self._model, Logger(None, [])
@@ -110,6 +109,9 @@ class StockLearner:
     def weights(self) -> Weights:
         return arrays_of(self._network)
 
+    def policy(self) -> Forward:
+        return self.architecture.compiled(self.weights(), np.float32)
+
     def state(self) -> Sections:
         policy = self._model.policy
         moments = moments_of(policy.optimizer, self._parameters)
@@ -133,14 +135,9 @@ class StockLearner:
 
     @contextmanager
     def _seeded(self, *purpose: int) -> Iterator[None]:
-        """The library shuffles with NumPy's global generator."""
-        seed, before = stream_seed(self._config.seed, *purpose), np.random.get_state()  # noqa: NPY002
-        np.random.seed(seed % 2**32)  # noqa: NPY002
-        try:
-            with seeded(seed, self._device), threads(self._config.threads):
-                yield
-        finally:
-            np.random.set_state(before)  # noqa: NPY002
+        seed = stream_seed(self._config.seed, *purpose)
+        with seeded(seed, self._device), threads(self._config.threads):
+            yield
 
 
 def _without_a_single_rest(decisions: int, size: int) -> int:

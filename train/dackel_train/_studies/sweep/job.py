@@ -62,9 +62,11 @@ class Job:
 
 def try_out(job: tuple[PinnedAgent | Hook, float | None]) -> None:
     """Load it once, so that a wrong name or keyword is refused before any run."""
+    from ..._algorithms.factory import import_hook
+
     source, time_limit = job
     with watching(time_limit), watched(str(source), building=True):
-        source.load() if isinstance(source, Hook) else source.build()
+        import_hook(source, "") if isinstance(source, Hook) else source.build()
 
 
 def train_job(job: Job) -> JobResult:
