@@ -32,11 +32,11 @@ class Stop(Exception):
     pass
 
 
-def stop_after(updates):
+def stop_after(updates, error=Stop):
     """A callback."""
 
     def callback(row, agent):
         if row["updates"] == updates:
-            raise Stop
+            raise error
 
     return callback

@@ -18,8 +18,6 @@ from dackel_env import DackelError
 from dackel_env._base.files import locked
 from dackel_train import resume, sweep
 from dackel_train._algorithms.ppo.learner import Learner
-from dackel_train._runs import loop, start
-from dackel_train._studies.sweep import job, report
 from playing import AGENTS, FIXTURES
 
 UNRULY, OWN = f"{FIXTURES / 'unruly.py'}:Unruly,fault=", FIXTURES / "own_code.py"
@@ -32,18 +30,6 @@ def brief(tiny, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     env = tiny["env"] | {"max_rounds": 3}
     return tiny | {"steps": 600, "env": env, "evaluation": {"games": 8, "times": 1}}
-
-
-@pytest.fixture
-def quick_pictures(monkeypatch):
-    """Drawing takes far longer than a brief run does. These write a file in the same way."""
-
-    def draw(path, *_):
-        job.write_file(path, b"picture")
-
-    monkeypatch.setattr(loop, "draw_learning_curve", draw)
-    monkeypatch.setattr(start, "draw_learning_curve", draw)
-    monkeypatch.setattr(report, "draw_sweep", draw)
 
 
 def before_each_update(monkeypatch, act):
@@ -59,7 +45,7 @@ def before_each_update(monkeypatch, act):
 def outcome_in(folder):
     """All but the times."""
     tables = {
-        path.parent.name: pd.read_csv(path).drop(columns=["seconds", "steps_per_second"]).to_csv()
+        path.parent.name: pd.read_csv(path).filter(regex="^(?!.*second)").to_csv()
         for path in folder.glob("*/*/metrics.csv")
     }
     files = (*folder.glob("*/*/checkpoint.*"), *folder.glob("*/*/checkpoints/*"))
@@ -115,7 +101,7 @@ def test_a_second_command_on_the_folder_is_refused(brief):
         sweep({"base": brief, "seeds": [0]}, "out")
 
 
-def test_a_diverging_run_does_not_stop_the_others(tiny, tmp_path, quick_pictures):
+def test_a_diverging_run_does_not_stop_the_others(tiny, tmp_path, no_pictures):
     result = sweep(
         {"base": tiny, "grid": {"ppo.learning_rate": [1e30, 1e-3]}, "seeds": [0]}, tmp_path
     )
@@ -124,14 +110,14 @@ def test_a_diverging_run_does_not_stop_the_others(tiny, tmp_path, quick_pictures
     assert [row["finished"] for row in result["runs"]] == [False, True]
 
 
-def test_ctrl_c_in_a_runs_last_update_stops_the_sweep(brief, monkeypatch, quick_pictures):
+def test_ctrl_c_in_a_runs_last_update_stops_the_sweep(brief, monkeypatch, no_pictures):
     before_each_update(monkeypatch, lambda _: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         sweep({"base": brief | {"steps": 1}, "seeds": [0, 1]}, "out")
     assert [path.name for path in Path("out/base").iterdir()] == ["seed-0"]
 
 
-def test_a_run_without_its_last_weights_is_not_finished(brief, quick_pictures):
+def test_a_run_without_its_last_weights_is_not_finished(brief, no_pictures):
     config = {"base": brief | {"checkpoints": {"every": 200}}, "seeds": [0]}
     sweep(config, "out")
     unbroken, run = outcome_in(Path("out")), Path("out/base/seed-0")
@@ -141,7 +127,7 @@ def test_a_run_without_its_last_weights_is_not_finished(brief, quick_pictures):
     assert outcome_in(Path("out")) == unbroken
 
 
-def test_lost_metrics_are_made_again_or_named(brief, quick_pictures):
+def test_lost_metrics_are_made_again_or_named(brief, no_pictures):
     config, run = {"base": brief, "seeds": [0]}, Path("out/base/seed-0")
     whole, lines = sweep(config, "out"), (run / "metrics.csv").read_text().splitlines(True)
     (run / "metrics.csv").unlink()
@@ -157,9 +143,7 @@ def test_lost_metrics_are_made_again_or_named(brief, quick_pictures):
 @pytest.mark.slow
 @pytest.mark.parametrize("travels", [False, True])
 @pytest.mark.parametrize("broken", [killed, out_of_space])
-def test_a_sweep_goes_on_from_each_of_its_writes(
-    broken, travels, brief, quick_pictures, monkeypatch
-):
+def test_a_sweep_goes_on_from_each_of_its_writes(broken, travels, brief, no_pictures, monkeypatch):
     config, out = {"base": brief | {"checkpoints": {"every": 400}}, "seeds": [0, 1]}, Path("out")
     expected = sweep(config, out), outcome_in(out)
     shutil.rmtree(out)
@@ -181,7 +165,7 @@ def test_a_sweep_goes_on_from_each_of_its_writes(
     ],
 )
 def test_a_finished_run_whose_files_have_changed_is_refused(
-    keys, edited, message, brief, quick_pictures
+    keys, edited, message, brief, no_pictures
 ):
     shutil.copy(OWN, "own.py")
     Path("mine.py").write_text("import helper\n" + LOWEST)
@@ -196,7 +180,7 @@ def test_a_finished_run_whose_files_have_changed_is_refused(
 
 
 def test_a_sweep_goes_on_after_it_has_been_moved_with_its_code(
-    brief, quick_pictures, monkeypatch, tmp_path, capsys
+    brief, no_pictures, monkeypatch, tmp_path, capsys
 ):
     (first := tmp_path / "first").mkdir()
     monkeypatch.chdir(first)
@@ -214,7 +198,7 @@ def test_a_sweep_goes_on_after_it_has_been_moved_with_its_code(
     assert resume(Path("out", row["run"]))
 
 
-def test_an_opponent_is_read_once_for_the_whole_sweep(brief, monkeypatch, quick_pictures):
+def test_an_opponent_is_read_once_for_the_whole_sweep(brief, monkeypatch, no_pictures):
     shutil.copy(Spec.parse("champion").checkpoint, rival := Path("rival.safetensors"))
     base = brief | {"opponents": f"{rival},memory=hazy"}
     config = {"base": base, "grid": {"ppo.clip": [0.1, 0.2]}, "seeds": [0]}
@@ -225,7 +209,7 @@ def test_an_opponent_is_read_once_for_the_whole_sweep(brief, monkeypatch, quick_
         assert Path("out", *path.parts[1:]).read_bytes() == path.read_bytes()
 
 
-def test_each_settings_opponent_plays_with_its_own_helper(brief, quick_pictures):
+def test_each_settings_opponent_plays_with_its_own_helper(brief, no_pictures):
     for name, agent in (("alice", "random"), ("bob", "racer")):
         Path(name).mkdir()
         Path(name, "helper.py").write_text(f"NAME = {agent!r}")
@@ -241,14 +225,14 @@ def test_each_settings_opponent_plays_with_its_own_helper(brief, quick_pictures)
     assert alice == random != racer == bob
 
 
-def test_an_opponents_weight_may_be_zero(brief, quick_pictures):
+def test_an_opponents_weight_may_be_zero(brief, no_pictures):
     base = brief | {"opponents": {"self": 1}}
     result = sweep({"base": base, "grid": {"opponents.bayes": [0, 1]}, "seeds": [0]}, "out")
     rows = [(row["opponents.bayes"], row["finished"]) for row in result["runs"]]
     assert rows == [(0, True), (1, True)]
 
 
-def test_what_stored_runs_cannot_vouch_for_is_said_once(brief, quick_pictures):
+def test_what_stored_runs_cannot_vouch_for_is_said_once(brief, no_pictures):
     config = {"base": brief | {"opponents": "champion"}, "seeds": [0, 1]}
     sweep(config, "out")
     for path in Path("out").glob("*/*/run.json"):
@@ -264,7 +248,7 @@ def test_what_stored_runs_cannot_vouch_for_is_said_once(brief, quick_pictures):
     assert "were trained by release 0.0.1" in release
 
 
-def test_an_old_runs_goal_is_pointed_out_when_the_seats_change(brief, quick_pictures):
+def test_an_old_runs_goal_is_pointed_out_when_the_seats_change(brief, no_pictures):
     shutil.copytree(FIXTURES / "stored/run", "old")
     stored = yaml.safe_load(Path("old/config.yaml").read_text())
     env = stored["env"] | {"num_players": 2, "goal": 2, "max_rounds": 2}
@@ -300,7 +284,7 @@ def test_exploitability_and_further_opponents_are_summed_up(brief, dackel):
     assert status == 0 and f"{float(row['exploitability_iqm']):.4f}" in out
 
 
-def test_own_networks_inputs_losses_and_potentials_are_swept(brief, quick_pictures):
+def test_own_networks_inputs_losses_and_potentials_are_swept(brief, no_pictures):
     network = {"kind": f"{OWN}:Recurrent", "inputs": f"{OWN}:recall", "options": {"hidden": 4}}
     base = brief | {"network": network, "shaping": f"{OWN}:flat_potential"}
     base["ppo"] = base["ppo"] | {"extra_loss": f"{OWN}:noisy_loss"}
@@ -331,7 +315,7 @@ def test_workers_keep_a_crash_away_even_if_one_run_is_left(brief):
     assert "ended its process" in result["failures"][0]["cause"]
 
 
-def test_built_in_sources_need_no_process_of_their_own(brief, dackel, monkeypatch, quick_pictures):
+def test_built_in_sources_need_no_process_of_their_own(brief, dackel, monkeypatch, no_pictures):
     updated_in = set()
     before_each_update(monkeypatch, lambda _: updated_in.add(os.getpid()))
     Path("plain.yaml").write_text(yaml.safe_dump({"base": brief, "seeds": [0]}))

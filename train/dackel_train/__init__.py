@@ -1,19 +1,21 @@
-"""How agents learn Dackel drauf!: configs, PPO, runs and sweeps, and the command line."""
+"""How agents learn Dackel drauf!: configs, learners, runs and sweeps, and the command line."""
 
 import importlib as _importlib
 import typing as _typing
 
 if _typing.TYPE_CHECKING:
     from ._algorithms.sb3.vec_env import SoloVecEnv
+    from ._algorithms.setup import Setup
     from ._runs.start import resume, train
     from ._studies.exploit import exploit
     from ._studies.memory.benchmark import memory_benchmark
     from ._studies.sweep.run import sweep
 
-__all__ = ["SoloVecEnv", "exploit", "memory_benchmark", "resume", "sweep", "train"]
+__all__ = ["Setup", "SoloVecEnv", "exploit", "memory_benchmark", "resume", "sweep", "train"]
 
 # Loaded on first use, so that `dackel --help` waits for neither numba nor torch.
 _HOMES = {
+    "Setup": "_algorithms.setup",
     "SoloVecEnv": "_algorithms.sb3.vec_env",
     "exploit": "_studies.exploit",
     "memory_benchmark": "_studies.memory.benchmark",

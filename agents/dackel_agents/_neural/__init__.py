@@ -1,8 +1,15 @@
 """Networks, their checkpoints and the agents that play them. Only `modules` needs torch."""
 
-from .agent import NeuralAgent, for_play, neural_agent
+from .agent import NeuralAgent, agent_of, for_play, neural_agent
 from .architecture import Architecture
-from .checkpoint import CHECKPOINT_NAME, SHIPPED, Checkpoint, read_checkpoint, save_checkpoint
+from .checkpoint import (
+    CHECKPOINT_NAME,
+    SHIPPED,
+    Checkpoint,
+    mixed,
+    read_checkpoint,
+    save_checkpoint,
+)
 from .compiled import (
     POOLING,
     TILE,
@@ -41,9 +48,11 @@ __all__ = [
     "NeuralAgent",
     "Weights",
     "activations_for",
+    "agent_of",
     "find_playable",
     "for_play",
     "layers_of",
+    "mixed",
     "neural_agent",
     "packed",
     "probs_of",

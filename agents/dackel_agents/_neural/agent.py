@@ -13,6 +13,7 @@ from dackel_env._base.terms import ACTIONS
 from dackel_env._jit.ranges import in_ranges
 from dackel_env._shared import checked_rows
 
+from .._core.mixture import Mixture
 from .._core.turns import Turns, no_legal_action
 from .._output.extras import require_extra
 from .checkpoint import CHECKPOINT_NAME, SHIPPED, Checkpoint, read_checkpoint
@@ -33,14 +34,20 @@ class UntrustedCodeError(DackelError):
 class NeuralAgent:
     """Samples a network's policy, or with `greedy` takes its likeliest action."""
 
-    def __init__(self, checkpoint: Checkpoint, name: str, greedy: bool = False) -> None:
+    shipped: str | None = None
+    """Its name, if it is one of the package's own networks."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, name: str, greedy: bool = False, live: Forward | None = None
+    ) -> None:
+        """A `live` pass plays in place of the checkpoint's weights."""
         architecture = checkpoint.architecture
         self._name, self.greedy, self._trained = name, greedy, checkpoint.options
-        self._encoder, self._forward = architecture.encoder, for_play(checkpoint)
+        self._encoder, self._forward = architecture.encoder, live or for_play(checkpoint)
         self._memory = HiddenStates(self._forward)
         self._known = known_games(checkpoint)
         self._warned_of: Options | None = None
-        self._can_split, self._threads = architecture.is_compiled and not architecture.own_code, 1
+        self._can_split, self._threads = self._forward.is_compiled and not architecture.own_code, 1
         self.has_memory = self._memory.states is not None
         self._rough: Forward | None = None
         self._has_acted = False
@@ -137,9 +144,15 @@ def for_play(checkpoint: Checkpoint) -> Forward:
     return InEqualBatches(TorchForward(network_with(architecture, weights)))
 
 
+def agent_of(checkpoint: Checkpoint, name: str, greedy: bool = False) -> NeuralAgent | Mixture:
+    members, shares = zip(*checkpoint.members(), strict=True)
+    agents = [NeuralAgent(member, name, greedy) for member in members]
+    return Mixture(agents, shares) if agents[1:] else agents[0]
+
+
 def neural_agent(
     content: bytes, origin: str, *, greedy: bool = False, trust: bool = False
-) -> NeuralAgent:
+) -> NeuralAgent | Mixture:
     """The agent of a checkpoint's bytes. `origin` is the checkpoint's path, for messages."""
     for keyword, value in (("greedy", greedy), ("trust", trust)):
         if not isinstance(value, bool):
@@ -156,6 +169,9 @@ def neural_agent(
             f"run with your rights. If you trust it, name it as {name},trust=true"
         )
     try:
-        return NeuralAgent(checkpoint, name, greedy)
+        agent = agent_of(checkpoint, name, greedy)
     except DackelError as error:
         raise DackelError(f"{origin}: {error}") from error.__cause__
+    if isinstance(agent, NeuralAgent) and path in SHIPPED.values():
+        agent.shipped = name
+    return agent

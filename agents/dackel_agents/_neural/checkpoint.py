@@ -1,5 +1,7 @@
-"""A network in one file: its weights, its own code, and what it was trained on."""
+"""A network, or a mixture of some, in one file: weights, own code, and how it was trained."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dackel_env import DackelError, Options
+from dackel_env._base.arrays import Array
 from dackel_env._base.formats import Content, Format
 from dackel_env._base.settings import read_as
 
@@ -20,13 +23,14 @@ from .tensors import read_tensors, save_tensors
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("weights/*.safetensors"))}
+_SHARES = "mixture/shares"
 
 
 def _without_own_code(header: Content) -> Content:
     return header | {"input_size": DERIVED, "standard": None, "code": {}}
 
 
-# Version 3 may hold tensors that an own network keeps outside its `state_dict`.
+# Version 3 may hold a mixture, and tensors that an own network keeps outside its `state_dict`.
 _FORMAT = Format("checkpoint", "checkpoint", (_without_own_code, dict))
 
 
@@ -35,6 +39,25 @@ class Checkpoint(NamedTuple):
     weights: Weights
     options: Options
     training: dict[str, Any]
+
+    def members(self) -> list[tuple["Checkpoint", float]]:
+        """Each network of a mixture with its share. Any other checkpoint is its only member."""
+        if _SHARES not in self.weights:
+            return [(self, 1.0)]
+        parts: dict[str, dict[str, Array]] = defaultdict(dict)
+        for key, array in self.weights.items():
+            place, _, name = key.partition("/")
+            parts[place][name] = array
+        shares = enumerate(self.weights[_SHARES].ravel().tolist())
+        return [(self._replace(weights=parts[str(at)]), share) for at, share in shares]
+
+
+def mixed(members: Sequence[tuple[Weights, float]]) -> Weights:
+    """The weights of a mixture of networks with these shares."""
+    if len(members) == 1:
+        return members[0][0]
+    weights = {f"{at}/{k}": x for at, (each, _) in enumerate(members) for k, x in each.items()}
+    return weights | {_SHARES: np.array([share for _, share in members])}
 
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:

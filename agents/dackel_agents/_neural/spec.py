@@ -39,7 +39,7 @@ KINDS: dict[str, type[Settings]] = {
 INPUTS = ("derived", "raw")
 
 
-def _shipped_or_own(names: tuple[str, ...]) -> BeforeValidator:
+def shipped_or_own(names: tuple[str, ...]) -> BeforeValidator:
     def read(value: object) -> object:
         if isinstance(value, str) and ":" in value:
             return value
@@ -62,20 +62,22 @@ def _typed(value: object) -> Any:
     return keyword_value(value) if isinstance(value, str) else value
 
 
+# For a class's constructor. A text that spells a number, `true` or `false` becomes that.
+Keywords = Annotated[dict[str, Any], BeforeValidator(_typed)]
+
+
 class NetworkSpec(Settings):
-    kind: Annotated[str, _shipped_or_own(tuple(KINDS))] = Field(
+    kind: Annotated[str, shipped_or_own(tuple(KINDS))] = Field(
         "animals",
         description="`animals`, `mlp`, `gru`, `lstm`, `transformer`, or your `file.py:Class`",
     )
-    inputs: Annotated[str, _shipped_or_own(INPUTS)] = Field(
+    inputs: Annotated[str, shipped_or_own(INPUTS)] = Field(
         "derived", description="`derived`, `raw`, or your own as `file.py:function`"
     )
     standardize: bool = Field(
         False, description="centre and scale each input by its mean and spread in random play"
     )
-    options: Annotated[dict[str, Any], BeforeValidator(_typed)] = Field(
-        default_factory=dict, description="keywords for the network's class"
-    )
+    options: Keywords = Field(default_factory=dict, description="keywords for the network's class")
     width: Annotated[Whole, Field(ge=1, le=4096)] = Field(
         64, description="units in a shipped network's layers, and in the critic"
     )

@@ -8,6 +8,9 @@ from dackel_env._base.arrays import Array
 
 # Arrays by section and name.
 Sections = Mapping[str, Mapping[str, Array]]
+# The columns that a run fills itself: its first ones, and how those of an evaluation begin.
+FIRST = ("steps", "updates", "games", "seconds", "cpu_seconds", "steps_per_second")
+EVALUATED = ("win_share", "truncated", "exploitability")
 
 
 class Algorithm(Protocol):
@@ -25,10 +28,10 @@ class Algorithm(Protocol):
         """Play and learn once. Each number that it returns is a column of the run's metrics."""
 
     def weights(self) -> Weights:
-        """A copy of the network's."""
+        """A copy of the network's, or of a mixture's."""
 
     def policy(self) -> Forward:
-        """The network itself as it acts now, to which its stored copy is held."""
+        """The network itself as it acts now, to hold its stored copy to. A mixture's last one."""
 
     def state(self) -> Sections:
         """With the three counters, all that it takes to go on."""

@@ -13,7 +13,7 @@ from dackel_env._shared import changed
 
 from .choices import memory_from, memory_text
 from .reader import Draft
-from .sources import agents_in, pinned
+from .sources import agents_in, network_of, pinned
 from .training import TrainConfig
 
 
@@ -23,7 +23,11 @@ def completed(draft: Draft) -> TrainConfig:
     game = game_for(_in_the_mix(config, draft), pins.values())
     left_open = game.model_fields_set - config.env.model_fields_set
     found = {f"env.{key}": value for key, value in game.model_dump(include=left_open).items()}
-    if config.init and (start := pins[config.init].network):
+    if config.init and (start := network_of(pins[config.init])):
+        if start.members()[1:]:
+            raise DackelError(
+                f"init: {config.init} is a mixture, and a run starts from one network"
+            )
         found |= _taken_from(start.architecture, config, draft)
     for key, value in found.items():
         draft.put(key, value, *draft.origin((key.partition(".")[0],)))

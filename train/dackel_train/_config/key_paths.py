@@ -30,8 +30,9 @@ def keys_of(dotted: str) -> list[str]:
     keys = [key.strip() for key in dotted.split(".")]
     if not all(keys):
         raise DackelError(f"{dotted!r} is not a path of keys, such as env.memory")
-    # A sweep's grid has whole paths as keys.
-    return [keys[0], ".".join(keys[1:])] if keys[0].lower() == "grid" and keys[1:] else keys
+    # A sweep's grid and each of its variants have whole paths as keys.
+    depth = {"grid": 1, "variants": 2}.get(keys[0].lower(), len(keys))
+    return [*keys[:depth], ".".join(keys[depth:])] if keys[depth:] else keys
 
 
 def reaches_into_memory(dotted: str) -> bool:
@@ -61,6 +62,8 @@ def replace_at(
         old = _by_seat(section, old) if rest[0].isdecimal() else _as_rates(section, old)
     elif path[-3:-1] == ("env", "memory") and isinstance(place, int):
         old = _as_rates({}, old)
+    elif path[-1] == "algorithm" and isinstance(old, str):
+        old = {"kind": old}
     if old is not None and not isinstance(old, dict | list):
         raise DackelError(f"{key} is {brief(old)}, so replace the whole of it")
     section[place] = old or {}

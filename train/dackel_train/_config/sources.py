@@ -7,7 +7,7 @@ from typing import Any
 
 from dackel_agents import Agent
 from dackel_agents._code.hooks import Hook
-from dackel_agents._neural import Architecture, Checkpoint, Encoder
+from dackel_agents._neural import Architecture, Checkpoint, Encoder, read_checkpoint
 from dackel_agents._roster.memory import split_memory
 from dackel_agents._roster.pinned import PinnedAgent, changes
 from dackel_agents._roster.spec import Spec
@@ -92,7 +92,7 @@ class Sources:
 
     def initial(self, _: Architecture | None = None) -> Checkpoint | None:
         """What `init` names. Only its weights are used, so none of its code runs."""
-        return self.init.network if self.init else None
+        return network_of(self.init) if self.init else None
 
     def changes_since(self, stored: Identities) -> list[str]:
         """A phrase for each source that is not as it was."""
@@ -116,6 +116,11 @@ class Sources:
 
 def pinned(spec: str) -> PinnedAgent:
     return PinnedAgent.of(split_memory(Spec.parse(spec))[0])
+
+
+def network_of(pin: PinnedAgent) -> Checkpoint | None:
+    """If it is a checkpoint, a run folder or a shipped network."""
+    return read_checkpoint(pin.weights, str(pin.spec.checkpoint)) if pin.weights else None
 
 
 def agents_in(config: TrainConfig) -> list[str]:
@@ -152,6 +157,7 @@ def renamed(value: Any, names: dict[str, str]) -> Any:
 def named_in(config: TrainConfig) -> dict[str, str]:
     """Agents are known by their place in a list, so that a moved file is still recognised."""
     code = {f"network.{key}": getattr(config.network, key) for key in ("kind", "inputs")}
+    code["algorithm.kind"] = config.algorithm.kind
     named = {
         **{f"opponents.{at}": text for at, text in enumerate(config.opponents)},
         **{f"evaluation.opponent.{at}": x for at, x in enumerate(config.evaluation.opponent)},

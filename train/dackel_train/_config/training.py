@@ -25,6 +25,7 @@ from dackel_env._base.settings import (
     whole_number,
 )
 
+from .algorithm import PPOS, AlgorithmSection, AlgorithmSpec, kind_in
 from .choices import (
     PAST,
     SELF,
@@ -130,9 +131,7 @@ class TrainConfig(Settings):
     init: Annotated[str, PlainValidator(initial_network)] | None = Field(
         None, description="start from this neural agent's weights; `network` must match it"
     )
-    algorithm: Annotated[Literal["ppo", "sb3"], AnyCase] = Field(
-        "ppo", description="`ppo`, or `sb3` for the stock `MaskablePPO` of sb3-contrib"
-    )
+    algorithm: AlgorithmSection = Field(default_factory=AlgorithmSpec)
     ppo: Ppo = Field(default_factory=Ppo)
     shaping: Annotated[str, PlainValidator(hook_under("shaping"))] | None = Field(
         None, description="your own potential, as `file.py:name`, in place of the built-in one"
@@ -149,7 +148,7 @@ class TrainConfig(Settings):
     def _stock_network(cls, values: object) -> dict[str, Any]:
         """With `sb3`, the network's defaults are that library's."""
         given = cls.model_known_keys(values)  # type: ignore[operator]
-        if lower_case(given.get("algorithm")) == "sb3":
+        if lower_case(kind_in(given.get("algorithm"))) == "sb3":
             network = given.get("network", {})
             if isinstance(network, Mapping):
                 stock = {"kind": "mlp", "inputs": "raw", "options": {"activation": "tanh"}}
@@ -158,6 +157,10 @@ class TrainConfig(Settings):
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
+        if self.algorithm.kind not in PPOS:
+            return self._needs_no_ppo()
+        if self.algorithm.options:
+            raise SettingError("this kind reads the section `ppo`", ("algorithm", "options"))
         try:
             count = len(tables_of(self.env, dict(self.mix), self.opponents))
         except SettingError as error:
@@ -168,8 +171,19 @@ class TrainConfig(Settings):
             raise SettingError("it needs the network kind `animals`", ("ppo", "dice_loss"))
         if self.ppo.magnet.rate and "weight" not in self.ppo.magnet.model_fields_set:
             raise SettingError("it has no effect without a weight", ("ppo", "magnet", "rate"))
-        if self.algorithm == "sb3":
+        if self.algorithm.kind == "sb3":
             self._fits_sb3()
+        return self
+
+    def _needs_no_ppo(self) -> Self:
+        """The section `ppo` may stay, so that a sweep can vary the algorithm."""
+        for key in ("opponents", "mix", "shaping"):
+            if getattr(self, key) != TrainConfig.model_fields[key].get_default(
+                call_default_factory=True
+            ):
+                raise SettingError(
+                    "only PPO reads it; other learners set up their own games", (key,)
+                )
         return self
 
     def _fits_sb3(self) -> None:
@@ -204,6 +218,7 @@ def why_idle(config: TrainConfig, keys: Sequence[str]) -> str | None:
     idle = {
         ("ppo", "magnet", "rate"): not any(config.ppo.magnet.weight)
         and "without ppo.magnet.weight",
+        ("ppo",): config.algorithm.kind not in PPOS and "with this algorithm",
         ("past",): PAST not in config.opponents and "without the opponent `past`",
         ("network", "animal_width"): config.network.kind != "animals" and "in this network.kind",
         ("env", "reward"): config.shaping and "beside `shaping`",

@@ -1,11 +1,13 @@
 """A run from its first or latest step to its last: updates, evaluations and checkpoints."""
 
+import math
 import time
 import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 
-from dackel_agents._neural import Checkpoint, NeuralAgent, save_checkpoint
+from dackel_agents import Agent
+from dackel_agents._neural import Checkpoint, agent_of, save_checkpoint
 from dackel_agents._workers.stopping import deferring_stops
 from dackel_env import DackelError
 
@@ -41,13 +43,14 @@ class Run:
         self.device = device_of(config).type
         self._algorithm = new_algorithm(config, sources)
         with self._seeded(BUILDING):
-            self._evaluator = Evaluator(config, sources, self._agent().has_memory)
+            has_memory = self._algorithm.policy().initial_state(1) is not None
+            self._evaluator = Evaluator(config, sources, has_memory)
         self._rows: list[Row] = []
         if is_new := not folder.resume_file.exists():
             rehearse(config, sources)
         self._started = time.monotonic()
         if is_new:
-            self._rows.append(self._row(self._evaluate()))
+            self._rows.append(self._row({"cpu_seconds": 0} | self._evaluate()))
 
     def finish(self, report: Callable[[Row], None], callback: Callback | None) -> None:
         """The folder must be made, and locked."""
@@ -98,9 +101,12 @@ class Run:
 
     def _learn(self) -> Row:
         config, algorithm = self._config, self._algorithm
-        before, started = algorithm.steps, time.monotonic()
+        before, started, cpu = algorithm.steps, time.monotonic(), time.process_time()
         metrics = algorithm.iterate()
         took, steps, times = time.monotonic() - started, algorithm.steps, config.evaluation.times
+        # A run from before version 3 has not counted these.
+        spent = self._rows[-1].get("cpu_seconds", math.nan) if self._rows else math.nan
+        metrics["cpu_seconds"] = spent + time.process_time() - cpu
         metrics["steps_per_second"] = round((steps - before) / took)
         if steps * times // config.steps > before * times // config.steps:
             metrics |= self._evaluate()
@@ -134,11 +140,11 @@ class Run:
     def _seeded(self, *purpose: int) -> AbstractContextManager[None]:
         return seeded(stream_seed(self._config.seed, *purpose))
 
-    def _agent(self) -> NeuralAgent:
-        algorithm = self._algorithm
-        checkpoint = Checkpoint(algorithm.architecture, algorithm.weights(), self._config.env, {})
-        agent = NeuralAgent(checkpoint, str(self._folder.path))
-        agent.use_threads(self._config.threads)
+    def _agent(self) -> Agent:
+        algorithm, config = self._algorithm, self._config
+        checkpoint = Checkpoint(algorithm.architecture, algorithm.weights(), config.env, {})
+        agent = agent_of(checkpoint, str(self._folder.path))
+        agent.use_threads(config.threads)
         return agent
 
     def _checkpoint(self) -> Checkpoint:

@@ -12,12 +12,11 @@ from dackel_agents import Agent
 from dackel_env import DackelError
 from dackel_env._base.files import write_file
 
+from .._algorithms.contract import FIRST
+
 Row = dict[str, float]
 Callback = Callable[[Row, Agent], object]
 
-# How the names of an evaluation's columns begin.
-EVALUATED = ("win_share", "truncated", "exploitability")
-_FIRST = ("steps", "updates", "games", "seconds", "steps_per_second")
 _COUNT = re.compile(r"steps|updates|games|steps_per_second|truncated(_\d+)?")
 
 
@@ -33,7 +32,7 @@ def truncated_column(share: str) -> str:
 
 
 def columns_of(rows: Iterable[Row]) -> list[str]:
-    return list(dict.fromkeys([*_FIRST, *(name for row in rows for name in row)]))
+    return list(dict.fromkeys([*FIRST, *(name for row in rows for name in row)]))
 
 
 def as_logged(metrics: Mapping[str, float]) -> Row:

@@ -63,7 +63,7 @@ def _require_same_when_stored(learner: Algorithm, options: Options, path: Path) 
     save_checkpoint(path, Checkpoint(architecture, learner.weights(), options, {}))
     live = dict(_outputs(architecture, learner.policy(), options))
     try:
-        stored = read_checkpoint(path.read_bytes(), "its checkpoint")
+        stored = read_checkpoint(path.read_bytes(), "its checkpoint").members()[-1][0]
         rebuilt = dict(_outputs(stored.architecture, for_play(stored), options))
     except DackelError as error:
         raise DackelError(f"{architecture.name} cannot be rebuilt once stored: {error}") from error

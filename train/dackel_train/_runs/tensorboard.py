@@ -7,7 +7,8 @@ from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
-from .metrics import EVALUATED, Row
+from .._algorithms.contract import EVALUATED
+from .metrics import Row
 
 
 class TensorBoardLog:

@@ -14,14 +14,13 @@ from matplotlib.ticker import EngFormatter, FormatStrFormatter, LogLocator, Perc
 from dackel_env._base.files import replacing
 
 from .measures import EXPLOITABILITY, Outcome, measures_in, measures_of, title_of
-from .names import short_label
+from .names import VARIANT, short_label
 
 _STYLES = list(product(("-", "--", ":", "-."), TABLEAU_COLORS))
 _PANELS_ABREAST = 2
 
 
-def draw_sweep(path: Path, outcomes: Sequence[Outcome]) -> None:
-    outcomes = [each for each in outcomes if each.curves]
+def draw_sweep(path: Path, outcomes: Sequence[Outcome], by_seconds: bool = False) -> None:
     measures = [name for name in measures_of(outcomes) if any(name in x.curves for x in outcomes)]
     columns = min(len(measures), _PANELS_ABREAST)
     rows = math.ceil(len(measures) / columns)
@@ -38,10 +37,10 @@ def draw_sweep(path: Path, outcomes: Sequence[Outcome]) -> None:
         for number, (outcome, (dashes, colour)) in enumerate(zip(outcomes, cycle(_STYLES))):
             if measure in outcome.curves:
                 middle, low, high = outcome.curves[measure]
-                (lines[number],) = axes.plot(
-                    outcome.steps, middle, dashes, color=colour, marker="."
-                )
-                axes.fill_between(outcome.steps, low, high, color=colour, alpha=0.15, linewidth=0)
+                along = outcome.seconds if by_seconds else outcome.steps
+                (lines[number],) = axes.plot(along, middle, dashes, color=colour, marker=".")
+                axes.fill_between(along, low, high, color=colour, alpha=0.15, linewidth=0)
+        axes.set_xlabel("CPU seconds of learning" if by_seconds else "decisions learned from")
         _dress(axes, measure, outcomes)
     if labels:
         handles = [lines[number] for number in range(len(outcomes))]
@@ -51,17 +50,18 @@ def draw_sweep(path: Path, outcomes: Sequence[Outcome]) -> None:
 
 
 def _labels(outcomes: Sequence[Outcome]) -> list[str]:
-    labels = [short_label(outcome.setting.values) for outcome in outcomes]
+    labels = [
+        short_label(outcome.setting.values).removeprefix(f"{VARIANT}=") for outcome in outcomes
+    ]
     if len(set(labels)) < len(labels):
         labels = [outcome.setting.label for outcome in outcomes]
     return [plain(textwrap.fill(label, 70)) for label in labels]
 
 
-def _dress(axes: Any, measure: str, outcomes: Sequence[Outcome]) -> None:
+def _dress(axes: Any, measure: str, outcomes: Sequence[Outcome], by_seconds: bool = False) -> None:
     outcomes = [each for each in outcomes if measure in each.curves]
     title = title_of({measures_in(each.setting.config)[measure] for each in outcomes})
     axes.set_title(plain(textwrap.fill(title, 55)), fontsize="medium")
-    axes.set_xlabel("decisions learned from")
     axes.xaxis.set_major_formatter(EngFormatter())
     if measure != EXPLOITABILITY:
         axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -18,7 +18,7 @@ from ..._config.key_paths import keys_of, plain, reaches_into_memory
 from ..._config.reader import Draft
 from ..._config.training import TrainConfig, why_idle
 from ..._runs.folder import warn_of_stored_goal
-from .names import label_of, normalized
+from .names import VARIANT, label_of, normalized
 
 MAX_RUNS = 10_000
 
@@ -38,6 +38,10 @@ class SweepConfig(Settings):
             default_factory=dict, description="for each `key.path` of that config, a list of values"
         )
     )
+    variants: dict[str, dict[str, Any] | None] = Field(
+        default_factory=dict,
+        description="for each name, the values of some `key.path`s; each meets the whole grid",
+    )
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(_listed)] = Field(
         description="a list of seeds; each setting is trained with every one"
     )
@@ -48,10 +52,15 @@ class SweepConfig(Settings):
             raise SettingError("expected a config's name, its path or its keys", ("base",))
         if len(set(self.seeds)) < len(self.seeds):
             raise SettingError("a seed is given twice", ("seeds",))
-        for key in self.grid:
-            if key.strip().lower() == "seed":
-                raise SettingError("list the seeds under `seeds`", ("grid", key))
-        runs = math.prod(map(len, self.grid.values())) * len(self.seeds)
+        in_grid = {key.strip().lower() for key in self.grid}
+        places = {("grid",): self.grid} | {("variants", k): x for k, x in self.variants.items()}
+        for place, keys in places.items():
+            for key in keys or ():
+                if key.strip().lower() == "seed":
+                    raise SettingError("list the seeds under `seeds`", (*place, key))
+                if place != ("grid",) and key.strip().lower() in in_grid:
+                    raise SettingError("the grid sets it too", (*place, key))
+        runs = math.prod(map(len, self.grid.values())) * len(self.seeds) * (len(self.variants) or 1)
         if runs > MAX_RUNS:
             raise SettingError(
                 f"{runs:,} runs, but a sweep may have at most {MAX_RUNS:,}", ("grid",)
@@ -60,7 +69,7 @@ class SweepConfig(Settings):
 
 
 class Setting(NamedTuple):
-    """One combination of the grid's values."""
+    """One combination of a variant and the grid's values."""
 
     values: dict[str, Any]
     config: TrainConfig
@@ -76,13 +85,17 @@ def expand(draft: Draft) -> list[Setting]:
     plan = draft.check(SweepConfig)
     base = _base_of(plan, draft)
     settings: dict[str, Setting] = {}
-    for places in itertools.product(*(range(len(values)) for values in plan.grid.values())):
+    axes = (range(len(values)) for values in plan.grid.values())
+    for variant, *places in itertools.product(plan.variants or [None], *axes):
         chosen, changed = dict(zip(plan.grid, places, strict=True)), copy.deepcopy(base)
-        for key in sorted(chosen, key=reaches_into_memory):
-            changed.put(key, plan.grid[key][chosen[key]], *draft.origin(("grid", key, chosen[key])))
+        own = plan.variants.get(variant) or {}
+        changes = [(key, value, ("variants", variant, key)) for key, value in own.items()]
+        changes += [(key, plan.grid[key][at], ("grid", key, at)) for key, at in chosen.items()]
+        for key, value, path in sorted(changes, key=lambda each: reaches_into_memory(each[0])):
+            changed.put(key, value, *draft.origin(path))
         config = completed(changed)
         warn_of_stored_goal(changed, config)
-        values = {
+        values = ({} if variant is None else {VARIANT: variant}) | {
             key.lower(): normalized(config, key, plan.grid[key][place])
             for key, place in chosen.items()
         }

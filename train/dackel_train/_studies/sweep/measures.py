@@ -23,6 +23,8 @@ class Outcome(NamedTuple):
     last_rows: dict[int, Row]
     """By seed."""
     steps: Array
+    seconds: Array
+    """The CPU time of learning, as the median over the seeds, at each of those steps."""
     curves: dict[str, Estimate]
 
 
@@ -65,9 +67,10 @@ def sum_up(setting: Setting, metrics: dict[int, list[Row]]) -> Outcome:
         for measure in measures_in(config)
         if any(measure in rows[-1] for rows in runs)
     }
-    return Outcome(
-        setting, {seed: rows[-1] for seed, rows in metrics.items()}, steps_of(config), curves
-    )
+    times = ([{"cpu_seconds": np.nan} | row for row in rows] for rows in runs)
+    seconds = np.median([_when_due(rows, "cpu_seconds", config) for rows in times], axis=0)
+    last_rows = {seed: rows[-1] for seed, rows in metrics.items()}
+    return Outcome(setting, last_rows, steps_of(config), seconds, curves)
 
 
 def steps_of(config: TrainConfig) -> Array:

@@ -16,6 +16,7 @@ from ..._config.training import TrainConfig
 # One value of these keys stands for a list.
 _ONE_FOR_ALL = ("entropy", "learning_rate", "magnet.weight", "evaluation.opponent")
 _LONGEST_NAME = 100
+VARIANT = "variant"
 
 
 def normalized(config: TrainConfig, dotted: str, given: object) -> Any:

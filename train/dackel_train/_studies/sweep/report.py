@@ -1,4 +1,4 @@
-"""A sweep's summary, its two tables and its figure. All are made again from the runs each time."""
+"""A sweep's summary, its two tables and its figures. All are made again from the runs each time."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -45,12 +45,19 @@ def report(
     lines = (map(_safe, row.values()) for row in summary["runs"])
     write_csv(path / "runs.csv", [columns, *lines])
     write_csv(path / "sweep.csv", _by_setting(summary["settings"], measures_of(outcomes)))
-    if any(outcome.curves for outcome in outcomes):
-        draw_sweep(path / "learning_curves.png", outcomes)
-    else:
-        (path / "learning_curves.png").unlink(missing_ok=True)
+    _draw(path, [outcome for outcome in outcomes if outcome.curves])
     write_file(path / SUMMARY_NAME, json.dumps(summary, indent=2) + "\n")
     return summary
+
+
+def _draw(path: Path, outcomes: list[Outcome]) -> None:
+    """A decision costs another time in each algorithm, so several are compared by both."""
+    algorithms = len({outcome.setting.config.algorithm.kind for outcome in outcomes})
+    for name, by_seconds in (("learning_curves.png", False), ("curves_by_seconds.png", True)):
+        if algorithms > by_seconds:
+            draw_sweep(path / name, outcomes, by_seconds)
+        else:
+            (path / name).unlink(missing_ok=True)
 
 
 def _row(run: Trial, metrics: list[Row] | None) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def sweep(
     Called again, it keeps the finished runs and resumes the others.
 
     Args:
-        config: A path, a shipped config's name, or a mapping with `base`, `grid` and `seeds`.
+        config: A path, a shipped config's name, or a mapping with the keys of one.
         out: The sweep's folder. By default it is `runs/NAME`.
         overrides: Texts of the form `key.path=value`, which change `config`.
         workers: How many runs are trained at a time, each in a process of its own.

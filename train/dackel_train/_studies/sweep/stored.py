@@ -74,11 +74,11 @@ def _has_only_moved(job: Job) -> bool:
 
 
 def _text_at(content: Any, dotted: str) -> Any:
-    """A number is a place among opponents, which may be one, a list or a mapping."""
+    """A number is a place in a list or a mapping. A text may be short for either."""
     for key in dotted.split("."):
-        if key.isdecimal():
-            return content if isinstance(content, str) else list(content)[int(key)]
-        content = content[key]
+        if isinstance(content, str):
+            break
+        content = list(content)[int(key)] if key.isdecimal() else content[key]
     return content
 
 
