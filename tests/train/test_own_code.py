@@ -1,11 +1,13 @@
 """A researcher's own network, inputs, loss and potential."""
 
 import shutil
+import sys
 
 import numpy as np
 import pytest
 
 from dackel_agents import Turns, load, replay, tournament
+from dackel_agents._code.namespace import PREFIX
 from dackel_agents._neural import read_checkpoint
 from dackel_env import Batch, DackelError, read_records
 from dackel_train import exploit, resume, train
@@ -66,7 +68,7 @@ def test_a_resume_names_the_code_that_has_changed(own, tmp_path):
         resume(tmp_path / "run")
 
 
-def test_a_checkpoint_never_runs_its_code_unasked(tiny, tmp_path, dackel):
+def test_a_checkpoint_never_runs_its_code_unasked(tiny, tmp_path, dackel, monkeypatch):
     mark, code = tmp_path / "mark", tmp_path / "marking.py"
     code.write_text(f"{FAULTY.read_text()}\nopen({str(mark)!r}, 'w').close()\n")
     train(tiny | {"steps": 1, "network": {"kind": f"{code}:Plain"}}, "run")
@@ -76,6 +78,9 @@ def test_a_checkpoint_never_runs_its_code_unasked(tiny, tmp_path, dackel):
     )
     code.unlink()
     mark.unlink()
+    monkeypatch.setattr("dackel_agents._code.hooks._LOADED", {})  # As in a new process.
+    for name in [name for name in sys.modules if name.startswith(PREFIX)]:
+        monkeypatch.delitem(sys.modules, name)
 
     for words in (["tournament", "run", "racer", *games], ["exploit", "run"]):
         status, _, said = dackel(*words)

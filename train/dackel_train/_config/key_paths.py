@@ -53,8 +53,11 @@ def replace_at(
         place: Any = _place_in(section, key, path)
         path, old = (*path, place), section[place]
     else:
-        place, path = key, (*path, key.lower())
-        old = section.pop(spelling(section, key), None)
+        place, path = spelling(section, key), (*path, key.lower())
+        old = section.get(place)
+        if not rest:
+            section.pop(place, None)
+            place = key
     if not rest:
         section[place] = copy.deepcopy(value)
         return path, old
