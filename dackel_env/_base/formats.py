@@ -30,10 +30,9 @@ class Format:
         return header | {"env_version": ENV_VERSION} if self.has_env_version else header
 
     def check(self, content: object, source: object) -> Content:
-        """`content` in its own version, if this release can read that."""
+        """`content` unchanged, if this release can read it."""
         if not isinstance(content, dict) or content.get("format") != self.name:
             raise DackelError(f"{source} is no {self.title} of dackel-drauf")
-        versions = {}
         for key in (key for key in _FIRST if key in self.header):
             found, newest = _version(content, key, source), self.header[key]
             if found > newest:
@@ -41,14 +40,13 @@ class Format:
                     f"{source} has {key} {found}, but the newest that this release reads is "
                     f"{newest}; a newer dackel-drauf may read it"
                 )
-            versions[key] = found
-        return content | versions
+        return content
 
     def read(self, content: object, source: object) -> Content:
         """`content` of any version, as the newest."""
         upgraded = self.check(content, source)
         try:
-            for upgrade in self.upgrades[upgraded["version"] - 1 :]:
+            for upgrade in self.upgrades[whole_number(upgraded["version"]) - 1 :]:
                 upgraded = upgrade(upgraded)
         except (KeyError, TypeError, AttributeError) as error:
             raise DackelError(f"{source} is damaged: {type(error).__name__}: {error}") from None

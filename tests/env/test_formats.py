@@ -20,7 +20,7 @@ def test_each_older_version_goes_through_the_upgrades_after_it(stored):
 def test_a_version_may_have_become_a_text_or_a_float(version):
     stored = THIRD.header | {"version": version, "env_version": "0", "b": 2}
     assert THIRD.read(stored, "n.json") == THIRD.header | {"b": 2, "c": 4}
-    assert THIRD.check(stored, "n.json")["version"] == 2
+    assert THIRD.check(stored, "n.json") is stored
 
 
 @pytest.mark.parametrize(
