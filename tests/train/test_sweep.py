@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -16,8 +17,9 @@ from breaking import killed, out_of_space
 from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError
 from dackel_env._base.files import locked
-from dackel_train import resume, sweep
+from dackel_train import resume, sweep, train
 from dackel_train._algorithms.ppo.learner import Learner
+from learning import stop_after
 from playing import AGENTS, FIXTURES
 
 UNRULY, OWN = f"{FIXTURES / 'unruly.py'}:Unruly,fault=", FIXTURES / "own_code.py"
@@ -320,3 +322,34 @@ def test_built_in_sources_need_no_process_of_their_own(brief, dackel, monkeypatc
     before_each_update(monkeypatch, lambda _: updated_in.add(os.getpid()))
     Path("plain.yaml").write_text(yaml.safe_dump({"base": brief, "seeds": [0]}))
     assert (dackel("sweep", "plain.yaml")[0], updated_in) == (0, {os.getpid()})
+
+
+def test_an_opponent_that_plays_otherwise_is_refused_though_its_code_is_the_same(
+    brief, no_pictures
+):
+    Path("mine.py").write_text(
+        "import dackel_agents, pathlib\n"
+        "def Mine(): return dackel_agents.load(pathlib.Path('inner.txt').read_text())"
+    )
+    Path("inner.txt").write_text("racer")
+    config = {"base": brief | {"opponents": "mine.py:Mine"}, "seeds": [0]}
+    assert sweep(config, "out") == sweep(config, "out")
+    train(config["base"], "run", callback=stop_after(1, StopIteration))
+    Path("inner.txt").write_text("random")
+    for going_on in (lambda: sweep(config, "out"), lambda: resume("run")):
+        with pytest.raises(DackelError, match=r"mine.py:Mine has changed \(its moves\)"):
+            going_on()
+
+
+def test_a_setting_without_a_winner_has_no_share(brief, dackel):
+    base = brief | {"env": {"num_players": 2}}
+    config = {"base": base, "grid": {"env.max_rounds": [1, 9]}, "seeds": [0, 1]}
+    Path("short.yaml").write_text(yaml.safe_dump(config))
+    status, out, _ = dackel("sweep", "short.yaml")
+    assert (status, re.search(r"max_rounds=1 +2 +n/a +n/a +16", out) is not None) == (0, True)
+    none, some = (x["measures"]["win_share"] for x in sweep("short.yaml")["settings"])
+    assert (none["scores"], none["iqm"], none["ci95"]) == ([None, None], None, None)
+    assert (none["truncated"], some["truncated"] < 16, some["iqm"] < 0.5) == (16, True, True)
+    for table in ("runs.csv", "sweep.csv"):
+        row = pd.read_csv(Path("runs/short", table)).iloc[0]
+        assert row.truncated > 0 and row.filter(regex="^(win_share|iqm)").isna().all()

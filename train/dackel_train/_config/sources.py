@@ -15,7 +15,8 @@ from dackel_agents._roster.spec import Spec
 from .choices import PAST, SELF
 from .training import TrainConfig, resolved
 
-# By a config's key: the `name` as it was given there, and the digests of its `contents`.
+# By a config's key: the `name` as it was given there, the digests of its `contents`, and for a
+# user's agent that of its `moves` in a few games.
 Identities = dict[str, dict[str, Any]]
 
 AGENT_KEYS = ("opponents", "evaluation")
@@ -96,22 +97,24 @@ class Sources:
 
     def changes_since(self, stored: Identities) -> list[str]:
         """A phrase for each source that is not as it was."""
-        pairs = ((key, stored.get(key, {}), now) for key, now in self.identities.items())
-        return [
-            f"{key} {was.get('name')} has changed ({', '.join(parts)})"
-            for key, was, now in pairs
-            if was.get("contents") is not None and now["contents"] is not None
-            if (parts := changes(was["contents"], now["contents"]))
-        ]
+        phrases = []
+        for key, now in self.identities.items():
+            known = _known_of_both(now, was := stored.get(key, {}))
+            parts = changes(was["contents"], now["contents"]) if "contents" in known else []
+            if not parts and "moves" in known and was["moves"] != now["moves"]:
+                parts = ["its moves"]
+            if parts:
+                phrases.append(f"{key} {was.get('name')} has changed ({', '.join(parts)})")
+        return phrases
 
     def unchecked_by(self, stored: Identities) -> list[str]:
         """The files and modules of which nobody can tell whether they have changed."""
-        return [
-            f"{key} {now['name']}"
-            for key, now in self.identities.items()
-            if now["contents"] is None
-            or (now["contents"] and stored.get(key, {}).get("contents") is None)
-        ]
+        unchecked = []
+        for key, now in self.identities.items():
+            known = _known_of_both(now, stored.get(key, {}))
+            if now["contents"] != {} and not known & {"contents", "moves"}:
+                unchecked.append(f"{key} {now['name']}")
+        return unchecked
 
 
 def pinned(spec: str) -> PinnedAgent:
@@ -167,6 +170,10 @@ def named_in(config: TrainConfig) -> dict[str, str]:
         "init": config.init,
     }
     return {key: text for key, text in named.items() if text and text not in (SELF, PAST)}
+
+
+def _known_of_both(now: dict[str, Any], was: dict[str, Any]) -> set[str]:
+    return {part for part in now if None not in (now[part], was.get(part))}
 
 
 def _as_written(text: str) -> str:

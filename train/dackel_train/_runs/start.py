@@ -119,11 +119,13 @@ def run(
         mend(folder, config)
         return folder.path
     sources = sources or _sources_for(config, folder)
-    if folder.about_file.exists():
-        folder.require_same(sources)
     with progress_bar("Training", config.steps, "steps", progress) as show:
         from .loop import Run
+        from .moves import with_moves
 
+        sources = with_moves(sources, config)
+        if folder.about_file.exists():
+            folder.require_same(sources)
         prepared = Run(config, folder, sources)
         with locked(folder.path):
             if must_be_new or not folder.about_file.exists():

@@ -69,6 +69,14 @@ def try_out(job: tuple[PinnedAgent | Hook, float | None]) -> None:
         import_hook(source, "") if isinstance(source, Hook) else source.build()
 
 
+def watch_agents(job: Job) -> Sources:
+    """The job's sources with the moves of its users' agents."""
+    from ..._runs.moves import with_moves
+
+    with watching(job.time_limit):
+        return with_moves(job.sources, job.config)
+
+
 def train_job(job: Job) -> JobResult:
     if job.files is None:
         return JobResult(_train(job, job.folder))

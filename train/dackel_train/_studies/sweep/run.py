@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,9 @@ from ..._config.reader import Draft, Given
 from ..._config.sources import Sources
 from .folder import mark_as_sweep, place_runs, require_sweep_or_free
 from .grid import expand
-from .job import Job, train_job, try_out
+from .job import Job, train_job, try_out, watch_agents
 from .report import report
-from .stored import check_stored, mended
+from .stored import check_configs, check_sources, mended
 
 
 def sweep(
@@ -86,9 +87,9 @@ def run_sweep(
         for runs, its_sources in zip(placed, sources, strict=True)
         for run in runs
     ]
-    check_stored(jobs)
+    check_configs(jobs)
     waiting = [job for job in jobs if not job.folder.is_finished()]
-    isolated = guarded and not all(job.sources.is_built_in for job in waiting)
+    isolated = guarded and not all(job.sources.is_built_in for job in jobs)
     libraries = {name for job in waiting for name in job.sources.libraries}
     with open_executor(
         workers, cluster, len(waiting), isolated=isolated, libraries=libraries
@@ -103,6 +104,7 @@ def run_sweep(
             else open_executor(1, None, 1, isolated=isolated) as local
         ):
             _try_out(waiting, local)
+            check_sources(_with_moves(jobs, local))
         with locked(path):
             mark_as_sweep(path)
             if kept := len(jobs) - len(waiting):
@@ -132,6 +134,18 @@ def _try_out(jobs: Sequence[Job], executor: Executor) -> None:
     for each in [*pins, *hooks.values()]:
         # A crash will happen again, with a run to name.
         list(executor.attempt(try_out, [(each, jobs[0].time_limit)]))
+
+
+def _with_moves(jobs: Sequence[Job], executor: Executor) -> list[Job]:
+    """Those that have begun. The runs of a setting share their sources, which are watched once."""
+    begun = [job for job in jobs if job.folder.about_file.exists()]
+    watched = {}
+    for job in {id(job.sources): job for job in begun}.values():
+        if not all(pin.is_built_in for pin in job.sources.agents.values()):
+            ((_, result),) = executor.attempt(watch_agents, [job])
+            if not isinstance(result, Crash):
+                watched[id(job.sources)] = result
+    return [replace(job, sources=watched.get(id(job.sources), job.sources)) for job in begun]
 
 
 def _train(jobs: Sequence[Job], executor: Executor, kept: int, progress: bool) -> dict[Path, str]:

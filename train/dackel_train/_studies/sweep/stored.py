@@ -20,19 +20,24 @@ from .measures import is_evaluated
 _PACKAGE = "dackel-drauf"
 
 
-def check_stored(jobs: Iterable[Job]) -> None:
-    """Refuse a run of another config or other files, and say what cannot be checked."""
-    doubts: Counter[str] = Counter()
-    release = metadata.version(_PACKAGE)
+def check_configs(jobs: Iterable[Job]) -> None:
+    """Refuse a stored run of another config."""
     for job in jobs:
-        folder = job.folder
-        if not folder.about_file.exists():
-            folder.require_free(job.config)
+        if not job.folder.about_file.exists():
+            job.folder.require_free(job.config)
             continue
         if _has_only_moved(job):
             with locked(job.path):
-                folder.write_config(job.config)
+                job.folder.write_config(job.config)
         _require_same_config(job)
+
+
+def check_sources(begun: Iterable[Job]) -> None:
+    """Refuse a stored run of other files or opponents, and say what cannot be checked."""
+    doubts: Counter[str] = Counter()
+    release = metadata.version(_PACKAGE)
+    for job in begun:
+        folder = job.folder
         identities = folder.identities()
         if changes := job.sources.changes_since(identities):
             raise DackelError(
@@ -61,7 +66,11 @@ def mended(job: Job) -> str | None:
 
 def _has_only_moved(job: Job) -> bool:
     """Whether the run's files have the names and contents that they had, but other paths."""
-    if not given_paths(job.config) or job.folder.identities() != job.sources.identities:
+    known = {
+        key: {part: x for part, x in identity.items() if part != "moves"}
+        for key, identity in job.folder.identities().items()
+    }
+    if not given_paths(job.config) or known != job.sources.identities:
         return False
     stored = Draft.read(job.folder.config_file).content
     try:
