@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
 from dackel_agents._evaluation.tournament.config import TournamentConfig
-from dackel_env import DackelError
+from dackel_env import DackelError, Options
+from dackel_train._config.completion import completed
 from dackel_train._config.reader import Draft, shipped_configs
 from dackel_train._config.training import TrainConfig, resolved
-from dackel_train._studies.sweep.grid import SweepConfig
+from dackel_train._studies.sweep.grid import SweepConfig, expand
 from playing import AGENTS
 
 CLEAN = """\
@@ -179,6 +180,8 @@ BOMB = "a0: &a0 [1, 1, 1, 1, 1, 1]\n" + "".join(
         (CLEAN + "  clip: .nan", "line 11: ppo.clip: '.nan' is not a number"),
         (CLEAN + "  clip: 1e999999", "out of range"),
         (CLEAN + "  clip: 0,2", "write no commas"),
+        (CLEAN + "  entropy: [0,02]", "line 11: 0,02 is ambiguous"),
+        (CLEAN + "  entropy: [0,5]", "line 11: ppo.entropy: it is ambiguous"),
         (CLEAN + "  games: 1.024", "'1.024' is ambiguous"),
         (CLEAN + "  games: 2*8", "is not a number"),
         (CLEAN + "\tgames: 8", "line 11: .*spaces, not tabs"),
@@ -228,7 +231,7 @@ def test_shipped_configs_are_valid(name):
     draft = Draft.read(name)
     model = (
         SweepConfig
-        if "grid" in draft.content
+        if "seeds" in draft.content
         else TournamentConfig
         if "agents" in draft.content
         else TrainConfig
@@ -268,3 +271,38 @@ def test_any_input_gives_a_config_or_our_own_error(read, key, value, place, adde
             assert str(error)
         else:
             assert resolved(read(yaml.safe_dump(resolved(config)))) == resolved(config)
+
+
+WORDS = (
+    *("", " ", "\n", "\n  ", "\t", "\0", ": ", "- ", ",", ".", "=", "/", "\\", "~", "#", "'", '"'),
+    *"[]{}&*!|>?%@",
+    *("<<", "0", "-1", "2", "1e99", "9" * 5000, "nan", "null", "true", "²", "\ud800"),
+    *("self", "racer", "champion", "search,base=", "mixture,", "memory=hazy", "a.py:A", "a:b"),
+    *("kind", "options", "hand", "memory", "small", "sb3"),
+)
+texts = st.text(max_size=20) | st.lists(st.sampled_from(WORDS), max_size=6).map("".join)
+ANY_KEY = [*KEYS, *(f"env.{key}" for key in Options.model_fields), "algorithm.kind", "env.memory.1"]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@settings(max_examples=300)
+@given(st.sampled_from(ANY_KEY), texts, texts)
+def test_any_text_as_a_value_or_a_file_gives_a_config_or_our_own_error(tmp_path, key, text, other):
+    def from_file(content):
+        (tmp_path / "c.yaml").write_bytes(content.encode(errors="replace"))
+        return Draft.read(tmp_path / "c.yaml")
+
+    plain, plan = {"steps": 1}, "base: {steps: 1}\nseeds: [0]\n"
+    for read in (
+        lambda: completed(Draft.read(plain).override([f"{key}={text}"])),
+        lambda: completed(Draft.read(plain).override([f"{key}.{other}={text}"])),
+        lambda: completed(from_file(f"steps: 1\n{key.partition('.')[0]}: {text}\n{other}")),
+        lambda: expand(from_file(f"{plan}grid:\n  {key}: [{text}, {other}]"))[0].config,
+        lambda: expand(from_file(f"{plan}variants:\n  {other}:\n    {key}: {text}"))[0].config,
+    ):
+        try:
+            config = read()
+        except DackelError as error:
+            assert str(error)
+        else:
+            assert resolved(TrainConfig(**resolved(config))) == resolved(config)

@@ -14,6 +14,7 @@ from dackel_env import DackelError
 from dackel_train import resume, train
 from dackel_train._algorithms.ppo.learner import Learner
 from dackel_train._runs import loop as runs
+from dackel_train._runs.folder import RunFolder
 from learning import Stop, metrics, outcome, stop_after
 from playing import DACKEL, run, wait_for
 
@@ -172,3 +173,23 @@ def test_bad_input_exits_with_2_and_leaves_nothing_behind(dackel, monkeypatch, w
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     status, _, err = dackel("train", *words)
     assert (status, message in err, os.listdir()) == (2, True, [])  # noqa: PTH208
+
+
+def test_a_callback_may_stop_or_exit_and_loses_nothing(tiny, tmp_path, no_pictures):
+    assert train(tiny, tmp_path, callback=stop_after(1, StopIteration)) == tmp_path
+    with pytest.raises(SystemExit):
+        resume(tmp_path, callback=stop_after(2, SystemExit))
+    assert [row["updates"] for row in RunFolder(tmp_path).metrics()] == [0, 1, 2]
+    heard = []
+    resume(tmp_path, callback=lambda row, _: heard.append(row))
+    counts = ("steps", "updates", "games", "steps_per_second", "truncated")
+    assert heard[0]["updates"] == 3
+    assert {type(heard[-1][name]) for name in counts} == {int}
+
+
+def test_games_without_a_winner_give_no_share(tiny, dackel, tmp_path):
+    (tmp_path / "c.yaml").write_text(yaml.safe_dump(tiny | {"steps": 1, "env": {"max_rounds": 1}}))
+    status, out, _ = dackel("train", "c.yaml", "--out", "run")
+    last = metrics(tmp_path / "run")[-1]
+    assert (status, last["truncated"], "win_share" in last, "%" in out) == (0, "8", False, False)
+    assert "8 of 8 games against trusting at 3 seats reached env.max_rounds" in out

@@ -79,6 +79,18 @@ def test_one_seats_rate_follows_the_seats_and_profiles_of_its_setting():
             "base: quick\nseeds: [0]\ngrid: {env.memory.5: hazy}",
             "line 3: env.memory has the places",
         ),
+        ("base: quick\nseeds: 5", "line 2: seeds: '5' may be one seed or a number of them"),
+        ("base: quick\nseeds: [0]\ngrid: {ppo.entropy: [0,01, 0,05]}", "line 3: 0,01 is ambiguous"),
+        ("base: quick\nseeds: [0]\ngrid: {ppo.clip: [0,1, 0,2]}", "line 3: 0,1 is ambiguous"),
+        (
+            "base: quick\nseeds: [0]\ngrid: {ppo.magnet.rate: [0.1, 1]}",
+            "line 3: .*without a weight",
+        ),
+        ("base: quick\nseeds: [0]\ngrid: {past.size: [1, 2]}", "line 3: .*past.size has no effect"),
+        (
+            "base: quick\nseeds: [0]\ngrid: {steps: 1}\nvariants: {a: {steps: 2}}",
+            "grid sets it too",
+        ),
         (f"base: quick\nseeds: {[*range(101)]}\ngrid:\n  steps: {[*range(100)]}", "at most 10,000"),
     ],
 )
@@ -118,3 +130,10 @@ def test_four_seeds_give_a_narrower_interval_than_three():
     three, four = (interquartile_mean(scores[:seeds]) for seeds in (3, 4))
     assert np.mean(four.high - four.low) < 0.7 * np.mean(three.high - three.low)
     np.testing.assert_allclose(four.middle, scores.mean(0))
+
+
+def test_a_key_that_matters_in_some_settings_may_be_swept():
+    assert len(expand(Draft.read("regularisers"))) == 6
+    assert len(settings_of({"past.size": [1, 2], "opponents": ["self", "past"]})) == 4
+    with pytest.raises(DackelError, match=r"ppo\.magnet\.rate has no effect"):
+        settings_of({"ppo.magnet.rate": [0.1, 0.2]}, ppo={"magnet": {"weight": 0}})
