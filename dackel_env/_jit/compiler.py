@@ -65,7 +65,7 @@ class _Kernel(CPUDispatcher):
         """Whether there is no machine code for these types, here or on disk."""
         return signature not in self.overloads and not self._cache.holds(signature)
 
-    def compile(self, sig: tuple[Any, ...]) -> Any:
+    def compile(self, sig: Any) -> Any:
         with global_compiler_lock, _no_garbage_collection():
             if self.lacks(sig):
                 announce(self.is_cached)

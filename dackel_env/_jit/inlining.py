@@ -14,7 +14,7 @@ from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import infer_global
 
 # Numba holds only weak references to them.
-_CALLEES = []
+_CALLEES: list[CPUDispatcher] = []
 
 
 def register_inlined(function: Callable[..., Any], flags: dict[str, Any]) -> None:
@@ -33,9 +33,10 @@ class _Callee(CPUDispatcher):
 
 class _Pipeline(Compiler):
     def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
-        super().__init__(typing, target, _Unfinished(target.codegen(), "inlined"), *rest)
+        library = _Unfinished(target.codegen(), "inlined")  # type: ignore[no-untyped-call]
+        super().__init__(typing, target, library, *rest)  # type: ignore[no-untyped-call]
         # Numba files the code under its entry point, which must be some built-in method of its own.
-        self.state.targetctx.get_executable = lambda library, *_: library.__sizeof__
+        self.state.targetctx.get_executable = lambda made, *_: made.__sizeof__
 
 
 class _Unfinished(JITCodeLibrary):
