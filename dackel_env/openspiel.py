@@ -3,17 +3,19 @@
 from random import Random
 from typing import Any
 
+from ._base.arrays import Array
 from ._base.checks import illegal_action, integer
-from ._base.errors import DackelError
+from ._base.errors import DackelError, IllegalActionError
 from ._base.terms import ACTIONS, ANIMAL_NAMES, CARDS, MAX_SEATS, MIN_SEATS, SPECIAL_NAMES, Phase
 from ._options import Options, options_from
 from ._text.moves import move_name
 from ._tree.chance import OUTCOMES, Kind
-from ._tree.notes import NotesLayout
+from ._tree.notes import Notes, NotesLayout
 from ._tree.observers import NotesObserver, ViewObserver, mask_of, rounds_of
 from ._tree.parameters import LEFT_OUT, given_in, options_in, parameters_from
 from ._tree.resampling import history_for
 from ._tree.rules import LEAD_VALUE, Position
+from ._tree.view import observe
 
 try:
     import pyspiel
@@ -26,6 +28,14 @@ __all__ = ["load_game"]
 _NAME = "python_dackel_drauf"
 # The tensor of an information state has a row for every round.
 _MAX_ROUNDS = 1000
+
+
+class _Refusal(DackelError, pyspiel.SpielError):  # type: ignore[misc]
+    """Code that is written for any of OpenSpiel's games catches its `SpielError`."""
+
+
+class _IllegalMove(IllegalActionError, _Refusal):
+    pass
 
 
 def load_game(options: Options | None = None, **keywords: Any) -> "DraufGame":
@@ -41,6 +51,20 @@ def load_game(options: Options | None = None, **keywords: Any) -> "DraufGame":
         python_dackel_drauf(memory=sharp hazy,preset=tiny)
     """
     return DraufGame(parameters_from(options_from(options, keywords)))
+
+
+class _Loader:
+    """What `pyspiel.load_game` calls.
+
+    OpenSpiel lets go of it after Python has ended. A function would be freed then, and crash the
+    process. A class is not, since it refers to itself.
+    """
+
+    def __new__(cls, filled_in: dict[str, Any]) -> Any:
+        try:
+            return DraufGame(given_in(filled_in))
+        except DackelError as error:
+            raise _Refusal(str(error)) from None
 
 
 def _game_type(is_shaped: bool) -> Any:
@@ -64,8 +88,8 @@ def _game_type(is_shaped: bool) -> Any:
 
 
 class DraufGame(pyspiel.Game):  # type: ignore[misc]
-    def __init__(self, parameters: dict[str, Any] | None = None) -> None:
-        self.options = options = options_in(parameters or {})
+    def __init__(self, parameters: dict[str, Any]) -> None:
+        self.options = options = options_in(parameters)
         layout, seats = NotesLayout(options), options.num_players
         integer("max_rounds in OpenSpiel", layout.rounds, 1, _MAX_ROUNDS)
         is_shaped = options.reward == "shaped"
@@ -80,10 +104,11 @@ class DraufGame(pyspiel.Game):  # type: ignore[misc]
             utility_sum=0.0,
             max_game_length=layout.rounds * layout.moves,
         )
-        super().__init__(_game_type(is_shaped), info, given_in(parameters or {}))
+        super().__init__(_game_type(is_shaped), info, parameters)
         items = options.hand_size + options.dice
         self._most_chance_nodes = layout.rounds * (seats * items * (options.max_look + 1) + 1)
         self._new_table = Position(options)
+        self.unpaid = (self._new_table.returns,) * 2
 
     def new_initial_state(self) -> "DraufState":
         return DraufState(self, self._new_table.copy())
@@ -92,11 +117,12 @@ class DraufGame(pyspiel.Game):  # type: ignore[misc]
         return self._most_chance_nodes
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Any:
+        """None for any other view than one seat's, as OpenSpiel's tools expect."""
         own_view = (True, pyspiel.PrivateInfoType.SINGLE_PLAYER)
-        if params or (
-            iig_obs_type and (iig_obs_type.public_info, iig_obs_type.private_info) != own_view
-        ):
-            raise DackelError("an observer sees the table as one seat does, and has no parameters")
+        if params:
+            raise _Refusal("an observer of this game has no parameters")
+        if iig_obs_type and (iig_obs_type.public_info, iig_obs_type.private_info) != own_view:
+            return None
         if iig_obs_type and iig_obs_type.perfect_recall:
             return NotesObserver(self.options)
         return ViewObserver()
@@ -109,6 +135,14 @@ class DraufState(pyspiel.State):  # type: ignore[misc]
     def __init__(self, game: DraufGame, table: Position) -> None:
         super().__init__(game)
         self.table = table
+        # What each seat had been paid before the latest move, and after it.
+        self._paid = game.unpaid
+
+    def view_of(self, seat: int) -> tuple[Array, Array]:
+        return observe(self.table, seat), mask_of(self.table, seat)
+
+    def notes_of(self, seat: int) -> tuple[Notes, ...]:
+        return rounds_of(self.table, seat)
 
     def current_player(self) -> int:
         if self.table.turn >= 0:
@@ -123,19 +157,18 @@ class DraufState(pyspiel.State):  # type: ignore[misc]
         return list(self.table.odds(event)) if event else []
 
     def rewards(self) -> list[float]:
-        return list(self.table.rewards)
+        return [after - before for before, after in zip(*self._paid, strict=True)]
 
     def returns(self) -> list[float]:
-        return list(self.table.returns)
+        return list(self._paid[1])
 
     def resample_from_infostate(self, player_id: int, sampler: Any) -> "DraufState":
         """A game that this seat cannot tell from this one. `sampler()` is uniform in [0, 1)."""
         seat = integer("player_id", player_id, 0, len(self.table.players) - 1)
         if self.table.event:
-            raise DackelError("a state can be resampled only when chance is not to move")
+            raise _Refusal("a state can be resampled only when chance is not to move")
         state: DraufState = self.get_game().new_initial_state()
-        rounds = rounds_of(self.table, seat)
-        for action in history_for(self.table.options, seat, rounds, Random(sampler())):
+        for action in history_for(self.table.options, seat, self.notes_of(seat), Random(sampler())):
             state.apply_action(action)
         return state
 
@@ -146,14 +179,26 @@ class DraufState(pyspiel.State):  # type: ignore[misc]
         table = self.table
         if event := table.event:
             if action not in dict(table.odds(event)):
-                raise DackelError(f"chance has no outcome {action} here")
+                raise _IllegalMove(f"chance has no outcome {action} here")
             table.happen(action)
         elif action in table.legal_actions():
             table.play(action)
         elif self.is_terminal():
-            raise DackelError("the game is over")
+            raise _IllegalMove("the game is over")
         else:
-            raise illegal_action(action, mask_of(table, table.turn), f"seat {table.turn}")
+            error = illegal_action(action, mask_of(table, table.turn), f"seat {table.turn}")
+            raise _IllegalMove(str(error))
+        self._pay()
+
+    def _pay(self) -> None:
+        """OpenSpiel's learners read a reward only at their own turns, so it waits for the next."""
+        table, before = self.table, self._paid[1]
+        after = table.returns
+        if after != before and not self.is_terminal():
+            after = tuple(
+                after[seat] if seat == table.turn else before[seat] for seat in range(len(after))
+            )
+        self._paid = before, after
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player != pyspiel.PlayerId.CHANCE:
@@ -171,4 +216,4 @@ class DraufState(pyspiel.State):  # type: ignore[misc]
         return f"{self.table}\nhistory: {self.history_str()}"
 
 
-pyspiel.register_game(_game_type(is_shaped=False), DraufGame)
+pyspiel.register_game(_game_type(is_shaped=False), _Loader)

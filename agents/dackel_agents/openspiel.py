@@ -1,4 +1,4 @@
-"""Our agents as OpenSpiel's bots. Importing this also registers the game."""
+"""Our agents as OpenSpiel's bots, and its policies as our agents. This also registers the game."""
 
 from typing import Any
 
@@ -6,13 +6,13 @@ import numpy as np
 
 from dackel_env import DackelError
 from dackel_env._base.checks import action_array, seed_or_fresh
-from dackel_env._tree import mask_of, observe, rounds_of
 from dackel_env.openspiel import DraufState, pyspiel  # type: ignore[attr-defined]
 
 from ._core.turns import Turns
+from ._evaluation.exploitability.openspiel_policy import PolicyAgent
 from ._roster.build import agent_from
 
-__all__ = ["AgentBot"]
+__all__ = ["AgentBot", "PolicyAgent"]
 
 
 class AgentBot(pyspiel.Bot):  # type: ignore[misc]
@@ -44,10 +44,10 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
         if not isinstance(state, DraufState) or state.current_player() < 0:
             raise DackelError("a bot needs a state of python_dackel_drauf with a seat to move")
         table, seat = state.table, state.current_player()
-        moves = [move for notes in rounds_of(table, seat) for move in notes.moves]
+        moves = [move for notes in state.notes_of(seat) for move in notes.moves]
         first = all(who != seat for who, _ in moves)
         history = [((who - seat) % table.options.num_players, action) for who, action in moves]
-        seen = observe(table, seat), mask_of(table, seat)
+        seen = state.view_of(seat)
         turns = Turns(
             *seen, self._rng.random(), seat, first, table.options, np.reshape(history, (-1, 2))
         )

@@ -3,9 +3,9 @@
 The tests play the two against each other, and `dackel_env.openspiel` stands on these.
 """
 
-from .notes import Look, Notes
-from .observers import mask_of, rounds_of
+from .notes import Notes
+from .one_round import notes_behind
 from .resampling import history_for
-from .view import observe
+from .rules import Position
 
-__all__ = ["Look", "Notes", "history_for", "mask_of", "observe", "rounds_of"]
+__all__ = ["Notes", "Position", "history_for", "notes_behind"]

@@ -12,11 +12,16 @@ from .._options import Options
 from .._text.position import describe
 from .notes import Notes, NotesLayout, notes_text
 from .rules import Position
-from .view import observe
 
 
-class AtTable(Protocol):
-    table: Position
+class Observed(Protocol):
+    """A state, as far as each seat knows it."""
+
+    def view_of(self, seat: int) -> tuple[Array, Array]:
+        """The observation and the mask."""
+
+    def notes_of(self, seat: int) -> tuple[Notes, ...]:
+        """Of each round so far."""
 
 
 def mask_of(table: Position, seat: int) -> Array:
@@ -36,11 +41,11 @@ class ViewObserver:
         self.tensor = np.zeros(len(VIEW_HIGH), np.float32)
         self.dict = {"observation": self.tensor}
 
-    def set_from(self, state: AtTable, player: int) -> None:
-        self.tensor[:] = features(observe(state.table, player))
+    def set_from(self, state: Observed, player: int) -> None:
+        self.tensor[:] = features(state.view_of(player)[0])
 
-    def string_from(self, state: AtTable, player: int) -> str:
-        return describe(observe(state.table, player), mask_of(state.table, player))
+    def string_from(self, state: Observed, player: int) -> str:
+        return describe(*state.view_of(player))
 
 
 class NotesObserver:
@@ -55,12 +60,12 @@ class NotesObserver:
         pieces = zip(shapes.items(), np.split(self.tensor, ends[:-1]), strict=True)
         self.dict = {name: piece.reshape(shape) for (name, shape), piece in pieces}
 
-    def set_from(self, state: AtTable, player: int) -> None:
+    def set_from(self, state: Observed, player: int) -> None:
         self.tensor.fill(0)
         self.dict["player"][player] = 1
-        for number, notes in enumerate(rounds_of(state.table, player)):
+        for number, notes in enumerate(state.notes_of(player)):
             for name, values in self._layout.numbers(notes).items():
                 self.dict[name][number] = values
 
-    def string_from(self, state: AtTable, player: int) -> str:
-        return "\n".join([f"seat {player}", *map(notes_text, rounds_of(state.table, player))])
+    def string_from(self, state: Observed, player: int) -> str:
+        return "\n".join([f"seat {player}", *map(notes_text, state.notes_of(player))])

@@ -1,7 +1,7 @@
 """Options as OpenSpiel's game parameters, which are flat and have one type each.
 
 A game's name holds its parameters between commas, so lists go between spaces, and inner ones
-between slashes. -1, the empty text and False stand for a key that is left out.
+between slashes. OpenSpiel fills in a value for each key that is left out.
 """
 
 from typing import Any
@@ -10,18 +10,36 @@ from .._base.settings import SettingError
 from .._base.terms import ANIMAL_NAMES, RATE_NAMES
 from .._options import Options, Rates, profiles_by_seat
 
-LEFT_OUT: dict[str, int | str | bool] = {
+# `players` is OpenSpiel's own name for `num_players`.
+LEFT_OUT: dict[str, int | str | bool] = {"players": -1} | {
     name: {int: -1, bool: False}.get(field.annotation, "")  # type: ignore[arg-type]
     for name, field in Options.model_fields.items()
 }
 
 
-def given_in(parameters: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in parameters.items() if value != LEFT_OUT.get(name)}
+def given_in(filled_in: dict[str, Any]) -> dict[str, Any]:
+    """The parameters that the caller of `pyspiel.load_game` gave.
+
+    No option takes -1 or the empty text, but a False may be meant, to overrule a preset. OpenSpiel
+    lists the given keys in order, and then the others. So a given `glimpse` comes before `preset`.
+    """
+    names = list(filled_in)
+    overrules = filled_in["preset"] and names.index("glimpse") < names.index("preset")
+    return {
+        name: value
+        for name, value in filled_in.items()
+        if value != LEFT_OUT[name] or (name == "glimpse" and overrules)
+    }
 
 
 def options_in(parameters: dict[str, Any]) -> Options:
-    given = given_in(parameters)
+    given = dict(parameters)
+    if (seats := given.pop("players", None)) is not None and (
+        given.setdefault("num_players", seats) != seats
+    ):
+        raise SettingError(
+            f"it is {seats}, but num_players is {given['num_players']}", ("players",)
+        )
     for name in given.keys() & {"looks", "specials", "memory", "dice_faces"}:
         if "," in given[name]:
             raise SettingError("OpenSpiel cannot store a comma; write spaces instead", (name,))
@@ -39,7 +57,6 @@ def options_in(parameters: dict[str, Any]) -> Options:
 def parameters_from(options: Options) -> dict[str, Any]:
     """The keys that the options were given."""
     written = options.model_dump() | {
-        "preset": options.preset or "",
         "looks": " ".join(map(str, options.looks or ["none"])),
         "specials": " ".join(map(str, options.specials)),
         "memory": " ".join(map(_write_profile, profiles_by_seat(options))),
@@ -49,9 +66,7 @@ def parameters_from(options: Options) -> dict[str, Any]:
     }
     if not isinstance(options.memory, tuple):
         written["memory"] = _write_profile(options.memory)
-    names = set(options.model_fields_set)
-    if options.preset and Options(preset=options.preset).glimpse > options.glimpse:
-        names = set(written) - {"preset"}  # False would count as left out.
+    names = options.model_fields_set - (set() if options.preset else {"preset"})
     return {name: value for name, value in written.items() if name in names}
 
 

@@ -7,8 +7,8 @@ from collections import Counter
 import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python import policy
-from open_spiel.python.algorithms import evaluate_bots
+from open_spiel.python import observation, policy, rl_environment
+from open_spiel.python.algorithms import evaluate_bots, generate_playthrough
 from open_spiel.python.algorithms import exploitability as their_exploitability
 
 from dackel_agents import exploitability
@@ -68,23 +68,64 @@ def test_other_games_pass_it_and_keep_their_options(options):
         ({"looks": "1,1"}, "write spaces"),
         ({"memory": "100/60/30"}, "unknown memory profile"),
         ({"num_players": 0}, "num_players"),
+        ({"players": 2, "num_players": 3}, "players: it is 2, but num_players is 3"),
         ({"max_rounds": 10**6}, "max_rounds in OpenSpiel must be .* to 1000"),
     ],
 )
 def test_bad_parameters_are_named(parameters, reason):
-    with pytest.raises(DackelError, match=reason):
+    with pytest.raises(DackelError, match=reason) as caught:
         pyspiel.load_game("python_dackel_drauf", parameters)
+    assert isinstance(caught.value, pyspiel.SpielError)
+
+
+@pytest.mark.parametrize("preset", [{}, {"preset": "tiny"}, {"preset": "memory-easy"}], ids=str)
+@pytest.mark.parametrize("glimpse", [{}, {"glimpse": False}, {"glimpse": True}], ids=str)
+@pytest.mark.parametrize("more", [{}, {"animals": 3, "goal": 0}, {"reward": "shaped"}], ids=str)
+def test_a_parameter_means_what_the_option_does(preset, glimpse, more):
+    given = preset | glimpse | more
+    for game in pyspiel.load_game("python_dackel_drauf", given), load_game(**given):
+        for twin in game, pyspiel.load_game(str(game)), pickle.loads(pickle.dumps(game)):
+            assert twin.options == Options(**given)
+
+
+def test_players_is_the_number_of_seats():
+    game = pyspiel.load_game("python_dackel_drauf", {"players": 2})
+    assert game.num_players() == pyspiel.load_game(str(game)).num_players() == 2
+    assert rl_environment.Environment("python_dackel_drauf", players=4).num_players == 4
+
+
+def test_openspiel_writes_a_playthrough_without_the_observers_that_there_are_not():
+    text = generate_playthrough.playthrough("python_dackel_drauf(preset=tiny)", None, seed=0)
+    assert "IsTerminal() = True" in text and "InformationStateString(1)" in text
+    public = pyspiel.IIGObservationType(True, False, pyspiel.PrivateInfoType.NONE)
+    assert observation.make_observation(load_game(), public) is None
+
+
+@pytest.mark.parametrize("options", [{"num_players": 2, "goal": 12}, BUSY], ids=str)
+def test_the_rewards_at_a_seats_own_turns_add_up_to_its_return(options):
+    """OpenSpiel's learners see no others. The rewards of all steps add up to the same."""
+    game, rng, shaped = load_game(reward="shaped", **options), random.Random(0), 0
+    for _ in range(5):
+        at_own_turns, in_all = np.zeros((2, game.num_players()))
+        for state in positions(game, rng):
+            is_shown = (np.arange(len(in_all)) == state.current_player()) | state.is_terminal()
+            at_own_turns += is_shown * state.rewards()
+            in_all += state.rewards()
+            shaped += not state.is_terminal() and any(state.rewards())
+        for total in at_own_turns, in_all, state.returns():
+            assert total == pytest.approx(state.table.returns)
+    assert shaped
 
 
 def test_an_illegal_move_changes_nothing():
     game = load_game(preset="tiny")
-    with pytest.raises(DackelError, match="no outcome 2"):
+    with pytest.raises(pyspiel.SpielError, match="no outcome 2"):
         game.new_initial_state().apply_action(2)
     state = next(positions(game, random.Random(0)))
     before = str(state)
-    with pytest.raises(IllegalActionError, match="STOP"):
+    with pytest.raises(IllegalActionError, match="STOP") as caught:
         state.apply_action(Action.STOP)
-    assert str(state) == before
+    assert str(state) == before and isinstance(caught.value, pyspiel.SpielError)
 
 
 @pytest.mark.parametrize("options", ODD_GAMES[1:], ids=str)
@@ -173,7 +214,7 @@ def some_policy(game):
     [
         {"dice": 1, "memory": ["perfect", HAZY | {"hand": 100}]},
         {"hand_size": 1, "dice": 1, "looks": (2, 2), "memory": [HAZY, "perfect"]},
-        {"dice": 1, "memory": "perfect", "goal": 2, "max_rounds": 1, "reward": "shaped"},
+        {"dice": 1, "memory": "perfect", "goal": 3, "max_rounds": 1, "reward": "shaped"},
         pytest.param({}, marks=pytest.mark.slow),
     ],
     ids=str,

@@ -5,7 +5,7 @@ import pytest
 
 import dackel_env
 from dackel_env import Action, Phase
-from dackel_env._tree import observe
+from dackel_env._tree.view import observe
 from oracle import PROFILES, Oracle
 
 GAMES = 500

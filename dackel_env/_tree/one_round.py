@@ -1,0 +1,35 @@
+"""In a game of one round and fixed looks, a seat knows only its observation and the moves."""
+
+from .._base.arrays import Array
+from .._base.errors import DackelError
+from .._base.terms import COPIES, NOBODY
+from .._observation import view
+from .._options import Options
+from .chance import Cards
+from .notes import Look, Notes
+
+
+def notes_behind(options: Options, me: int, observation: Array, history: Array | None) -> Notes:
+    """Those of seat `me`, which is to move. `history` counts seats from it, as `Turns` does."""
+    has_one_round = options.max_rounds == 1 or options.goal >= options.animals * COPIES
+    if not (has_one_round and options.looks) or options.glimpse:
+        raise DackelError(
+            "the policy asks for more than its observation and its legal actions. That is known "
+            "only in games of one round, with fixed looks and no glimpses"
+        )
+    if history is None:
+        raise DackelError("the policy asks for more than its observation, so turns need a history")
+    seen, seats = view(observation)[()], options.num_players
+    ticks = int(seen["hand_ticks"]), int(seen["dice_ticks"])
+    return Notes(
+        start=(me + int(seen["start_seat"])) % seats,
+        looks=(Look(*ticks, _cards(seen["hand_recalled"]), _cards(seen["dice_recalled"])),),
+        hand=_cards(seen["hand"] + seen["laid"][0]),
+        moves=tuple(
+            ((me + who) % seats, action) for who, action in history.tolist() if who != NOBODY
+        ),
+    )
+
+
+def _cards(counts: Array) -> Cards:
+    return tuple(animal for animal, count in enumerate(counts.tolist()) for _ in range(count))
