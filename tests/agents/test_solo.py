@@ -102,3 +102,11 @@ def test_a_keyword_that_a_framework_tries_is_refused_as_python_would():
 def test_wrong_keywords_are_named(options, message):
     with pytest.raises(DackelError, match=message):
         gymnasium.make(ID, **options)
+
+
+def test_seeds_may_come_as_a_tensor():
+    import torch
+
+    games = gymnasium.make_vec("dackel/DraufSolo-v0", 2)
+    for seed in ([4, 5], 4):
+        assert (games.reset(seed=torch.tensor(seed))[0] == games.reset(seed=seed)[0]).all()

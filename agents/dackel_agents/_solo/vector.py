@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from dackel_env import Batch, DackelError, Options, features
 from dackel_env._base.arrays import Array
-from dackel_env._base.checks import action_array, illegal_action, integer, reset_options
+from dackel_env._base.checks import action_array, illegal_action, integer, reset_options, seed_array
 from dackel_env._base.errors import suggest
 from dackel_env._base.settings import is_list
 from dackel_env._base.terms import ACTIONS
@@ -103,7 +103,7 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
         given = reset_options(options)
         where, deal = given.get("reset_mask"), given.get("deal")
         if np.iterable(seed):
-            seeds = self._filled_in(list(seed))
+            seeds = seed_array(self._filled_in(list(seed)), self.num_envs).tolist()
             self._restart(where, seeds=seeds, deal=deal)
             self.np_random = np.random.default_rng(seeds)
         else:
