@@ -9,7 +9,8 @@ DOCS = Path(__file__).parent
 # A page that is not named here comes after these.
 ORDER = [
     *("rules", "playing", "recipes", "environment", "frameworks", "text", "agents", "training"),
-    *("sweeps", "tournaments", "exact", "memory", "performance", "formats", "architecture"),
+    *("baselines", "sweeps", "tournaments", "search", "exact", "openspiel", "memory"),
+    *("performance", "formats", "architecture"),
 ]
 
 

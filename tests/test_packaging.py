@@ -9,7 +9,7 @@ from playing import ROOT
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 SOURCES = ("dackel_env", "agents", "train")
-NEEDED = [*PROJECT["dependencies"], *EXTRAS["train"], *EXTRAS["cluster"], *EXTRAS["openspiel"]]
+NEEDED = [*PROJECT["dependencies"], *(each for x in EXTRAS if x != "dev" for each in EXTRAS[x])]
 
 
 def names(requirements):
