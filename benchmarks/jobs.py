@@ -18,6 +18,21 @@ from commands import BASELINE, DACKEL, timed
 
 HERE = Path(__file__).resolve().parent
 REPEATS = 3
+# Both tournaments have the same kinds of agents, and about as many games in all.
+_CROWD = """
+import sys, time, dackel_agents
+seats, crowd, games = map(int, sys.argv[1:])
+
+def cost(agents, games):
+    specs = {f"agent {number}": ("racer", "trusting")[number % 2] for number in range(agents)}
+    started = time.perf_counter()
+    result = dackel_agents.tournament(specs, games=games, num_players=seats)
+    return (time.perf_counter() - started) / len(result.games)
+
+cost(2, 10)
+rounds = [(cost(2, games * crowd // seats), cost(crowd, games)) for _ in range(3)]
+print([sorted(costs)[1] for costs in zip(*rounds)])
+"""
 
 
 class Trained(NamedTuple):
@@ -48,6 +63,19 @@ def tournament() -> None:
                 f"{games:,} games of {agents}, {name}: {seconds:.1f} s, "
                 f"and {1e6 * decision:.2f} µs for a decision of the slower agent"
             )
+
+
+def crowds() -> None:
+    """What a game costs among many agents, against its cost among two."""
+    pythons = {"this release": DACKEL[0]} | ({"the baseline": BASELINE[0]} if BASELINE else {})
+    for name, python in pythons.items():
+        for seats, agents in ((2, 30), (5, 10)):
+            for games in (1000, 10_000):
+                two, many = json.loads(timed(python, "-c", _CROWD, seats, agents, games)[1])
+                print(
+                    f"{agents} agents with {games:,} games each at {seats} seats, {name}: "
+                    f"{1e6 * many:.1f} µs a game, {many / two:.2f} times the cost among two"
+                )
 
 
 def _quick(*settings: str, dackel: list[str] = DACKEL, is_rated: bool = False) -> Trained:

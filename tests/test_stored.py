@@ -117,13 +117,17 @@ def assert_same_standings(before, after):
         assert {key: new[key] for key in old} == with_rounded_interval(old) | fitted
 
 
+def seconds_in(summary):
+    return [(each["name"], each["seconds_per_decision"]) for each in summary["timing"]]
+
+
 def test_a_finished_tournament_opens(stored):
     before = json.loads((stored / "tournament/results.json").read_text())
     agents = ["racer", "trusting,memory=sharp"]
     after = dackel_agents.tournament(agents, out="tournament", records=True, **TOURNAMENT).summary
     assert_same_standings(before["agents"], after["agents"])
     # Times differ from run to run, so these come from the stored parts.
-    assert after["timing"] == before["timing"]
+    assert seconds_in(after) == seconds_in(before)
     assert len([*dackel_env.read_records("tournament/records.jsonl")]) == 16
 
 
@@ -131,9 +135,7 @@ def test_an_interrupted_tournament_goes_on(stored, capsys):
     agents = ["racer", "champion", "mine.py:FirstLegal"]
     after = dackel_agents.tournament(agents, out="interrupted", **TOURNAMENT).summary["agents"]
     assert_same_standings(json.loads((stored / "interrupted.json").read_text()), after)
-    said = capsys.readouterr().err
-    assert "cannot be checked" in said
-    assert "Reusing 3 of" in said
+    assert "Reusing 12 of 24 games" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("is_same_release", [True, False])
@@ -141,6 +143,7 @@ def test_a_tournament_of_version_2_opens(stored, monkeypatch, is_same_release):
     folder = stored / "tournament-2"
     before, games = json.loads((folder / "results.json").read_text()), folder / "games.csv"
     rows, digest = games.read_bytes(), json.loads((folder / "tournament.json").read_text())
+    records = [*dackel_env.read_records(folder / "records.jsonl")]
     release = digest["release_digest"] if is_same_release else "a later one"
     monkeypatch.setattr(
         "dackel_agents._evaluation.tournament.identity.release_digest", lambda: release
@@ -150,8 +153,8 @@ def test_a_tournament_of_version_2_opens(stored, monkeypatch, is_same_release):
     after = dackel_agents.tournament(agents, out=folder, records=True, **how).summary
     assert_same_standings(before["agents"], after["agents"])
     assert (after["entrants"], games.read_bytes()) == (before["entrants"], rows)
-    assert (after["timing"] == before["timing"]) == is_same_release
-    assert (folder / "earlier-1/results.json").exists() != is_same_release
+    assert seconds_in(after) == seconds_in(before)
+    assert set(dackel_env.read_records(folder / "records.jsonl")) == set(records)
 
 
 @pytest.mark.parametrize(
@@ -171,6 +174,7 @@ def test_the_tournaments_of_release_2_open(stored, monkeypatch, name, agents, ho
     before = json.loads(Path(name, "results.json").read_text())
     after = dackel_agents.tournament(["racer", "champion-2", *agents], out=name, **TOURNAMENT | how)
     assert_same_standings(before["agents"], after.summary["agents"])
+    assert seconds_in(after.summary) == seconds_in(before)
 
 
 def test_a_persons_game_from_the_terminal_replays(tmp_path):
@@ -203,7 +207,7 @@ def test_a_stored_sweep_opens_and_takes_more_seeds(stored):
     after = dackel_train.sweep("sweep.yaml", "sweep", overrides=["seeds=[0, 1]"])["settings"]
     for old, new in zip(before, after, strict=True):
         assert (new["setting"], new["seeds"]) == (old["setting"], [0, 1])
-        assert new["win_shares"][:1] == old["win_shares"]
+        assert new["measures"]["win_share"]["scores"][:1] == old["win_shares"]
     assert len(weights) == 2
     assert all(path.read_bytes() == content for path, content in weights.items())
 
@@ -214,7 +218,10 @@ def test_a_sweep_of_version_2_opens_where_it_has_been_moved(stored):
     after = dackel_train.sweep("sweep-2.yaml", "sweep-2")
     assert (before["version"], after["runs"], after["failures"]) == (2, before["runs"], [])
     for old, new in zip(before["settings"], after["settings"], strict=True):
-        assert (new["setting"], new["win_shares"]) == (old["setting"], old["win_shares"])
+        assert (new["setting"], new["measures"]["win_share"]["scores"]) == (
+            old["setting"],
+            old["win_shares"],
+        )
         old, new = (each["measures"]["exploitability"] for each in (old, new))
         assert [new["iqm"], *new["ci95"]] == pytest.approx([old["iqm"], *old["ci95"]])
     assert len(tables) == 2

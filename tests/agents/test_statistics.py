@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dackel_agents._evaluation.tournament.entrants import Entrant
-from dackel_agents._evaluation.tournament.lineups import rotations, schedule
-from dackel_agents._evaluation.tournament.part import game_row
+from dackel_agents._evaluation.tournament.config import TournamentConfig
+from dackel_agents._evaluation.tournament.games import game_row
+from dackel_agents._evaluation.tournament.plan import Plan
 from dackel_agents._evaluation.tournament.statistics import ELO, ratings, share_with_interval
 from dackel_agents._evaluation.tournament.summary import summarise
-from dackel_agents._roster.spec import Spec
 
 STRENGTH = np.array([0.5, 0.0, -0.5])
 
@@ -33,9 +32,9 @@ def simulated(rng, deals, form):
 @pytest.mark.parametrize("form", [0, 0.8])
 def test_intervals_cover_about_95_percent(form):
     rng, truth = np.random.default_rng(0), np.exp(STRENGTH) / np.exp(STRENGTH).sum()
-    entrants, covered = [Entrant(name, Spec(name)) for name in "abc"], []
+    covered = []
     for _ in range(1000):
-        summary = summarise(simulated(rng, 60, form), entrants, range(3))
+        summary = summarise(simulated(rng, 60, form), "abc", range(3))
         first, last = summary["agents"][0], summary["agents"][2]
         checks = [
             (first["ci95"], truth[0]),
@@ -65,25 +64,27 @@ def test_ratings_do_not_depend_on_the_order_of_games():
 @pytest.mark.parametrize(("wins", "gap"), [(750, 400 * np.log10(3)), (1000, None)])
 def test_two_seats_give_bradley_terry_and_stay_finite(wins, gap):
     won = np.arange(1000) < wins
-    rating, half = ratings(
+    rating, error, _ = ratings(
         np.tile([0, 1], (1000, 1)), np.stack([won, ~won], 1) * 1.0, np.arange(1000), 2
     )
-    assert np.isfinite([rating, half]).all()
+    assert np.isfinite([rating, error]).all()
     assert rating[0] - rating[1] == pytest.approx(gap, abs=0.1) if gap else rating[0] > 500
+
+
+def planned(agents, seats):
+    config = TournamentConfig(agents=["racer"] * agents, env={"num_players": seats})
+    rows = Plan(config, [*range(agents)]).rows()
+    return zip(rows["deal"].tolist(), map(tuple, rows["agent"].tolist()), strict=True)
 
 
 @pytest.mark.parametrize("seats", [2, 3, 4, 5])
 @pytest.mark.parametrize("agents", [1, 2, 3, 4, 5, 7, 30])
 def test_every_deal_puts_every_agent_in_every_seat_equally_often(agents, seats):
-    plan = schedule(range(agents), None, seats, 1000, 0)
     by_deal, games, meetings = {}, Counter(), Counter()
-    for line_up, deals in plan.items():
-        games.update(dict.fromkeys(line_up, seats * len(deals)))
-        meetings.update(dict.fromkeys(itertools.permutations(set(line_up), 2), len(deals)))
-        for deal in deals:
-            by_deal.setdefault(deal, Counter()).update(
-                x for s in rotations(line_up) for x in enumerate(s)
-            )
+    for deal, seating in planned(agents, seats):
+        games.update(set(seating))
+        meetings.update(itertools.permutations(set(seating), 2))
+        by_deal.setdefault(deal, Counter()).update(enumerate(seating))
     assert sorted(by_deal) == list(range(len(by_deal)))
     assert all(len(c) == agents * seats and len(set(c.values())) == 1 for c in by_deal.values())
     assert len(set(games.values())) == 1
@@ -93,5 +94,5 @@ def test_every_deal_puts_every_agent_in_every_seat_equally_often(agents, seats):
 
 
 def test_all_line_ups_are_played_where_they_are_few():
-    seatings = {s for line_up in schedule(range(5), None, 4, 1000, 0) for s in rotations(line_up)}
+    seatings = {seating for _, seating in planned(5, 4)}
     assert seatings == set(itertools.permutations(range(5), 4))

@@ -1,13 +1,14 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import dackel_env
 from dackel_agents import choose, load, tournament
-from dackel_agents._evaluation.tournament import event as running
+from dackel_agents._evaluation.tournament import playing as running
 from dackel_env import Action, DackelError, read_records, view
 from playing import AGENTS
 
@@ -69,10 +70,25 @@ def test_the_rows_and_statistics_agree_with_the_replayed_records(tmp_path):
     assert matrix[0][1] > 0.6
 
 
-def test_a_truncated_game_is_a_win_shared_by_all():
-    summary = tournament(["racer", "random"], games=12, max_rounds=1).summary
-    assert summary["truncated"] == summary["games"] == 12
-    assert [agent["win_share"] for agent in summary["agents"]] == pytest.approx([1 / 3] * 2)
+def test_a_truncated_game_is_counted_and_gives_each_seat_an_even_share():
+    result = tournament(["racer", "random"], games=60, max_rounds=4)
+    cut = result.games[result.games["truncated"]]
+    assert 0 < len(cut) == result.summary["truncated"] < 60
+    assert (cut["win_share"] == 1 / 3).all()
+    assert [agent["truncated"] for agent in result.summary["agents"]] == [len(cut)] * 2
+
+
+def test_without_a_winner_there_is_no_share_in_any_report(dackel):
+    words = ("racer", "random", "--games", 12, "--set", "env.max_rounds=1", "--out", "t")
+    status, out, _ = dackel("tournament", *words)
+    summary = json.loads(Path("t/results.json").read_text())
+    assert (status, summary["truncated"], summary["head_to_head"]) == (0, 12, [[None] * 2] * 2)
+    assert summary["differences"][0]["ci95"] is None
+    for agent in summary["agents"]:
+        assert [agent[key] for key in ("win_share", "ci95", "rating")] == [None] * 3
+    for text in (out, Path("t/report.html").read_text()):
+        assert "None had a winner" in text
+        assert "33.3%" not in text
 
 
 def test_a_memory_profile_goes_with_its_agent():
@@ -130,7 +146,7 @@ def test_the_command_prints_one_object_and_fails_with_an_agent(dackel):
 
 def test_an_interrupted_tournament_plays_only_what_is_missing(tmp_path, monkeypatch):
     settings, played, play_part = (
-        {"games": 12, "batch_size": 1, "num_players": 2},
+        {"games": 12, "batch_size": 2, "num_players": 2},
         [],
         running.play_part,
     )
@@ -143,7 +159,7 @@ def test_an_interrupted_tournament_plays_only_what_is_missing(tmp_path, monkeypa
 
     expected = results(tournament(["racer", "trusting"], **settings))
     monkeypatch.setattr(running, "play_part", counting)
-    with pytest.raises(KeyboardInterrupt, match="parts are kept"):
+    with pytest.raises(KeyboardInterrupt, match="so far are kept"):
         tournament(["racer", "trusting"], out=tmp_path, **settings)
     (tmp_path / "parts" / f"{played[0]}.npz").write_bytes(b"PK\3\4 damaged")
     assert results(tournament(["racer", "trusting"], out=tmp_path, **settings)) == expected
@@ -152,8 +168,8 @@ def test_an_interrupted_tournament_plays_only_what_is_missing(tmp_path, monkeypa
         tournament(["racer", "trusting"], out=tmp_path, seed=1, **settings)
     with pytest.raises(DackelError, match="holds no tournament"):
         tournament(["racer"], out=tmp_path / "parts")
-    (tmp_path / "tournament.json").write_text('{"format": "dackel-tournament", "version": 3}')
-    with pytest.raises(DackelError, match=r"tournament.json has version 3.*newer"):
+    (tmp_path / "tournament.json").write_text('{"format": "dackel-tournament", "version": 4}')
+    with pytest.raises(DackelError, match=r"tournament.json has version 4.*newer"):
         tournament(["racer", "trusting"], out=tmp_path, **settings)
 
 

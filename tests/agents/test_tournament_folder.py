@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import warnings
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,9 @@ import pytest
 
 from breaking import killed, out_of_space
 from dackel_agents import load, tournament
-from dackel_agents._evaluation.tournament import event, identity
+from dackel_agents._evaluation.tournament import identity, playing
+from dackel_agents._evaluation.tournament.store import PartStore
+from dackel_agents._roster.built_in import CLASSES
 from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError, read_records
 from dackel_env._base.files import is_scratch, locked
@@ -22,7 +26,7 @@ class Mine:
         self.act = dackel_agents.load(open(path).read() if path else {}).act
 """
 DUEL = {"field": "trusting", "games": 100, "num_players": 2}
-SHORT = {"games": 4, "batch_size": 1, "num_players": 2, "goal": 17, "max_rounds": 2}
+SHORT = {"games": 4, "batch_size": 2, "num_players": 2, "goal": 17, "max_rounds": 2}
 
 
 @pytest.fixture(autouse=True)
@@ -35,10 +39,15 @@ def workplace(tmp_path, monkeypatch):
 
 @pytest.fixture
 def played(monkeypatch):
-    """The names of the parts that are played from here on."""
-    names, play_part = [], event.play_part
-    monkeypatch.setattr(event, "play_part", lambda part: names.append(part.name) or play_part(part))
-    return names
+    """For each part that is played from here on, the lowest agent in each of its games."""
+    parts, play_part = [], playing.play_part
+
+    def noting(part):
+        parts.append(part.games.rows["agent"].min(1).tolist())
+        return play_part(part)
+
+    monkeypatch.setattr(playing, "play_part", noting)
+    return parts
 
 
 def share(*agents, **how):
@@ -66,33 +75,113 @@ def outputs(folder):
 )
 def test_an_edited_agent_never_keeps_its_old_result(spec, file, content, capsys):
     assert share(spec, out="t") == share(spec, out="t") < 0.05
-    assert "Reusing 1 of 1 part from t" in capsys.readouterr().err
+    assert "Reusing 100 of 100 games from t" in capsys.readouterr().err
     Path(file).write_text(content)
     with pytest.raises(DackelError, match=rf"have changed since: .*{file}\)"):
         share(spec, out="t")
     assert share(spec, out="u") > 0.6
 
 
-def test_a_class_plays_again_since_its_content_cannot_be_told(capsys, played):
+def test_a_class_keeps_its_games_only_while_it_repeats_its_moves(capsys, played):
     def mine():
         return load(name)
 
     name = "random"
-    assert share(mine, "racer", out="t") < 0.05
+    assert share(mine, "racer", out="t") == share(mine, "racer", out="t") < 0.05
     before, name = Path("t/results.json").read_bytes(), "racer"
     assert share(mine, "racer", out="t") > 0.6
-    assert "cannot be checked that mine is the agent" in capsys.readouterr().err
-    assert [part[0] for part in played] == ["0", "1", "0"]
+    assert "mine does not repeat its stored moves" in capsys.readouterr().err
+    assert [Counter(part) for part in played] == [{0: 100, 1: 100}, {0: 100}]
     assert Path("t/earlier-1/results.json").read_bytes() == before
-    assert [path.name[0] for path in Path("t/earlier-1/parts").iterdir()] == ["0"]
+    ((_, (earlier, _)),) = PartStore(Path("t/earlier-1/parts")).parts()
+    assert earlier.rows["agent"].min(1).tolist() == [0] * 100
 
 
-def test_parts_of_another_release_are_played_again(monkeypatch, capsys, played):
-    share("racer", out="t")
-    monkeypatch.setattr(identity, "release_digest", lambda: "another")
-    share("racer", out="t")
+def test_a_checkpoint_that_an_agent_finds_by_itself_is_noticed_by_its_moves():
+    Path("inner").mkdir()
+    file = shutil.copy(FIXTURES / "stored/mlp.safetensors", "inner/checkpoint.safetensors")
+    Path("helper.py").write_text("NAME = 'inner'")
+    with warnings.catch_warnings(action="ignore"):
+        assert share("brain.py:Mine", out="t") < 0.3
+    shutil.copy(Spec.parse("champion").checkpoint, file)
+    assert share("brain.py:Mine", out="t") == share("champion") > 0.6
+
+
+NOISY = """
+import dackel_agents, numpy, pathlib
+chance = numpy.random.default_rng(0)
+class Mine:
+    def __init__(self):
+        self.inner = dackel_agents.load(pathlib.Path("w.pt").read_text())
+    def act(self, turns):
+        turns.uniform = chance.random(len(turns))
+        return self.inner.act(turns)
+"""
+
+
+def test_an_agent_with_a_chance_of_its_own_keeps_its_games_until_it_plays_otherwise(played):
+    Path("brain.py").write_text(NOISY)
+    assert share("brain.py:Mine", out="t") == share("brain.py:Mine", out="t") < 0.05
+    assert len(played) == 1
+    Path("w.pt").write_text("trusting")
+    assert share("brain.py:Mine", out="t") > 0.3
+
+
+def test_a_class_with_a_chance_of_its_own_cannot_be_told_and_plays_again(played, capsys):
+    Path("w.pt").write_text("trusting")
+    exec(NOISY, cell := {})
+    for _ in range(2):
+        share(cell["Mine"], out="t")
     assert len(played) == 2
-    assert "Another release" in capsys.readouterr().err
+    assert "Mine plays by a chance of its own" in capsys.readouterr().err
+
+
+def test_an_agent_that_breaks_down_in_the_check_fails_and_keeps_its_games(played):
+    class Flaky:
+        def act(self, turns):
+            assert is_up
+            return load("racer").act(turns)
+
+    is_up = True
+    expected, is_up = share(Flaky, out="t"), False
+    assert tournament([Flaky], out="t", **DUEL).summary["failures"][0]["agent"] == "Flaky"
+    is_up = True
+    assert (share(Flaky, out="t"), len(played)) == (expected, 1)
+
+
+def test_after_an_upgrade_only_the_built_in_agents_that_changed_play_again(monkeypatch, played):
+    share("racer", "bayes", out="t")
+    monkeypatch.setattr(identity, "release_digest", lambda: "another")
+    monkeypatch.setitem(CLASSES, "bayes", CLASSES["random"])
+    assert tournament(["racer", "bayes"], out="t", **DUEL).summary["agents"][1]["win_share"] < 0.05
+    assert played[1:] == [[1] * 100]
+
+
+@pytest.mark.parametrize(
+    ("agents", "how"),
+    [
+        (["racer", "brain.py:Mine"], {"field": "trusting"}),
+        (["racer", "bayes", "trusting,memory=sharp", "brain.py:Mine"], {"num_players": 2}),
+        (["racer", lambda: load("trusting")], {"num_players": 4}),
+    ],
+    ids=["a field", "line-ups that take turns", "a line-up with equal rotations"],
+)
+def test_more_games_are_added_to_those_in_the_folder(agents, how, played):
+    def play(games, out):
+        return tournament(agents, games=games, out=out, goal=14, records=True, **how)
+
+    whole, fewer = play(60, "whole"), play(25, "t")
+    played.clear()
+    assert play(60, "t").games.tobytes() == whole.games.tobytes()
+    assert outputs(Path("t")) == outputs(Path("whole"))
+    assert play(25, "t").games.tobytes() == fewer.games.tobytes()
+    assert sum(map(len, played)) == len(whole.games) - len(fewer.games)
+
+
+def test_records_can_be_asked_for_afterwards(played):
+    tournament(["racer"], out="t", **DUEL)
+    tournament(["racer"], out="t", records=True, **DUEL)
+    assert (len([*read_records("t/records.jsonl")]), len(played)) == (100, 1)
 
 
 def test_an_agent_that_failed_may_be_mended_and_the_others_parts_are_kept(played):
@@ -102,7 +191,7 @@ def test_an_agent_that_failed_may_be_mended_and_the_others_parts_are_kept(played
     Path("brain.py").write_text(BRAIN.format("helper.NAME"))
     racer, mine = tournament(["racer", "brain.py:Mine"], out="t", **DUEL).summary["agents"]
     assert racer["win_share"] == mine["win_share"]
-    assert [part[0] for part in played] == ["0", "1", "1"]
+    assert [*map(Counter, played)] == [{0: 100, 1: 100}, {0: 100}, {1: 100}]
 
 
 def test_a_mended_agent_plays_after_a_kill_at_any_write(tmp_path):
@@ -113,7 +202,7 @@ def test_a_mended_agent_plays_after_a_kill_at_any_write(tmp_path):
         "from dackel_agents import load\nbuilt = []\nclass Mine:\n    def __init__(self):\n"
         "        built.append(1)\n        self.act = load('racer').act if len(built) < 3 else None"
     )
-    assert (play(), len([*tmp_path.glob("t/parts/*.npz")])) == (b"", 1)
+    assert (play(), len([*tmp_path.glob("t/parts/*.npz")])) == (b"", 2)
     Path("brain.py").write_text(BRAIN.format("helper.NAME"))
     unbroken = play(None)
     for where in killed(play, tmp_path / "t"):
@@ -123,14 +212,14 @@ def test_a_mended_agent_plays_after_a_kill_at_any_write(tmp_path):
 def test_a_checkpoint_that_is_replaced_in_mid_tournament_plays_as_it_was(monkeypatch):
     Path("run").mkdir()
     file = shutil.copy(Spec.parse("champion").checkpoint, "run/checkpoint.safetensors")
-    how, play_part = {"games": 20, "batch_size": 2}, event.play_part
+    how, play_part = {"games": 20, "batch_size": 2}, playing.play_part
     expected = tournament(["run"], **DUEL | how).games
 
     def replacing(part):
         shutil.copy(FIXTURES / "stored/mlp.safetensors", file)
         return play_part(part)
 
-    monkeypatch.setattr(event, "play_part", replacing)
+    monkeypatch.setattr(playing, "play_part", replacing)
     assert tournament(["run"], out="t", **DUEL | how).games.tobytes() == expected.tobytes()
     with pytest.raises(DackelError, match=r"have changed since: run \(weights\)"):
         tournament(["run"], out="t", **DUEL | how)
@@ -153,7 +242,8 @@ def test_a_part_with_a_flipped_byte_is_never_believed(played):
         part.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
         again = tournament(["racer", "trusting"], out="t", **SHORT).games
         assert again.tobytes() == expected.tobytes()
-    assert set(played[2:]) == {part.stem}
+    assert {*map(len, played)} == {2}
+    assert len(played) > 8
 
 
 @pytest.mark.parametrize("breaking", [killed, out_of_space])
@@ -201,11 +291,11 @@ def test_the_games_of_an_agent_that_failed_are_kept_as_records():
 
         def act(self, turns):
             Tiring.calls += 1
-            return load("racer").act(turns) if Tiring.calls < 10 else [99] * len(turns)
+            return load("racer").act(turns) if Tiring.calls < 30 else [99] * len(turns)
 
     result = tournament([Tiring, "racer"], out="t", records=True, **DUEL)
     assert [failure["agent"] for failure in result.summary["failures"]] == ["Tiring"]
     left_out = [*read_records("t/records-left-out.jsonl")]
-    assert {record.agents for record in left_out} == {("Tiring", "trusting")}
+    assert {frozenset(record.agents) for record in left_out} == {frozenset(["Tiring", "trusting"])}
     assert len([*left_out[0].replay()]) > 9
     assert len([*read_records("t/records.jsonl")]) == 100

@@ -30,7 +30,7 @@ def test_names_change_no_game_and_reach_the_records(tmp_path):
     assert named.games.tobytes() == plain.games.tobytes()
     assert named.names == ["fast", "mine", "crowd"]
     record = next(iter(read_records(tmp_path / "records.jsonl")))
-    assert (record.agents, record.specs) == (("fast", "crowd"), ("racer", "trusting"))
+    assert (record.agents, record.specs) == (("crowd", "fast"), ("trusting", "racer"))
 
 
 def test_two_lambdas_are_told_apart():
@@ -84,7 +84,7 @@ def test_rates_go_with_an_agent_and_leave_the_rest_to_the_table(tmp_path):
     table = {"hand": 90, "focus": 50, "glance": 20, "slip": 5}
     tournament(agents, games=2, num_players=2, memory=table, out=tmp_path, records=True)
     records = [*read_records(tmp_path / "records.jsonl")]
-    assert [record.agents[0] for record in records] == ["own", "both"]
+    assert [record.agents[0] for record in records] == ["both", "own"]
     for record in records:
         rates = dict(zip(record.agents, record.options.model_dump()["memory"], strict=True))
         assert rates["own"] == table | {"slip": 33}
@@ -165,14 +165,14 @@ def test_the_rate_of_illegal_moves_is_in_all_reports(dackel):
 @pytest.mark.parametrize(
     ("agent", "options", "key"),
     [
-        ("champion-glimpse", {}, "env.glimpse"),
+        ("champion-glimpse", {"glimpse": False}, "env.glimpse"),
         ("champion", {"glimpse": True}, "env.glimpse"),
-        ("search,base=champion-glimpse,budget=2", {}, "env.glimpse"),
+        ("search,base=champion-glimpse,budget=2", {"glimpse": False}, "env.glimpse"),
     ],
 )
 def test_a_network_in_a_game_that_it_never_saw_gets_one_warning(agent, options, key):
     with pytest.warns(UserWarning, match=key) as said:
-        result = tournament([agent, "racer"], games=4, batch_size=1, num_players=2, **options)
+        result = tournament([agent, "racer"], games=2, batch_size=1, num_players=2, **options)
     assert [str(each.message) for each in said] == result.summary["warnings"]
     assert all(warning.startswith(f"{agent}: ") for warning in result.summary["warnings"])
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from dackel_agents import SoloEnv, tournament
-from dackel_agents._evaluation.tournament import playing
+from dackel_agents._evaluation.tournament import plan
 from dackel_agents._workers import machine, processes
 from dackel_env import DackelError
 from playing import AGENTS, DACKEL, FIXTURES, is_gone, noted_processes, run, wait_for
@@ -70,7 +70,7 @@ def test_a_time_limit_makes_a_hang_a_failure(dackel, tmp_path):
     assert status == 1
     assert "idle.py:Idle failed and was left out: it ran past the time limit of 0.5 s" in err
     assert "racer" in out
-    assert [*map(is_gone, noted_processes(tmp_path))] == [True]
+    assert {*map(is_gone, noted_processes(tmp_path))} == {True}
 
 
 @pytest.mark.slow
@@ -183,7 +183,7 @@ def test_cores_are_counted_by_the_control_groups_quota(own, files, expected, tmp
 
 
 def test_more_games_than_the_memory_holds_are_refused_at_once(dackel, monkeypatch):
-    monkeypatch.setattr(playing, "memory_bytes", lambda: 8e9)
+    monkeypatch.setattr(plan, "memory_bytes", lambda: 8e9)
     status, _, err = dackel("tournament", "racer", "trusting", "--games", "1e8", "--out", "t")
     assert (status, Path("t").exists()) == (2, False)
     assert "GB of memory, and there are 8.0" in err

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from dackel_env._base.checks import action_array, illegal_action, integer
 from dackel_env._base.terms import ACTIONS, NOBODY
 from dackel_env._shared import history_of
 
+from .outage import OutageError
 from .turns import Agent, Turns
 
 NO_ACTION = -1
@@ -20,9 +21,9 @@ NO_ACTION = -1
 class AgentError(DackelError):
     """An agent raised, or returned an illegal or misshapen action. Out of play it has no seat."""
 
-    def __init__(self, cause: str, seat: int = NOBODY, game_seed: int = 0) -> None:
-        super().__init__(cause, seat, game_seed)
-        self.cause, self.seat, self.game_seed = cause, seat, game_seed
+    def __init__(self, cause: str, seat: int = NOBODY, game_seed: int = 0, row: int = 0) -> None:
+        super().__init__(cause, seat, game_seed, row)
+        self.cause, self.seat, self.game_seed, self.row = cause, seat, game_seed, row
 
     def __str__(self) -> str:
         if self.seat == NOBODY:
@@ -30,40 +31,70 @@ class AgentError(DackelError):
         return f"the agent in seat {self.seat} of the game with seed {self.game_seed}: {self.cause}"
 
 
+class Seating(NamedTuple):
+    """Who sits where, if that differs from game to game. Both arrays are games × seats."""
+
+    agent: Array
+    """The place in the table's list of agents."""
+    slot: Array
+    """What that agent is given as `turns.slot`."""
+
+
 class Table:
     """A batch with an agent in some of its seats. The caller plays the seats that hold None.
 
-    A `lenient` table plays a random legal move for an illegal one, and counts it in `illegal`.
+    Without a `seating`, `agents` has an entry for each seat. Each agent is asked once a step, for
+    all of its rows. A `lenient` table plays a random legal move for an illegal one.
     """
 
-    def __init__(self, batch: Batch, agents: Sequence[Agent | None], lenient: bool = False) -> None:
-        self.batch, self.agents, self._lenient = batch, agents, lenient
-        self.illegal = np.zeros((batch.num_games, len(agents)), np.int32)
-        # Per seat, the seconds and decisions of all calls but the first, which may load kernels.
-        self.timing = np.zeros((len(agents), 2))
-        self._is_warm = [False] * len(agents)
-        self._first = np.ones((batch.num_games, len(agents)), bool)
+    def __init__(
+        self,
+        batch: Batch,
+        agents: Sequence[Agent | None],
+        lenient: bool = False,
+        seating: Seating | None = None,
+    ) -> None:
+        self.batch, self.agents, self._lenient, self._seating = batch, agents, lenient, seating
+        self.replaced = np.zeros(len(batch), bool)
+        """The games in which the latest `decide` replaced an illegal move."""
+        self.calls: dict[int, tuple[float, int]] = {}
+        """The seconds and rows of each agent's call in the latest `decide`."""
+        self.may_remember: set[int] = set()
+        """The agents that have read `slot` or `first`, without which none can remember a game."""
+        self._first = np.ones((len(batch), batch.options.num_players), bool)
+        self._starts = np.arange(len(batch)) * batch.options.num_players
 
     def reset(self, seed: Any = None, *, where: Array | None = None, **how: Any) -> Step:
         step = self.batch.reset(seed, where=where, **how)
         self._first[slice(None) if where is None else where] = True
         return step
 
+    def movers(self) -> Array:
+        """For each game, the place in `agents` of the one to move, or NOBODY."""
+        seats = self.batch.current.seat
+        if self._seating is None:
+            return seats
+        return np.where(seats == NOBODY, NOBODY, self._seating.agent.take(self._starts + seats))
+
     def decide(self, where: Array | None = None) -> Array:
         """The agents' actions in the games where one of them is to move, and 0 in the others."""
-        step = self.batch.current
-        actions = np.zeros(self.batch.num_games, np.int64)
-        for seat, agent in enumerate(self.agents):
-            if agent is not None:
-                rows = np.flatnonzero(step.seat == seat)
-                rows = rows if where is None else rows[where[rows]]
-                if len(rows):
-                    actions[rows] = self._ask(agent, seat, rows)
+        step, actions, self.calls = self.batch.current, np.zeros(len(self.batch), np.int64), {}
+        movers = self.movers() if where is None else np.where(where, self.movers(), NOBODY)
+        cells, asked = self._starts + step.seat, []
+        for who, agent in enumerate(self.agents):
+            if agent is not None and len(rows := (movers == who).nonzero()[0]):
+                actions[rows] = self._ask(who, rows, cells.take(rows))
+                asked.append(rows)
+        self.replaced.fill(False)
+        if asked:
+            rows = np.concatenate(asked)
+            self._first.put(cells.take(rows), False)
+            self._hold_to_rules(actions, rows)
         return actions
 
     def step(self, actions: Any, where: Array | None = None) -> Step:
         step = self.batch.step(actions, where=where)
-        self._first[step.terminated | step.truncated] = True
+        self._first[(step.terminated | step.truncated).nonzero()[0]] = True
         return step
 
     def play_out(self) -> Iterator[tuple[Array, Array, Step]]:
@@ -74,57 +105,69 @@ class Table:
             step = self.step(actions)
             yield seats, actions, step
 
-    def _ask(self, agent: Agent, seat: int, rows: Array) -> Array:
-        step = self.batch.current
+    def _ask(self, who: int, rows: Array, cells: Array) -> Array:
         started = time.perf_counter()
         try:
-            actions = self._answer(agent, seat, rows)
-        except KeyboardInterrupt:
+            actions = self._answer(who, rows, cells)
+        except (KeyboardInterrupt, OutageError):
             raise
         except BaseException as error:
-            seed = int(step.game_seed[self._culprit(agent, seat, rows)])
-            raise AgentError(f"{type(error).__name__}: {error}", seat, seed) from error
-        if self._is_warm[seat]:
-            self.timing[seat] += time.perf_counter() - started, len(rows)
-        self._is_warm[seat] = True
-        self._first[rows, seat] = False
-        in_mask = step.action_mask.take(rows * ACTIONS + actions, mode="clip")
-        legal = (actions >= 0) & (actions < ACTIONS) & in_mask
-        if not legal.all():
-            if self._lenient:
-                self.illegal[rows[~legal], seat] += 1
-                return np.where(
-                    legal, actions, _any_legal(step.action_mask[rows], step.uniform[rows])
-                )
-            row, action = rows[legal.argmin()], int(actions[legal.argmin()])
-            cause = illegal_action(action, step.action_mask[row], f"seat {seat}")
-            raise AgentError(str(cause), seat, int(step.game_seed[row]))
+            cause = f"{type(error).__name__}: {error}"
+            raise self._blame(cause, self._culprit(who, rows, cells)) from error
+        self.calls[who] = time.perf_counter() - started, len(rows)
         return actions
 
-    def _answer(self, agent: Agent, seat: int, rows: Array) -> Array:
-        answer = agent.act(self._turns(seat, rows))
+    def _answer(self, who: int, rows: Array, cells: Array) -> Array:
+        """`cells` are the rows' seats, counted through all games."""
+        step, agent = self.batch.current, self.agents[who]
+        assert agent is not None
+        turns = Turns(
+            step.observation.take(rows, 0),
+            step.action_mask.take(rows, 0),
+            step.uniform.take(rows),
+            rows.copy() if self._seating is None else self._seating.slot.take(cells),
+            self._first.take(cells),
+            self.batch.options,
+            history_of(self.batch, rows),
+        )
+        answer = agent.act(turns)
+        if "slot" in vars(turns) or "first" in vars(turns):
+            self.may_remember.add(who)
         if self._lenient and isinstance(answer, list | tuple):
             answer = [_action_or_none(each) for each in answer]
         return action_array(answer, len(rows))
 
-    def _turns(self, seat: int, rows: Array) -> Turns:
-        step, first = self.batch.current, self._first[rows, seat]
-        observation, mask = step.observation.take(rows, 0), step.action_mask.take(rows, 0)
-        options, history = self.batch.options, history_of(self.batch, rows)
-        return Turns(observation, mask, step.uniform[rows], rows.copy(), first, options, history)
-
-    def _culprit(self, agent: Agent, seat: int, rows: Array) -> int:
+    def _culprit(self, who: int, rows: Array, cells: Array) -> int:
         """Halve the games that made an agent fail, down to one that does."""
-        while len(rows) > 1:
-            front, back = np.array_split(rows, 2)
+        suspects = np.arange(len(rows))
+        while len(suspects) > 1:
+            front, back = np.array_split(suspects, 2)
             try:
-                self._answer(agent, seat, front)
-                rows = back
-            except KeyboardInterrupt:
+                self._answer(who, rows[front], cells[front])
+                suspects = back
+            except (KeyboardInterrupt, OutageError):
                 raise
             except BaseException:
-                rows = front
-        return int(rows[0])
+                suspects = front
+        return int(rows[suspects[0]])
+
+    def _hold_to_rules(self, actions: Array, rows: Array) -> None:
+        step, chosen = self.batch.current, actions.take(rows)
+        in_mask = step.action_mask.take(rows * ACTIONS + chosen, mode="clip")
+        if (legal := (chosen >= 0) & (chosen < ACTIONS) & in_mask).all():
+            return
+        rows = rows[~legal]
+        if not self._lenient:
+            row = int(rows[0])
+            who = f"seat {step.seat[row]}"
+            cause = illegal_action(int(actions[row]), step.action_mask[row], who)
+            raise self._blame(str(cause), row) from cause
+        actions[rows] = _any_legal(step.action_mask[rows], step.uniform[rows])
+        self.replaced[rows] = True
+
+    def _blame(self, cause: str, row: int) -> AgentError:
+        step = self.batch.current
+        return AgentError(cause, int(step.seat[row]), int(step.game_seed[row]), row)
 
 
 def _action_or_none(answer: Any) -> int:

@@ -17,16 +17,22 @@ from dackel_agents._output.tables import csv_text, write_csv
 from dackel_agents._roster.pinned import KeywordError
 from dackel_env import DackelError, Options
 from dackel_env._base.files import is_scratch, locked, write_file
-from dackel_env._base.formats import Format
+from dackel_env._base.formats import Content, Format
 
 from .._config.reader import Draft
 from .._config.yaml_data import YamlError, parse
 
-FORMAT = Format("dackel-grid", "grid")
 MAX_POINTS = 1000
-_MEASURES = ("games", "win_share", "ci95", "illegal_rate")
+_MEASURES = ("games", "win_share", "ci95", "illegal_rate", "truncated")
 
 Point = dict[str, str]
+
+
+def _with_uncounted_truncations(content: Content) -> Content:
+    return content | {"points": [point | {"truncated": None} for point in content["points"]]}
+
+
+FORMAT = Format("dackel-grid", "grid", upgrades=(_with_uncounted_truncations,))
 
 
 def read_axes(texts: Sequence[str]) -> dict[str, list[str]]:
@@ -57,14 +63,23 @@ def _split(listed: str) -> list[str]:
 def play_grid(
     draft: Draft, axes: dict[str, list[str]], out: Path, workers: int, cluster: str | None
 ) -> dict[str, Any]:
-    """`draft` is a tournament of one agent and a field. Every point gets the same deals."""
+    """`draft` is a tournament of one agent, which is also the field unless it has one.
+
+    Every point gets the same deals.
+    """
     every = itertools.islice(itertools.product(*axes.values()), MAX_POINTS + 1)
     if len(points := [dict(zip(axes, values, strict=True)) for values in every]) > MAX_POINTS:
         raise DackelError(f"a grid may have at most {MAX_POINTS:,} points")
     base = draft.check(TournamentConfig)
+    if base.field is None:
+        if all(key.lower().startswith("env.") for key in axes):
+            raise DackelError("among its own copies an agent wins an even share: give a --field")
+        draft.put("field", base.agents[0].given, "AGENT")
     plans = [(_config_at(point, draft, base), out / "points" / _folder(point)) for point in points]
     if out.exists() and not (out / "points").is_dir() and not all(map(is_scratch, out.iterdir())):
         raise DackelError(f"{out} exists already, and holds no grid")
+    if (out / "grid.json").exists():
+        FORMAT.read_json(out / "grid.json")  # A later release's is refused.
     try:
         results = run_tournaments(plans, workers, cluster, progress=True, isolated=True)
     except KeywordError as error:
@@ -117,11 +132,12 @@ def _folder(point: Point) -> str:
 
 
 def _lines(grid: dict[str, Any], keys: list[str]) -> list[list[Any]]:
-    heads = ["games", "win_share", "win_share_low", "win_share_high", "illegal_rate"]
+    heads = ["games", "win_share", "win_share_low", "win_share_high", "illegal_rate", "truncated"]
     return [[*map(csv_text, keys), *heads]] + [
         [
             *(value if _is_number(value) else csv_text(value) for value in each["values"].values()),
             *(each["games"], each["win_share"], *(each["ci95"] or ("", "")), each["illegal_rate"]),
+            each["truncated"],
         ]
         for each in grid["points"]
     ]
@@ -146,7 +162,7 @@ def _picture(grid: dict[str, Any], axes: dict[str, list[str]]) -> bytes:
     with rc_context({"text.parse_math": False}):
         plot = (figure := Figure(figsize=(7.5, 4.5), layout="constrained")).subplots()
         for number, (label, points) in enumerate(lines.items()):
-            played = [point for point in points if point["games"]]
+            played = [point for point in points if point["ci95"]]
             x = [places[point["values"][first]] for point in played]
             y = [point["win_share"] for point in played]
             errors = [[abs(p["ci95"][end] - p["win_share"]) for p in played] for end in (0, 1)]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from dackel_env import Options
-from dackel_env._base.settings import AnyCase, Real, Seed, Settings, Whole
+from dackel_env._base.settings import AnyCase, Real, Seed, SettingError, Settings, Whole
 
 from .entrants import Entrant, read_entrant, read_entrants, require_distinct_names, told_apart
 
@@ -27,6 +27,9 @@ class TournamentConfig(Settings):
     games: Annotated[Whole, Field(ge=1, le=MAX_GAMES)] = Field(
         1000, description="each agent's games, rounded up to whole deals"
     )
+    until_clear: bool = Field(
+        False, description="stop before `games` once every comparison is settled"
+    )
     seed: Seed = Field(0, description="fixes the deals, the line-ups and the agents' choices")
     env: Options = Field(default_factory=Options, description="the environment's options")
     records: bool = Field(False, description="keep a record of every game; needs an output folder")
@@ -39,12 +42,15 @@ class TournamentConfig(Settings):
         None, description="seconds that your own agent may take for one call of `act`"
     )
     batch_size: Annotated[Whole, Field(ge=1, le=2**16)] | None = Field(
-        None, description="deals per part, by default 512 to 16,384; it never changes a result"
+        None, description="games per part, by default thousands; it never changes a result"
     )
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
         require_distinct_names([*self.agents, *filter(None, [self.field])])
+        if self.until_clear and len(self.agents) == 1 and not self.field:
+            reason = "one agent without a field has nothing to be compared with"
+            raise SettingError(reason, ("until_clear",))
         return self
 
 

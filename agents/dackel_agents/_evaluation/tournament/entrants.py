@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 from dackel_env._base.errors import brief
@@ -78,8 +79,8 @@ def require_distinct_names(entrants: Sequence[Entrant]) -> None:
 
 
 def _unnamed(given: Any, key: KeyPath) -> Entrant:
-    spec, memory = split_memory(read_spec(given, key))
-    name = str(spec if callable(given) else given)
+    spec, memory = split_memory(read := read_spec(given, key))
+    name = str(given if isinstance(given, str | PathLike) else read)
     return Entrant(name, spec, memory, given=name)
 
 

@@ -2,23 +2,21 @@
 
 import itertools
 import json
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 from dackel_env._base.files import is_scratch, replacing, write_file
+from dackel_env._base.formats import Content
 
+from ..._code.hooks import digest_of
 from ..._output.progress import say
 from ..._output.tables import csv_text, write_csv
-from ..._roster.pinned import PinnedAgent
-from .identity import FORMAT, Verdict, compare, identity_of
-from .part import Part, Played, game_row, line_up_in
+from .identity import FORMAT
 from .result import columns_of
+from .store import PartStore
 
 RECORDS, LEFT_OUT_RECORDS = "records.jsonl", "records-left-out.jsonl"
 # It is written last, and so says that the tournament is finished.
@@ -28,89 +26,62 @@ _ROWS_AT_ONCE = 10_000
 
 
 class TournamentFolder:
-    """Keeps finished parts, so that the same tournament can go on where it was interrupted."""
+    """Keeps the games as they are played, so that the same tournament can go on later."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._parts, self._identity = path, path / "parts", path / "tournament.json"
+        self.path, self.identity_file = path, path / "tournament.json"
+        self.store = PartStore(path.absolute() / "parts")
         is_free = not path.exists() or (path.is_dir() and all(map(is_scratch, path.iterdir())))
-        if not (is_free or self._identity.is_file()):
+        if not (is_free or self.identity_file.is_file()):
             raise DackelError(f"{path} exists already, and holds no tournament")
 
-    def begin(
-        self, settings: dict[str, Any], names: Sequence[str], pins: Sequence[PinnedAgent]
-    ) -> None:
-        """From here on, every part in the folder is one that these agents would play."""
-        verdict = Verdict(identity_of(settings, pins), set(), [])
-        if self._identity.is_file():
-            verdict = compare(self._identity, settings, names, pins, self._replaceable(names))
-        for remark in verdict.remarks:
-            say(remark)
-        if verdict.stale:
-            self._set_aside(verdict.stale)
-        write_file(self._identity, json.dumps(verdict.identity, indent=2) + "\n")
-        self._parts.mkdir(exist_ok=True)
+    def replies_of(self, who: int) -> Path:
+        return self.path.absolute() / "replies" / f"{who}.jsonl"
 
-    def _replaceable(self, names: Sequence[str]) -> set[int]:
-        """The agents that have no result to lose: they failed, or have not finished a part."""
-        played = {who for file in self._parts.glob("*.npz") for who in line_up_in(file.stem)}
-        failed = self._failed()
-        return {who for who, name in enumerate(names) if name in failed or who not in played}
+    def begin(self, identity: Content) -> None:
+        write_file(self.identity_file, json.dumps(identity, indent=2) + "\n")
+        (self.path / "parts").mkdir(exist_ok=True)
 
-    def _failed(self) -> set[str]:
+    def failed(self) -> set[str]:
         """The agents that the finished tournament left out."""
         try:
             return {each["agent"] for each in FORMAT.read_json(self.path / _RESULTS)["failures"]}
         except (DackelError, KeyError, TypeError):
             return set()
 
-    def _set_aside(self, stale: set[int]) -> None:
-        """The results, and the parts of these agents, which may have been dear."""
-        # The parts go first, since only the results tell that their agent failed.
-        files = [file for file in self._parts.glob("*.npz") if stale & line_up_in(file.stem)]
-        files += [file for pattern in _OUTPUTS for file in self.path.glob(pattern)]
-        if files:
-            places = (self.path / f"earlier-{number}" for number in itertools.count(1))
-            place = next(place for place in places if not place.exists())
-            (place / self._parts.name).mkdir(parents=True)
-            for file in files:
-                file.rename(place / file.relative_to(self.path))
+    def set_aside(self, stale: set[int], with_replies: Iterable[int]) -> None:
+        """The results, and the games of these agents, which may have been dear."""
+        places = (self.path / f"earlier-{number}" for number in itertools.count(1))
+        place = next(place for place in places if not place.exists())
+        earlier = PartStore(place / "parts")
+        # The games go first, since only the results tell that their agent failed.
+        for name, (games, timing) in self.store.parts():
+            if (is_stale := games.seats_of(stale).any(1)).any():
+                (place / "parts").mkdir(parents=True, exist_ok=True)
+                earlier.keep(name, games[is_stale], timing)
+                if is_stale.all():
+                    self.store.file(name).unlink()
+                else:
+                    timing[[who for who in stale if who < len(timing)]] = 0
+                    self.store.keep(name, games[~is_stale], timing)
+        files = [file for who in with_replies if (file := self.replies_of(who)).exists()]
+        files += [file for pattern in _OUTPUTS for file in self.path.absolute().glob(pattern)]
+        for file in files:
+            target = place / file.relative_to(self.path.absolute())
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file.rename(target)
+        if place.exists():
             say(f"The earlier results are now in {place}.")
 
-    def keep(self, part: Part, played: Played) -> None:
-        records = np.frombuffer(played.records, np.uint8)
-        with replacing(self._parts / f"{part.name}.npz") as file:
-            np.savez_compressed(file, games=played.games, timing=played.timing, records=records)
-
-    def recall(self, part: Part) -> Played | None:
-        """None for a part that is missing or damaged, and so has to be played."""
-        try:
-            with (self._parts / f"{part.name}.npz").open("rb") as file:
-                if zipfile.ZipFile(file).testzip():
-                    return None
-                file.seek(0)
-                with np.load(file) as stored:
-                    rows, timing, records = stored["games"], stored["timing"], stored["records"]
-            games = np.zeros(part.games, game_row(len(part.line_up)))
-            # Version 1 has no column `illegal`, since it allowed no such move.
-            names = list(rows.dtype.names)
-            games[names] = rows
-        except MemoryError:
-            raise
-        except Exception:  # A flipped byte raises any of a dozen kinds.
-            return None
-        is_valid = part.is_lenient or not games["illegal"].any()
-        return Played(games, timing, records.tobytes()) if is_valid else None
-
-    def write_records(self, name: str, parts: Iterable[Part], more: bytes = b"") -> None:
+    def write_records(self, name: str, lines: Iterable[bytes]) -> None:
         with replacing(self.path / name) as file:
-            for part in parts:
-                if (played := self.recall(part)) is None:
-                    raise OSError(f"the part {part.name} has gone from {self._parts}")
-                file.write(played.records)
-            file.write(more)
+            file.writelines(lines)
 
     def unfinish(self) -> None:
+        """Also removes what the next results may have fewer of."""
         (self.path / _RESULTS).unlink(missing_ok=True)
+        for file in [*self.path.glob("game-?.html"), *self.path.glob(LEFT_OUT_RECORDS)]:
+            file.unlink()
 
     def finish(self, summary: dict[str, Any], games: Array, names: Sequence[str]) -> None:
         write_csv(self.path / "standings.csv", _standings(summary))
@@ -118,16 +89,31 @@ class TournamentFolder:
         write_file(self.path / _RESULTS, json.dumps(summary, indent=2) + "\n")
 
 
+def default_folder(identity: Content) -> Path:
+    """The same for the same command, unless an agent could have become another unseen."""
+    same = {key: identity[key] for key in identity if key not in ("version", "release_digest")}
+    path = Path("runs", f"tournament-{digest_of(same)[:8]}")
+    if None not in identity["contents"]:
+        return path
+    paths = (path.with_name(f"{path.name}-{number}") for number in itertools.count(1))
+    return next(path for path in paths if not path.exists())
+
+
 def _standings(summary: dict[str, Any]) -> Iterator[list[Any]]:
-    plain = ("failure_rate", "cards_laid", "specials_used", "illegal_rate")
+    plain = ("failure_rate", "cards_laid", "specials_used", "illegal_rate", "truncated")
+    adjusted = ("adjusted_win_share", "adjusted_win_share_low", "adjusted_win_share_high")
+    is_judged = any("adjusted_ci95" in agent for agent in summary["agents"])
     yield [
         *("name", "games", "win_share", "win_share_low", "win_share_high"),
-        *("rating", "rating_low", "rating_high", *plain),
+        *("rating", "rating_low", "rating_high", *plain, *adjusted * is_judged),
     ]
     for agent in summary["agents"]:
+        pairs = [("win_share", "ci95"), ("rating", "rating_ci95")]
+        pairs += [("adjusted_win_share", "adjusted_ci95")] * is_judged
+        share, rating, *judged = ([agent[key], *(agent[ends] or ("", ""))] for key, ends in pairs)
         yield [
-            *(csv_text(agent["name"]), agent["games"], agent["win_share"], *agent["ci95"]),
-            *(agent["rating"], *(agent["rating_ci95"] or ("", "")), *(agent[key] for key in plain)),
+            *(csv_text(agent["name"]), agent["games"], *share, *rating),
+            *(*(agent[key] for key in plain), *itertools.chain(*judged)),
         ]
 
 

@@ -1,19 +1,22 @@
-"""Whether the parts in a folder were played by the agents at hand."""
+"""What `tournament.json` says of the settings and agents that a folder's games were played with."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dackel_env import DackelError, Options
 from dackel_env._base.formats import Content, Format
 from dackel_env._base.settings import read_as
 
 from ..._code.imports import release_digest
-from ..._roster.pinned import PinnedAgent, changes
+from ..._roster.pinned import PinnedAgent, changes, without_guessed_files
+from ..._text.llm import FREE_KEYWORDS
+from .config import TournamentConfig
+from .entrants import Entrant
 
-# Settings that leave a finished part as good as it was.
-_FREE = ("on_illegal", "time_limit")
+_NO_FILE = hashlib.sha256().hexdigest()[:16]
 
 
 def _without_contents(content: Content) -> Content:
@@ -21,92 +24,78 @@ def _without_contents(content: Content) -> Content:
     return content | {"contents": None, "release_digest": None}
 
 
-FORMAT = Format("dackel-tournament", "tournament", upgrades=(_without_contents,))
+def _without_guesses(content: Content) -> Content:
+    contents = content.get("contents")
+    return content | {"contents": contents and [*map(without_guessed_files, contents)]}
 
 
-class Verdict(NamedTuple):
-    identity: Content
-    """What the folder is to hold from now on."""
-    stale: set[int]
-    """The agents whose parts must be played again."""
-    remarks: list[str]
+FORMAT = Format("dackel-tournament", "tournament", upgrades=(_without_contents, _without_guesses))
 
 
-def identity_of(settings: Content, pins: Sequence[PinnedAgent]) -> Content:
-    kept = {key: value for key, value in settings.items() if key not in _FREE}
-    contents = [pin.contents for pin in pins]
-    return FORMAT.header | kept | {"contents": contents, "release_digest": release_digest()}
+class Comparison(NamedTuple):
+    changed: dict[int, list[str]]
+    """The agents whose content differs, with what differs."""
+    untold: set[int]
+    """Those of whom that cannot be told."""
+    is_same_release: bool
 
 
-def compare(
-    file: Path,
-    settings: Content,
-    names: Sequence[str],
-    pins: Sequence[PinnedAgent],
-    replaceable: Collection[int],
-) -> Verdict:
-    """Refuses a folder of other settings or other agents, but for those that are `replaceable`."""
-    stored, identity, folder = FORMAT.read_json(file), identity_of(settings, pins), file.parent
+def identity_of(config: TournamentConfig, pins: Sequence[PinnedAgent]) -> Content:
+    """No other setting makes a stored game another game."""
+    return FORMAT.header | {
+        "agents": [*map(_binding_text, config.agents)],
+        "field": config.field and _binding_text(config.field),
+        "seed": config.seed,
+        "env": config.env.model_dump(mode="json"),
+        "contents": [pin.contents for pin in pins],
+        "release_digest": release_digest(),
+    }
+
+
+def _binding_text(entrant: Entrant) -> str:
+    """How a language model's server is called may change, such as how many calls go at once."""
+    if entrant.spec.source != "llm":
+        return str(entrant)
+    kept = {key: value for key, value in entrant.spec.keywords.items() if key not in FREE_KEYWORDS}
+    spec = replace(entrant.spec, keywords=dict(sorted(kept.items())))
+    return str(replace(entrant, given=f"{spec}{f' ({entrant.memory})' if entrant.memory else ''}"))
+
+
+def compare(file: Path, identity: Content, pins: Sequence[PinnedAgent]) -> Comparison:
+    """Refuses a folder of other settings."""
+    stored = FORMAT.read_json(file)
     # Options that came later get their defaults, which give the game as it was then.
     stored["env"] = read_as(Options, stored.get("env")).model_dump(mode="json")
-    if keys := [key for key in settings if key in identity and stored.get(key) != identity[key]]:
+    keys = [key for key in ("agents", "field", "seed") if stored.get(key) != identity[key]]
+    keys += [f"env.{key}" for key, now in identity["env"].items() if stored["env"][key] != now]
+    if keys:
         raise DackelError(
-            f"{folder} holds a tournament with other settings ({', '.join(keys)}). "
+            f"{file.parent} holds a tournament with other settings ({', '.join(keys)}). "
             "Choose another folder"
         )
     try:
         found = [_changes(stored, who, pin) for who, pin in enumerate(pins)]
     except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise DackelError(f"{file} is damaged: {error!r}") from None
-    changed = {who: f"{names[who]} ({', '.join(what)})" for who, what in enumerate(found) if what}
-    if refused := [what for who, what in changed.items() if who not in replaceable]:
-        raise DackelError(
-            f"{folder} holds a tournament whose agents have changed since: "
-            f"{'; '.join(refused)}. Choose another folder"
-        )
-    if stored.get("release_digest") not in (None, identity["release_digest"]):
-        remark = f"Another release of dackel-drauf wrote {folder}, so all is played again."
-        return Verdict(identity, set(range(len(pins))), [remark])
-    stale = {who for who, what in enumerate(found) if what is None}
-    remarks = [
-        f"It cannot be checked that {names[who]} is the agent that played in {folder}, "
-        "so its games are played again."
-        for who in sorted(stale)
-    ]
-    remarks += [f"{what} has changed, and plays anew." for what in changed.values()]
-    if stored.get("release_digest") is None or stored.get("has_unchecked_parts"):
-        identity["has_unchecked_parts"] = True
-        remarks.append(
-            f"Release 0.1.0 began {folder} and kept no digest of its own code, so it cannot be "
-            "checked that the built-in agents played as they do now."
-        )
-    return Verdict(identity, stale | changed.keys(), remarks)
+    return Comparison(
+        changed={who: what for who, what in enumerate(found) if what},
+        untold={who for who, what in enumerate(found) if what is None},
+        is_same_release=stored.get("release_digest") == identity["release_digest"],
+    )
 
 
 def _changes(stored: Content, who: int, pin: PinnedAgent) -> list[str] | None:
     """What differs in one agent, or None if that cannot be told."""
+    if pin.contents is None:
+        return None
     if stored["contents"] is None:
-        return _changes_since_version_1(stored["agent_files"][who], pin)
-    before: Any = stored["contents"][who]
-    if before is None or pin.contents is None:
+        digest = stored["agent_files"][who]
+        if digest == _NO_FILE or not pin.spec.file:
+            return None
+        is_same = any(each.startswith(digest) for each in pin.contents.values())
+        return [] if is_same else ["its file"]
+    if (before := stored["contents"][who]) is None:
         return None
     # A file that has appeared may be the agent's own output, or its new weights.
     what = changes(before, pin.contents)
     return None if what and not before.keys() & what else what
-
-
-def _changes_since_version_1(digest: str, pin: PinnedAgent) -> list[str] | None:
-    if digest != _digest_of_version_1(pin):
-        return ["its file"]
-    while pin.base:
-        pin = pin.base
-    is_one_file = bool(pin.spec.file) and len(pin.contents or ()) == 1
-    return [] if pin.is_built_in or is_one_file else None
-
-
-def _digest_of_version_1(pin: PinnedAgent) -> str:
-    content = _digest_of_version_1(pin.base).encode() if pin.base else b""
-    if pin.spec.file:
-        code = pin.hook and pin.hook.code
-        content = code.files[f"{code.module}.py"] if code else pin.weights or b""
-    return hashlib.sha256(content).hexdigest()[:16]

@@ -19,27 +19,22 @@ FEW = 240
 _CANDIDATES = 32
 
 
-def schedule(
-    agents: Sequence[int], field: int | None, seats: int, games: int, seed: int
-) -> dict[LineUp, range]:
-    """Each line-up's deals, enough to give every agent that many games."""
+def cycle_of(agents: Sequence[int], field: int | None, seats: int, seed: int) -> list[Block]:
+    """The blocks, which take the deals in turn."""
     if field is not None:
-        blocks = [tuple((agent, *[field] * (seats - 1)) for agent in agents)]
-    else:
-        blocks = [
-            tuple(tuple(agents[place] for place in line_up) for line_up in block)
-            for block in _blocks(len(agents), seats, np.random.default_rng(seed))
-        ]
-    per_deal = [seats * sum(agents[0] in line_up for line_up in block) for block in blocks]
-    cycles, rest = divmod(games, sum(per_deal))
-    deals = cycles * len(blocks) + (
-        int(np.searchsorted(np.cumsum(per_deal), rest)) + 1 if rest else 0
-    )
-    return {
-        line_up: range(first, deals, len(blocks))
-        for first, block in enumerate(blocks[:deals])
-        for line_up in block
-    }
+        return [tuple((agent, *[field] * (seats - 1)) for agent in agents)]
+    return [
+        tuple(tuple(agents[place] for place in line_up) for line_up in block)
+        for block in _blocks(len(agents), seats, np.random.default_rng(seed))
+    ]
+
+
+def deals_for(cycle: Sequence[Block], games: int) -> int:
+    """Enough to give every agent that many games."""
+    seats, agent = len(cycle[0][0]), cycle[0][0][0]
+    per_deal = [seats * sum(agent in line_up for line_up in block) for block in cycle]
+    turns, rest = divmod(games, sum(per_deal))
+    return turns * len(cycle) + (int(np.searchsorted(np.cumsum(per_deal), rest)) + 1 if rest else 0)
 
 
 def _blocks(agents: int, seats: int, rng: np.random.Generator) -> list[Block]:

@@ -1,76 +1,47 @@
-"""One unit of a tournament's work: a line-up in all its rotations, on some deals."""
+"""One unit of a tournament's work: some of its games, of any line-ups."""
 
+import hashlib
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from dackel_env import Batch, DackelError, GameRecord, Options, view
+from dackel_env import IllegalActionError, Options
 from dackel_env._base.arrays import Array
-from dackel_env._base.terms import EXTRA, HIDE, JOKER, NOBODY, PASS
-from dackel_env._engine.game import GAME
-from dackel_env._jit.compiler import kernel
-from dackel_env._jit.intrinsics import record_at
-from dackel_env._shared import games_in, record_line, records_of
 
-from ..._code.watch import Watched, watched, watching
-from ..._core.table import AgentError, Table, win_shares
-from ..._core.turns import Agent
-from ..._roster.memory import with_memories
+from ..._core.outage import OutageError
+from ..._core.table import AgentError
+from ..._output.progress import say
+from ..._workers.executor import open_executor
 from ..._workers.worker import Crash
-from .lineups import LineUp, rotations
-from .participants import Participant, misfits_known
+from .games import NO_MOVE, Games
+from .in_play import GamesInPlay
+from .participants import Agents, Participant, by_options, watched_play
+from .store import PartStore
 
-_MOVE_COUNTS = ("decisions", "cards_laid", "specials_used")
-_DECISIONS, _CARDS_LAID, _SPECIALS_USED = range(len(_MOVE_COUNTS))
-
-
-def game_row(seats: int) -> np.dtype[Any]:
-    per_game = {
-        "deal": "i4",
-        "game_seed": "u8",
-        "start_seat": "i1",
-        "rounds": "i4",
-        "truncated": "?",
-    }
-    per_seat = {"agent": "i2", "win_share": "f8", "cards_left": "i1"}
-    per_seat |= dict.fromkeys(("decisions", "cards_laid", "failures", "specials_used"), "i4")
-    per_seat["illegal"] = "i4"
-    return np.dtype(
-        [*per_game.items(), *((name, kind, (seats,)) for name, kind in per_seat.items())]
-    )
+SAVE_SECONDS = 20.0
 
 
 @dataclass(frozen=True)
 class Part:
-    line_up: LineUp
-    deals: range
-    seeds: Array
-    players: dict[int, Participant]
+    games: Games
+    """With the moves of those that were begun before."""
+    participants: Sequence[Participant]
     options: Options
-    recorded: int  # how many of the first deals get records
-    is_lenient: bool
-
-    @property
-    def games(self) -> int:
-        return len(self.deals) * len(self.line_up)
+    is_lenient: bool = False
+    keeps_moves: bool = False
+    saves_to: PartStore | None = None
+    """Where it saves itself while it is played."""
+    tells_progress: bool = False
 
     @property
     def name(self) -> str:
-        line_up, deals = "-".join(map(str, self.line_up)), self.deals
-        return f"{line_up}_{deals.start}_{deals.step}_{len(deals)}"
-
-
-def line_up_in(name: str) -> set[int]:
-    """The agents in the part of this name."""
-    return {int(who) for who in name.partition("_")[0].split("-") if who.isdecimal()}
-
-
-class Played(NamedTuple):
-    games: Array
-    timing: Array  # seconds and timed decisions, by place in the line-up
-    records: bytes
+        """The same games have the same name, and names sort by their first deal."""
+        rows = self.games.rows
+        digest = hashlib.sha256(rows["deal"].tobytes() + rows["agent"].tobytes())
+        return f"{rows['deal'][0]:08}-{digest.hexdigest()[:12]}"
 
 
 class Failure(NamedTuple):
@@ -78,115 +49,93 @@ class Failure(NamedTuple):
     cause: str
     game_seed: int | None
     seat: int
-    seating: LineUp
-    records: bytes = b""  # of the part's games, as far as they got
+    seating: tuple[int, ...]
+
+    @classmethod
+    def of_error(cls, error: AgentError, rows: Array, part: Part) -> Self:
+        """`rows` are the games at the table that raised it."""
+        seating, cause = tuple(rows["agent"][error.row].tolist()), error.cause
+        who = seating[error.seat]
+        if part.participants[who].reads_text and isinstance(error.__cause__, IllegalActionError):
+            cause = (
+                "it was asked twice, and neither reply was a legal move. With on_illegal=random, "
+                "such moves are replaced and counted, and the stored replies are used again"
+            )
+        return cls(who, cause, error.game_seed, error.seat, seating)
+
+    @classmethod
+    def of_crash(cls, crash: Crash, part: Part) -> Self:
+        """In the first game that seats the agent whose code was running."""
+        if not crash.name:
+            raise crash.as_error()
+        cause, rows = f"it ended its process ({crash.cause})", part.games.rows
+        if crash.is_late:
+            cause = f"it ran past the time limit of {part.participants[crash.tag].time_limit:g} s"
+        row, seat = np.argwhere(rows["agent"] == crash.tag)[0].tolist()
+        seed = int(rows["game_seed"][row]) if len(rows) == 1 else None
+        return cls(crash.tag, cause, seed, seat, tuple(rows["agent"][row].tolist()))
 
 
-def play_part(part: Part) -> Played | Failure:
-    players = part.players
-    with misfits_known(players.values()), watching(players[part.line_up[0]].time_limit):
-        agents: list[Agent] = []
-        for seat, who in enumerate(part.line_up):
-            try:
-                with watched(players[who].entrant.name, building=True, tag=seat):
-                    agents.append(players[who].pin.build())
-            except DackelError as error:
-                return Failure(who, str(error), int(part.seeds[0]), seat, part.line_up)
-        games, timing, records = [], np.zeros((len(agents), 2)), b""
-        for by, seating in enumerate(rotations(part.line_up)):
-            seated = [
-                agent
-                if players[seating[seat]].pin.is_built_in
-                else Watched(agent, "an agent", by * len(agents) + seat)
-                for seat, agent in enumerate(agents[by:] + agents[:by])
-            ]
-            result = _play(part, seating, seated)
-            records += result.records
-            if isinstance(result, Failure):
-                return result._replace(records=records)
-            games.append(result.games)
-            timing += np.roll(result.timing, by, 0)
-    return Played(np.concatenate(games), timing, records)
+class Outcome(NamedTuple):
+    games: Games
+    timing: Array
+    """For each participant, the seconds and decisions of its timed calls."""
+    failure: Failure | None = None
 
 
-def failure_behind(crash: Crash, part: Part) -> Failure:
-    if not crash.name:
-        raise crash.as_error()
-    by, seat = divmod(crash.tag, len(part.line_up))
-    seating = rotations(part.line_up)[by]
-    cause = f"it ended its process ({crash.cause})"
-    if crash.is_late:
-        cause = f"it ran past the time limit of {part.players[seating[seat]].time_limit:g} s"
-    seed = int(part.seeds[0]) if len(part.seeds) == 1 else None
-    return Failure(seating[seat], cause, seed, seat, seating)
-
-
-def _play(part: Part, seating: LineUp, agents: Sequence[Agent]) -> Played | Failure:
-    seated = [part.players[who] for who in seating]
-    options = with_memories(part.options, [player.entrant.memory for player in seated])
-    batch = Batch(len(part.seeds), options, autoreset=False)
-    table = Table(batch, agents, part.is_lenient)
-    step = table.reset(seeds=part.seeds)
-
-    games = np.zeros(len(batch), game_row(len(seating)))
-    games["deal"], games["game_seed"], games["agent"] = part.deals, part.seeds, seating
-    games["start_seat"] = view(batch.observe(0))["start_seat"]
-    counts = np.zeros((len(batch), len(seating), len(_MOVE_COUNTS)), np.int32)
-    moves, rewards, failure = [], np.zeros((part.recorded, len(seating))), None
+def play_part(part: Part) -> Outcome:
+    """Play the games to their ends, or until an agent fails."""
+    games, agents, failure = Games.joined([part.games]), Agents(part.participants), None
+    store, saved = part.saves_to, time.monotonic()
     try:
-        while step.seat.max() != NOBODY:
-            actions = table.decide()
-            _count(games_in(batch), step.seat, actions, counts)
-            moves.append(actions[: part.recorded].astype(np.int8))
-            step = table.step(actions)
-            rewards += step.rewards[: part.recorded]
+        with watched_play(part.participants):
+            for places, options in by_options(games.rows, part.participants, part.options):
+                batch = GamesInPlay(games[places], agents, options, part.is_lenient, bool(store))
+                try:
+                    while batch.step():
+                        if store and time.monotonic() > saved + SAVE_SECONDS:
+                            games[places] = batch.so_far()
+                            _save(part, store, games, agents.timing)
+                            saved = time.monotonic()
+                finally:
+                    games[places] = batch.so_far()
     except AgentError as error:
-        failure = Failure(seating[error.seat], error.cause, error.game_seed, error.seat, seating)
-    for place, name in enumerate(_MOVE_COUNTS):
-        games[name] = counts[..., place]
-    records = _records(seated, options, games, np.array(moves).T, rewards)
-    if failure:
-        return failure._replace(records=records)
-
-    ended = records_of(games_in(batch))
-    games["rounds"], games["failures"] = ended["round"], ended["failures"][:, : len(seating)]
-    games["win_share"], games["illegal"] = win_shares(batch), table.illegal
-    games["cards_left"] = view(batch.observe(0))["cards_left"][:, : len(seating)]
-    games["truncated"] = games["cards_left"].min(-1) > options.goal
-    return Played(games, table.timing, records)
+        failure = Failure.of_error(error, games.rows[places], part)
+    except (KeyboardInterrupt, OutageError):
+        if store:
+            store.keep(part.name, games, agents.timing)
+        raise
+    return Outcome(games if part.keeps_moves else Games.of(games.rows), agents.timing, failure)
 
 
-def _records(
-    seated: Sequence[Participant], options: Options, games: Array, moves: Array, rewards: Array
-) -> bytes:
-    if not len(moves):
-        return b""
-    specs = [player.entrant.spec for player in seated]
-    alike = {
-        "options": options,
-        "agents": [player.entrant.name for player in seated],
-        "specs": [None if callable(spec.source) else str(spec) for spec in specs],
-        "digests": [player.pin.digest for player in seated],
-    }
-    records = (
-        GameRecord(
-            seed=int(game["game_seed"]),
-            actions=history[: game["decisions"].sum()],
-            rewards=paid,
-            **alike,
-        )
-        for game, history, paid in zip(games, moves, rewards, strict=False)
-    )
-    return b"".join(map(record_line, records))
+def _save(part: Part, store: PartStore, games: Games, timing: Array) -> None:
+    store.keep(part.name, games, timing)
+    if part.tells_progress:
+        over, moves = games.is_finished.sum(), (games.moves != NO_MOVE).sum()
+        say(f"{moves:,} moves are made, and {over:,} of the {len(games):,} games in play are over.")
 
 
-@kernel
-def _count(games: Array, seats: Array, actions: Array, counts: Array) -> None:
-    """Count the actions that are about to be taken."""
-    for row in range(len(games)):
-        game, seat, action = record_at(games[row], GAME), seats[row], actions[row]
-        if seat != NOBODY:
-            counts[row, seat, _DECISIONS] += 1
-            counts[row, seat, _CARDS_LAID] += action < PASS
-            counts[row, seat, _SPECIALS_USED] += (HIDE <= action < PASS) | (action == EXTRA)
-            counts[row, seat, _SPECIALS_USED] += (action == JOKER) * game.settled_bare[seat]
+def after_crash(part: Part, crash: Crash) -> Outcome:
+    """Play the part again in a process of ours, a seating at a time, to see where it goes wrong.
+
+    A cluster does not even say whose code was running.
+    """
+    games, timing = Games.joined([part.games]), np.zeros((len(part.participants), 2))
+    if part.saves_to and (saved := part.saves_to.load(part.name)):
+        games.moves, games.remembers = saved.games.moves, saved.games.remembers
+    seatings, seating_of = np.unique(games.rows["agent"], return_inverse=True, axis=0)
+    if crash.name and len(seatings) == 1:
+        return Outcome(games, timing, Failure.of_crash(crash, part))
+    is_suspect = (seatings == crash.tag).any(1) | (not crash.name)
+    groups = [seating_of == number for number in np.flatnonzero(is_suspect)]
+    with open_executor(1, None, 1, isolated=True) as local:
+        for places in filter(np.any, [*groups, ~is_suspect[seating_of]]):
+            piece = replace(part, games=games[places], saves_to=None)
+            ((_, outcome),) = local.attempt(play_part, [piece])
+            if isinstance(outcome, Crash):
+                return Outcome(games, timing, Failure.of_crash(outcome, piece))
+            games[places] = outcome.games
+            timing += outcome.timing
+            if outcome.failure:
+                return Outcome(games, timing, outcome.failure)
+    return Outcome(games, timing)

@@ -6,8 +6,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from dackel_env import Options
-from dackel_env._shared import parse_record
+from dackel_env import GameRecord, Options, view
+from dackel_env._text.rules import has_one_round
 
 from ..._output.pages import render_page, write_page
 from ..._play.replay.page import write_game_page
@@ -17,6 +17,7 @@ _HERE = Path(__file__).parent
 _ALWAYS_SHOWN = ("num_players", "memory", "goal")
 _TITLES = {
     "games": "Games asked for each agent",
+    "until_clear": "Stop once all is settled",
     "on_illegal": "After an illegal action",
     "time_limit": "Seconds allowed per call",
     "num_players": "Seats",
@@ -29,12 +30,11 @@ _TITLES = {
 }
 
 
-def write_report(folder: Path, summary: dict[str, Any], examples: list[bytes]) -> None:
+def write_report(folder: Path, summary: dict[str, Any], examples: list[GameRecord]) -> None:
     games = []
-    for number, line in enumerate(examples, 1):
-        record = parse_record(line)
+    for number, record in enumerate(examples, 1):
         write_game_page(folder / f"game-{number}.html", record, None, back="report.html")
-        games.append((f"game-{number}.html", ", ".join(record.agents)))
+        games.append((f"game-{number}.html", _title(record)))
     write_page(
         folder / "report.html",
         _HERE / "report.html",
@@ -58,17 +58,35 @@ def _entrants(summary: dict[str, Any]) -> list[dict[str, Any]]:
     return sorted(summary["entrants"], key=lambda entrant: places.get(entrant["name"], len(places)))
 
 
+def _title(record: GameRecord) -> str:
+    *_, env = record.replay()
+    cards = view(env.state())["cards_left"][: len(record.agents)]
+    winners = [name for name, left in zip(record.agents, cards, strict=True) if left == cards.min()]
+    won = f"won by {' and '.join(winners)}" if cards.min() <= record.options.goal else "no winner"
+    return f"{', '.join(record.agents)}: {won}"
+
+
 def _settings(settings: dict[str, Any]) -> list[tuple[str, str, str]]:
     """A title, the key and the value in words. Options at their defaults are left out."""
-    env = settings["env"]
-    usual = Options(num_players=env["num_players"]).model_dump(mode="json")
+    env, options = settings["env"], Options(**settings["env"])
+    sizes = Options(animals=options.animals, dice=options.dice).model_dump(mode="json")
+    usual = Options(num_players=options.num_players).model_dump(mode="json")
+    usual["dice_faces"] = sizes["dice_faces"]
     shown = {key: env[key] for key in env if key in _ALWAYS_SHOWN or env[key] != usual[key]}
+    # These keys have a value, but no effect.
+    if options.looks:
+        shown["max_look"] = None
+    if has_one_round(options):
+        shown |= {"goal": None, "specials": None, "max_rounds": None}
     shown |= {key: settings[key] for key in ("games", "seed", "on_illegal", "time_limit")}
-    return [
+    shown["until_clear"] = settings["until_clear"] or None
+    lines = [
         (_TITLES.get(key, key.replace("_", " ").capitalize()), key, _in_words(value))
         for key, value in shown.items()
         if value is not None
     ]
+    one_round = ("The game ends", "goal", "after one round, and the fewest cards win")
+    return [one_round] * has_one_round(options) + lines
 
 
 def _in_words(value: Any) -> str:

@@ -3,6 +3,7 @@
 import importlib.util
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ class TournamentResult:
     """A structured array with a row per game. Its field `agent` indexes `names`."""
     names: list[str]
     """The agents' names in the order given, then the field's."""
+    folder: Path | None = None
+    """Where the results and the report were written, if anywhere."""
 
     def to_frame(self) -> Any:
         """The games as a `pandas.DataFrame`, with a row per game.
@@ -43,7 +46,10 @@ class TournamentResult:
 
     def __repr__(self) -> str:
         ranked, failures = wording.ranked(self.summary), self.summary["failures"]
-        words = [f"{each['name']} {each['win_share']:.1%}" for each in ranked[:_AGENTS_IN_REPR]]
+        words = [
+            f"{each['name']} {wording.share(each['win_share'])}"
+            for each in ranked[:_AGENTS_IN_REPR]
+        ]
         words += [f"{len(ranked) - _AGENTS_IN_REPR} more"] * (len(ranked) > _AGENTS_IN_REPR)
         words += [f"{len(failures)} failed"] * bool(failures)
         return f"<TournamentResult of {wording.count(len(self.games), 'game')}: {', '.join(words)}>"

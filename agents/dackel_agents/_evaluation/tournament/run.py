@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any, Literal
 
 from dackel_env import Batch, DackelError, Options
-from dackel_env._base.files import locked
+from dackel_env._base.checks import integer
 from dackel_env._shared import options_from
 
 from ..._roster.pinned import PinnedAgent
 from ..._roster.spec import AgentSource, Spec
-from ..._workers.executor import open_executor
+from ..._workers.executor import MAX_WORKERS, open_executor
 from .config import TournamentConfig, entrants_of
-from .folder import TournamentFolder
 from .playing import Tournament
 from .result import TournamentResult
+
+# A cluster's workers may come and go, so the games are split for this many.
+_CLUSTER_JOBS = 64
 
 
 def tournament(
@@ -24,6 +26,7 @@ def tournament(
     *,
     field: AgentSource | Mapping[str, AgentSource] | None = None,
     games: int = 1000,
+    until_clear: bool = False,
     seed: int = 0,
     records: bool = False,
     on_illegal: Literal["fail", "random"] = "fail",
@@ -44,18 +47,21 @@ def tournament(
         agents: Specs or classes, as a list or as a mapping from their names.
         field: The agent that fills all other seats, or a mapping from its name to it.
         games: Each agent's games, rounded up to whole deals.
+        until_clear: Stop before `games` once every comparison is settled. The intervals then
+            allow for that, and are wider.
         seed: Fixes the deals, the line-ups and the agents' choices.
         records: Keep a record of every game in `out`.
         on_illegal: `"fail"` leaves an agent out after an illegal action. `"random"` plays a
             legal one instead, and counts it in the agent's `illegal_rate`.
         time_limit: Seconds that your own agent may take for one call of `act`. With a limit,
             it plays in a process of its own.
-        batch_size: Deals per part. It never changes a result.
+        batch_size: Games per part. It never changes a result.
         workers: The number of local processes. With 1, all is played in this one.
         cluster: The address of a Dask scheduler to play on.
-        out: A folder for the results and the report. The same call goes on where it stopped.
+        out: A folder for the results and the report. The same call goes on where it
+            stopped, also with more `games`. With a `TextAgent` there is always one.
         progress: Show progress on standard error.
-        options: The game's options.
+        options: The game's options. Seats, mode and material that are not set are the networks'.
         **keywords: Those of `Options`, which win over `options`.
 
     Example:
@@ -66,6 +72,7 @@ def tournament(
         agents=agents,
         field=field,
         games=games,
+        until_clear=until_clear,
         seed=seed,
         env=options_from(options, keywords),
         records=records,
@@ -99,21 +106,18 @@ def run_tournaments(
 
     With `isolated`, no user's code runs in this process.
     """
+    workers = integer("workers", workers, 1, MAX_WORKERS)
     pins: list[PinnedAgent] = []
-    events = []
+    tournaments = []
     for config, out in plans:
-        if config.records and out is None:
-            raise DackelError("records need an output folder")
         if config.time_limit and cluster is not None:
             raise DackelError("a time limit needs local workers: a cluster's cannot be stopped")
         isolated |= bool(config.time_limit)
         own = [_pinned(entrant.spec, pins) for entrant in entrants_of(config)]
-        events.append(Tournament(config, own, None if out is None else TournamentFolder(out)))
+        tournaments.append(Tournament(config, own, out, _CLUSTER_JOBS if cluster else workers))
     isolated &= not all(pin.is_built_in for pin in pins)
-    if (workers != 1 or isolated) and cluster is None:
-        Batch(1).reset(0)  # Compiled here, and not by every worker at once.
     libraries = {name for pin in pins for name in pin.libraries}
-    jobs = max(len(event.parts) for event in events)
+    jobs = max(each.jobs for each in tournaments)
     with open_executor(workers, cluster, jobs, isolated=isolated, libraries=libraries) as executor:
         said: set[str] = set()
         # A wrong spec is refused here, before a cluster has workers.
@@ -122,14 +126,14 @@ def run_tournaments(
             if cluster is None
             else open_executor(1, None, 1, isolated=isolated) as local
         ):
-            for event in events:
-                event.try_out(local)
-                event.warn(but=said)
-        results = []
-        for event in events:
-            with locked(event.folder.path) if event.folder else nullcontext():
-                results.append(event.play(executor, progress))
-    return results
+            for each in tournaments:
+                each.try_out(local)
+                each.warn(but=said)
+        if cluster is not None and any(each.reads_text for each in tournaments):
+            raise DackelError("a language model is asked from this machine: leave out the cluster")
+        if cluster is None and min(jobs, workers) > 1:
+            Batch(1).reset(0)  # Compiled here, and not by every worker at once.
+        return [each.play(executor, progress) for each in tournaments]
 
 
 def _pinned(spec: Spec, pins: list[PinnedAgent]) -> PinnedAgent:

@@ -1,11 +1,14 @@
 """Intervals and ratings. The deal is the unit: games of one deal share their luck."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
 from dackel_env._base.arrays import Array
 
 Interval = tuple[float, float]
+ALPHA = 0.05
 ELO = 400 / np.log(10)
 # A wide normal prior on each log-strength keeps it finite for an agent that never wins.
 PRIOR_PRECISION = 0.01
@@ -14,7 +17,7 @@ _NO_SPREAD = 1e-12
 
 def critical_value(deals: int) -> float:
     """Student's, for a two-sided 95% interval."""
-    return float(special.stdtrit(max(deals - 1, 1), 0.975))
+    return float(special.stdtrit(max(deals - 1, 1), 1 - ALPHA / 2))
 
 
 def mean_and_error(sums: Array, counts: Array) -> tuple[float, float]:
@@ -51,11 +54,23 @@ def difference_with_interval(sums: Array, counts: Array) -> tuple[float, Interva
     return difference, (max(difference - half, -1.0), min(difference + half, 1.0))
 
 
-def ratings(seated: Array, shares: Array, deal: Array, agents: int) -> tuple[Array, Array]:
-    """Plackett-Luce strengths for the first place, in Elo points, and their intervals' half widths.
+class Ratings(NamedTuple):
+    """In Elo points."""
+
+    rating: Array
+    """Around a mean of 0."""
+    error: Array
+    relative_error: Array
+    """Of the distance from the mean of those agents that have both won and lost.
+
+    Any other agent's strength is known on one side only, and that doubt is in the mean of all.
+    """
+
+
+def ratings(seated: Array, shares: Array, deal: Array, agents: int) -> Ratings:
+    """Plackett-Luce strengths for the first place, with sandwich errors over deals.
 
     A seat wins in proportion to exp(strength), which at two seats is the Bradley-Terry model.
-    The errors are sandwich estimates over deals.
     """
     # Games with the same agents add up, so the fit does not depend on their order or number.
     codes = seated.astype(np.int64) @ agents ** np.arange(seated.shape[1])
@@ -81,6 +96,11 @@ def ratings(seated: Array, shares: Array, deal: Array, agents: int) -> tuple[Arr
     noise = scores.T @ scores * deals / max(deals - 1, 1) + PRIOR_PRECISION * np.eye(agents)
     if np.ptp(scores, axis=0).max() < _NO_SPREAD:  # The deals all agree, so ask the model.
         noise = curvature
-    centred = (np.eye(agents) - 1 / agents) @ np.linalg.inv(curvature)
-    error = np.sqrt(np.diag(centred @ noise @ centred.T).clip(0))
-    return ELO * (strength - strength.mean()), ELO * critical_value(deals) * error
+
+    def error(among: Array) -> Array:
+        centred = (np.eye(agents) - among / among.sum()) @ np.linalg.inv(curvature)
+        return np.asarray(ELO * np.sqrt(np.diag(centred @ noise @ centred.T).clip(0)))
+
+    everyone, is_bounded = np.ones(agents), (wins > 0) & (wins < games @ (seats > 0))
+    relative = error(is_bounded if is_bounded.sum() > 1 else everyone)
+    return Ratings(ELO * (strength - strength.mean()), error(everyone), relative)

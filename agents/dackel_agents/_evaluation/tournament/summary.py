@@ -1,83 +1,182 @@
 """From the rows of games to standings."""
 
 import itertools
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from dackel_env._base.arrays import Array
 
-from .entrants import Entrant
-from .statistics import difference_with_interval, ratings, share_with_interval
+from .sequences import critical_value_at_any_time, difference_at_any_time, share_at_any_time
+from .statistics import (
+    ALPHA,
+    Interval,
+    critical_value,
+    difference_with_interval,
+    mean_and_error,
+    ratings,
+    share_with_interval,
+)
 
 
-def summarise(games: Array, entrants: Sequence[Entrant], named: Sequence[int]) -> dict[str, Any]:
-    """`named` lists the agents that are ranked. Whoever else has played is the field."""
+class Totals:
+    """Each agent's sums by deal, and the estimates that follow from them.
+
+    An agent is known by its place among those present: the `ranked` ones, and then the field.
+    With `sequential`, the intervals of all comparisons hold together, whenever one stops.
+    """
+
+    def __init__(self, games: Array, ranked: int, sequential: bool) -> None:
+        is_present = np.bincount(games["agent"].ravel()) > 0
+        self.present = np.flatnonzero(is_present)
+        self.seated = (is_present.cumsum() - 1)[games["agent"]]
+        self.deals, self._even = int(games["deal"].max()) + 1, 1 / self.seated.shape[1]
+        self._cells = (self.seated * self.deals + games["deal"][:, None]).ravel()
+        self._shares, self.seats = self.by_deal(games["win_share"]), self.by_deal(1)
+        self._has_winner = self.by_deal(~games["truncated"][:, None]).any(1)
+        self._ranked, self._has_field = ranked, len(self.present) > ranked
+        comparisons = math.comb(ranked, 2) + ranked * self._has_field
+        self._alpha = ALPHA / max(comparisons, 1) if sequential else None
+
+    def by_deal(self, values: Any) -> Array:
+        """Agents × deals, from a value for each seat of each game."""
+        weights = np.broadcast_to(values, self.seated.shape).ravel()
+        sums = np.bincount(self._cells, weights, len(self.present) * self.deals)
+        return sums.reshape(-1, self.deals)
+
+    @property
+    def critical_value(self) -> float:
+        """Half an interval, in standard errors."""
+        usual = critical_value(self.deals)
+        if self._alpha:
+            return max(critical_value_at_any_time(self.deals, self._alpha), usual)
+        return usual
+
+    def share(self, place: int) -> tuple[float, Interval] | None:
+        """None if none of the agent's games had a winner."""
+        if not self._has_winner[place]:
+            return None
+        sums, counts = self._shares[place], self.seats[place]
+        share, interval = share_with_interval(sums, counts)
+        return share, share_at_any_time(sums, counts, self._alpha) if self._alpha else interval
+
+    def difference(self, first: int, second: int) -> tuple[float, Interval] | None:
+        if not (self._has_winner[first] and self._has_winner[second]):
+            return None
+        # Every deal seats both equally often.
+        gaps, counts = self._shares[first] - self._shares[second], self.seats[first]
+        lead, interval = difference_with_interval(gaps, counts)
+        return lead, difference_at_any_time(gaps, counts, self._alpha) if self._alpha else interval
+
+    def is_clear(self) -> bool:
+        """Whether each agent differs from each other one, and from the field's even share."""
+        return all(
+            found is not None and not found[1][0] <= tie <= found[1][1]
+            for found, tie in self._comparisons()
+        )
+
+    def _comparisons(self) -> Iterator[tuple[tuple[float, Interval] | None, float]]:
+        for place in range(self._ranked * self._has_field):
+            yield self.share(place), self._even
+        for pair in itertools.combinations(range(self._ranked), 2):
+            yield self.difference(*pair), 0
+
+
+def summarise(
+    games: Array,
+    names: Sequence[str],
+    ranked: Sequence[int],
+    sequential: bool = False,
+    adjusted: Array | None = None,
+) -> dict[str, Any]:
+    """Whoever has played and is not `ranked` is the field. `adjusted` has a share for each game."""
     summary: dict[str, Any] = {"agents": [], "field": None, "head_to_head": [], "differences": []}
-    deals = int(games["deal"].max(initial=-1)) + 1
-    summary |= {"games": len(games), "deals": deals, "truncated": int(games["truncated"].sum())}
+    summary |= {"games": len(games), "deals": int(games["deal"].max(initial=-1)) + 1}
+    summary |= {"truncated": int(games["truncated"].sum()), "is_clear": None}
     if not len(games):
         return summary
-    present = np.unique(games["agent"])
-    seated, count = np.searchsorted(present, games["agent"]), len(present)
-    cells = (games["deal"][:, None].astype(np.int64) * count + seated).ravel()
-    shares = np.bincount(cells, games["win_share"].ravel(), deals * count).reshape(deals, count)
-    seats = np.bincount(cells, minlength=deals * count).reshape(deals, count)
-    rating, half_width = ratings(seated, games["win_share"], games["deal"], count)
+    totals = Totals(games, len(ranked), sequential)
+    standings = _standings(games, totals, names)
+    if adjusted is not None:
+        for place, sums in enumerate(totals.by_deal(adjusted[:, None])):
+            has_one = place < len(ranked) and standings[place]["win_share"] is not None
+            found = _adjusted(sums, totals.seats[place], totals.critical_value) if has_one else None
+            standings[place] |= _keys(found, "adjusted_win_share", "adjusted_ci95")
+    return summary | {
+        "agents": standings[: len(ranked)],
+        "field": next(iter(standings[len(ranked) :]), None),
+        "head_to_head": _head_to_head(games, totals.seated, len(standings)),
+        "differences": [
+            {"agents": [names[ranked[first]], names[ranked[second]]]}
+            | _keys(totals.difference(first, second), "difference", "ci95")
+            for first, second in itertools.combinations(range(len(ranked)), 2)
+        ],
+        "is_clear": totals.is_clear() if sequential else None,
+    }
 
-    for place, who in enumerate(present.tolist()):
-        mine = seated == place
-        share, interval = share_with_interval(shares[:, place], seats[:, place])
-        middle, half = float(rating[place]), float(half_width[place])
-        standing = {
-            "name": entrants[who].name,
-            "games": int(mine.any(-1).sum()),
-            "win_share": share,
-            "ci95": list(interval),
-            "rating": middle,
-            "rating_ci95": [middle - half, middle + half] if deals > 1 else None,
-            "failure_rate": float(games["failures"][mine].sum() / (games["rounds"] @ mine.sum(-1))),
-            "cards_laid": float(games["cards_laid"][mine].mean()),
-            "specials_used": float(games["specials_used"][mine].mean()),
-            "illegal_rate": _illegal_rate(games, mine),
-        }
-        if who in named:
-            summary["agents"].append(standing)
-        else:
-            summary["field"] = standing
 
-    summary["head_to_head"] = _head_to_head(games, seated, count)
-    for first, second in itertools.combinations(range(len(named)), 2):
-        # Every deal seats both equally often.
-        gaps = shares[:, first] - shares[:, second]
-        difference, interval = difference_with_interval(gaps, seats[:, first])
-        summary["differences"].append(
-            {
-                "agents": [entrants[named[first]].name, entrants[named[second]].name],
-                "difference": difference,
-                "ci95": list(interval),
+def _standings(games: Array, totals: Totals, names: Sequence[str]) -> list[dict[str, Any]]:
+    seated, count = totals.seated, len(totals.present)
+
+    def total(values: Array) -> list[float]:
+        weights = np.broadcast_to(values, seated.shape).ravel()
+        return list(np.bincount(seated.ravel(), weights, count).tolist())
+
+    # An agent that holds several seats of a game counts that game at the first of them.
+    is_first = np.ones(seated.shape, bool)
+    for seat, later in itertools.combinations(range(seated.shape[1]), 2):
+        is_first[:, later] &= seated[:, seat] != seated[:, later]
+    played, truncated = total(is_first), total(is_first & games["truncated"][:, None])
+    seats, rounds = totals.seats.sum(1).tolist(), total(games["rounds"][:, None])
+    failures, laid, specials, illegal, decisions = (
+        total(games[key])
+        for key in ("failures", "cards_laid", "specials_used", "illegal", "decisions")
+    )
+    rating, *errors = ratings(seated, games["win_share"], games["deal"], count)
+    halves, margins = (np.array(errors) * totals.critical_value).tolist()
+    standings = []
+    for place, (middle, half) in enumerate(zip(rating.tolist(), halves, strict=True)):
+        share = totals.share(place)
+        ends = (middle - half, middle + half) if totals.deals > 1 else None
+        standings.append(
+            {"name": names[totals.present[place]], "games": int(played[place])}
+            | _keys(share, "win_share", "ci95")
+            | _keys(share and (middle, ends), "rating", "rating_ci95")
+            | {
+                "rating_margin": margins[place] if share and ends else None,
+                "failure_rate": failures[place] / rounds[place],
+                "cards_laid": laid[place] / seats[place],
+                "specials_used": specials[place] / seats[place],
+                "illegal_rate": illegal[place] / max(decisions[place], 1),
+                "truncated": int(truncated[place]),
             }
         )
-    return summary
+    return standings
 
 
-def _illegal_rate(games: Array, mine: Array) -> float:
-    illegal = games["illegal"].sum(where=mine)
-    return float(illegal and illegal / games["decisions"].sum(where=mine))
+def _keys(found: tuple[float, Interval | None] | None, name: str, ends: str) -> dict[str, Any]:
+    value, interval = found or (None, None)
+    return {name: value, ends: interval and list(interval)}
+
+
+def _adjusted(sums: Array, counts: Array, errors: float) -> tuple[float, Interval]:
+    """A game's adjusted share may lie outside 0 to 1, but the true one does not."""
+    mean, error = mean_and_error(sums, counts)
+    low, share, high = np.clip([mean - errors * error, mean, mean + errors * error], 0, 1).tolist()
+    return share, (low, high)
 
 
 def _head_to_head(games: Array, seated: Array, count: int) -> list[list[float | None]]:
     """How often the row's agent ended with fewer cards than the column's. A tie counts half."""
-    ahead, met = np.zeros(count * count), np.zeros(count * count)
+    ahead, met, decided = np.zeros((3, count * count))
     cards = np.where(games["truncated"][:, None], 0, games["cards_left"])
     for seat, other in itertools.permutations(range(seated.shape[1]), 2):
         pairs = seated[:, seat] * count + seated[:, other]
         ahead += np.bincount(pairs, (1 + np.sign(cards[:, other] - cards[:, seat])) / 2, len(met))
         met += np.bincount(pairs, minlength=len(met))
-    met[:: count + 1] = 0
-    cells = [
-        won / total if total else None
-        for won, total in zip(ahead.tolist(), met.tolist(), strict=True)
-    ]
-    return [cells[row * count : (row + 1) * count] for row in range(count)]
+        decided += np.bincount(pairs, ~games["truncated"], len(met))
+    decided[:: count + 1] = 0
+    cells = np.where(decided > 0, ahead / met.clip(1), np.array(None))
+    return list(cells.reshape(count, count).tolist())

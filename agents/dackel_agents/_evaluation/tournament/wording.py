@@ -32,12 +32,36 @@ def headline(summary: Summary) -> str:
     among = f", each agent alone among copies of {field['name']}" if field else ""
     games, deals = count(summary["games"], "game"), count(summary["deals"], "deal")
     sentences = [f"{games} on {deals} at {seats} seats{among}."]
+    if summary["truncated"] == summary["games"]:
+        sentences.append("None had a winner within max_rounds, so there are no win shares.")
+        return " ".join(sentences)
     if truncated := summary["truncated"]:
-        sentences.append(f"{count(truncated, 'game')} had no winner (truncated).")
+        sentences.append(
+            f"{count(truncated, 'game')} had no winner within max_rounds, and each of those gives "
+            "every seat an even share."
+        )
     if seats > (2 if field else len(summary["agents"])):
         holder = "The field holds" if field else "An agent may hold"
         sentences.append(f"{holder} several seats of a game, so win shares are per seat held.")
-    return " ".join([*sentences, f"An even share is {1 / seats:.1%}."])
+    sentences.append(f"An even share is {1 / seats:.1%}.")
+    if summary["is_clear"] is not None:
+        state = "Every comparison is" if summary["is_clear"] else "Not every comparison is"
+        sentences.append(f"{state} settled. The intervals allow for stopping once that is so.")
+    return " ".join(sentences)
+
+
+def usage(summary: Summary) -> list[str]:
+    """A sentence on what each language model has cost."""
+    return [
+        f"{each['name']} has answered {count(each['calls'], 'call')}"
+        + "".join(
+            f", {verb} {count(tokens, 'token')}"
+            for verb, key in (("reading", "input_tokens"), ("writing", "output_tokens"))
+            if (tokens := each[key]) is not None
+        )
+        + "."
+        for each in summary["usage"]
+    ]
 
 
 def failure(what: dict[str, Any]) -> str:
@@ -49,12 +73,12 @@ def failure(what: dict[str, Any]) -> str:
 
 
 def ranked(summary: Summary) -> list[dict[str, Any]]:
-    return sorted(summary["agents"], key=lambda agent: -agent["win_share"])
+    return [agent for _, _, agent in rows(summary)[: len(summary["agents"])]]
 
 
 def rows(summary: Summary) -> list[tuple[int, str, dict[str, Any]]]:
     """The order of all tables: by win share, then the field. With each one's place and label."""
-    agents = sorted(enumerate(summary["agents"]), key=lambda each: -each[1]["win_share"])
+    agents = sorted(enumerate(summary["agents"]), key=lambda each: -(each[1]["win_share"] or 0))
     listed = [(place, agent["name"], agent) for place, agent in agents]
     if field := summary["field"]:
         listed.append((len(listed), f"{field['name']} (field)", field))
@@ -64,23 +88,23 @@ def rows(summary: Summary) -> list[tuple[int, str, dict[str, Any]]]:
 
 
 def standings(summary: Summary) -> Cells:
-    seconds = {each["name"]: each["seconds_per_decision"] for each in summary["timing"]}
+    seconds = {each["place"]: each["seconds_per_decision"] for each in summary["timing"]}
     lenient = summary["settings"]["on_illegal"] == "random"
     heads = ["Agent", "Games", "Win share", "95% interval", "Rating", "Fails", "Cards", "Specials"]
     return [*heads, *["Illegal"] * lenient, "µs"], [
         [
             label,
             f"{agent['games']:,}",
-            f"{agent['win_share']:.1%}",
+            share(agent["win_share"]),
             interval(agent["ci95"]),
             _rating(agent),
             f"{agent['failure_rate']:.0%}",
             f"{agent['cards_laid']:.1f}",
             f"{agent['specials_used']:.2f}",
             *[rate(agent["illegal_rate"])] * lenient,
-            f"{seconds[agent['name']] * 1e6:,.1f}" if agent["name"] in seconds else "n/a",
+            f"{seconds[place] * 1e6:,.1f}" if place in seconds else "n/a",
         ]
-        for _, label, agent in rows(summary)
+        for place, label, agent in rows(summary)
     ]
 
 
@@ -91,14 +115,30 @@ def rate(share: float) -> str:
 
 def legend(summary: Summary) -> str:
     field = ", the field included" if summary["field"] else ""
-    sentences = [
-        f"Ratings are in Elo points around a mean of 0{field}.",
+    sentences = [f"Ratings are in Elo points around a mean of 0{field}."]
+    if loose := [label for _, label, agent in rows(summary) if agent["win_share"] in (0, 1)]:
+        sentences.append(f"Never to win, or never to lose, fixes no rating: {', '.join(loose)}.")
+        if len(rows(summary)) - len(loose) > 1:
+            sentences.append("So each ± is for the distance from the mean of the others.")
+    sentences += [
         "Fails is the share of rounds that the agent failed.",
-        "Cards and Specials are those that it played per game.",
+        "Cards and Specials are those that it played per game and seat held.",
     ]
     if summary["settings"]["on_illegal"] == "random":
         sentences.append("Illegal is the share of its decisions that a random move replaced.")
     return " ".join([*sentences, "µs is its time per decision."])
+
+
+def head_to_head_legend(summary: Summary) -> str:
+    sentences = [
+        "How often the row's agent ended with fewer cards than the column's.",
+        "A tie counts half.",
+    ]
+    if summary["field"] and len(summary["agents"]) > 1:
+        sentences.append("The agents meet only the field, so the cells between them are blank.")
+    elif sum(cell is None for row in summary["head_to_head"] for cell in row) > len(rows(summary)):
+        sentences.append("A cell is blank if those two shared no game that had a winner.")
+    return " ".join(sentences)
 
 
 def head_to_head_shares(summary: Summary) -> list[list[float | None]]:
@@ -122,8 +162,8 @@ def differences(summary: Summary) -> Cells:
     lines = []
     for (first, above, _), (second, below, _) in itertools.combinations(rows(summary)[:agents], 2):
         pair, sign = (pairs[first, second], 1) if first < second else (pairs[second, first], -1)
-        ends = sorted(sign * end for end in pair["ci95"])
-        lead = f"{sign * pair['difference']:+z.1%}"
+        ends = sorted(sign * end for end in pair["ci95"] or ())
+        lead = f"{sign * pair['difference']:+z.1%}" if ends else "n/a"
         lines.append([above, below, lead, interval(ends, "+z.1%")])
     return ["Agent", "Against", "Lead", "95% interval"], lines
 
@@ -134,6 +174,7 @@ def _are_numbered(summary: Summary) -> bool:
 
 
 def _rating(agent: dict[str, Any]) -> str:
-    ends = agent["rating_ci95"]
-    half = f" ±{max(ends[1] - agent['rating'], 1):.0f}" if ends else ""
-    return f"{agent['rating']:+z.0f}{half}"
+    if agent["rating"] is None:
+        return "n/a"
+    margin = "" if agent["rating_margin"] is None else f" ±{max(agent['rating_margin'], 1):.0f}"
+    return f"{agent['rating']:+z.0f}{margin}"

@@ -41,9 +41,7 @@ def grid(
       dackel grid racer --vary memory.focus=20,40,60,80 --vary env.num_players=2,4
     """
     with plain_errors():
-        from dackel_agents._evaluation.tournament import read_entrant
         from dackel_agents._workers.machine import cores
-        from dackel_env import DackelError
 
         from ..._config.reader import Draft
         from ..._runs.folder import unused_folder
@@ -52,7 +50,7 @@ def grid(
 
         flags = {
             "agents": ("AGENT", [agent]),
-            "field": ("--field", read_entrant(agent, ()).given if field is None else field),
+            "field": ("--field", field),
             "env.num_players": ("--players", players),
             "games": ("--games", games),
             "seed": ("--seed", seed),
@@ -60,8 +58,6 @@ def grid(
             "time_limit": ("--time-limit", time_limit),
         }
         draft, axes = Draft().override(overrides or (), flags), read_axes(vary)
-        if field is None and all(key.lower().startswith("env.") for key in axes):
-            raise DackelError("among its own copies an agent wins an even share: give a --field")
         folder = unused_folder("grid") if out is None else out
         with results_only_on_stdout():
             result = play_grid(
@@ -77,6 +73,7 @@ def _report(result: dict[str, Any], as_json: bool) -> None:
     from ..output import print_table, say
 
     points, lenient = result["points"], result["on_illegal"] == "random"
+    has_truncated = any(point["truncated"] for point in points)
     for failure in (failure for point in points for failure in point["failures"]):
         say(wording.failure(failure), stderr=True)
     if as_json:
@@ -86,12 +83,15 @@ def _report(result: dict[str, Any], as_json: bool) -> None:
     def cells(point: dict[str, Any]) -> list[str]:
         if not point["games"]:
             return ["failed"]
-        share, interval = f"{point['win_share']:.1%}", wording.interval(point["ci95"])
+        share, interval = wording.share(point["win_share"]), wording.interval(point["ci95"])
         illegal = [wording.rate(point["illegal_rate"])] * lenient
-        return [f"{point['games']:,}", share, interval, f"{point['even_share']:.1%}", *illegal]
+        truncated = [f"{point['truncated']:,}"] * has_truncated
+        even = f"{point['even_share']:.1%}"
+        return [f"{point['games']:,}", *truncated, share, interval, even, *illegal]
 
     say(f"{result['agent']}, alone among copies of {result['field']}")
-    heads = ["Games", "Win share", "95% interval", "Even share", *["Illegal"] * lenient]
+    heads = ["Games", *["No winner"] * has_truncated, "Win share", "95% interval", "Even share"]
+    heads += ["Illegal"] * lenient
     rows = ([*point["values"].values(), *cells(point)] for point in points)
     print_table([*points[0]["values"], *heads], rows)
     say(f"Plot: {Path(result['folder'], 'grid.png')}")

@@ -20,6 +20,9 @@ def tournament(
     config: Annotated[str | None, typer.Option(metavar="FILE", help="A YAML config.")] = None,
     players: Players = None,
     games: Annotated[str | None, typer.Option(metavar="N", help="Each agent's games.")] = None,
+    until_clear: Annotated[
+        bool, typer.Option("--until-clear", help="Stop once every comparison is settled.")
+    ] = False,
     seed: Seed = None,
     field: Annotated[
         str | None,
@@ -46,6 +49,7 @@ def tournament(
         "agents": ("AGENTS", agents or None),
         "env.num_players": ("--players", players),
         "games": ("--games", games),
+        "until_clear": ("--until-clear", until_clear or None),
         "seed": ("--seed", seed),
         "field": ("--field", field),
         "records": ("--records", records or None),
@@ -65,7 +69,7 @@ def tournament(
             result = run_tournament(
                 checked, cores() if workers is None else workers, cluster, out, True, isolated=True
             )
-        _report(result.summary, out, as_json)
+        _report(result.summary, result.folder, as_json)
     raise typer.Exit(FAILED if result.summary["failures"] else 0)
 
 
@@ -83,10 +87,13 @@ def _report(summary: dict[str, Any], out: Path | None, as_json: bool) -> None:
     if summary["agents"]:
         print_table(*wording.standings(summary))
         say(wording.legend(summary) + "\n")
-        if 1 < len(summary["agents"]) <= wording.MAX_TO_COMPARE:
-            say("Head to head: how often the row ends with fewer cards than the column")
+        has_shares = summary["truncated"] < summary["games"]
+        if has_shares and 1 < len(summary["agents"]) <= wording.MAX_TO_COMPARE:
+            say(f"Head to head. {wording.head_to_head_legend(summary)}")
             print_table(*wording.head_to_head(summary))
             say("Differences in win share, paired by deal")
             print_table(*wording.differences(summary), names=2)
+    for sentence in wording.usage(summary):
+        say(sentence)
     if out:
         say(f"Report: {out / 'report.html'}")
