@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dackel_env import DackelError, Options
+from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 from dackel_env._base.checks import action_array
 
@@ -52,11 +52,6 @@ class Mixture:
     def use_threads(self, threads: int) -> None:
         for member, _ in self.weighted_members:
             getattr(member, "use_threads", lambda _: None)(threads)
-
-    def misfits(self, options: Options) -> list[str]:
-        """Those of its networks."""
-        asks = (getattr(member, "misfits", lambda _: ()) for member, _ in self.weighted_members)
-        return list(dict.fromkeys(misfit for ask in asks for misfit in ask(options)))
 
 
 def members_of(agent: Any) -> list[tuple[Any, float]]:
