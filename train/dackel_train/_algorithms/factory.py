@@ -12,10 +12,13 @@ from .._config.streams import BUILDING, stream_seed
 from .._config.training import TrainConfig
 from .any_learner import AnyLearner
 from .contract import Algorithm
+from .nfsp import Nfsp
+from .psro import Psro
+from .rnad import Rnad
 from .torch_state import seeded
 
 # The learners that keep the same contract as a user's own.
-_SHIPPED: dict[str, Callable[..., Any]] = {}
+_SHIPPED: dict[str, Callable[..., Any]] = {"nfsp": Nfsp, "psro": Psro, "rnad": Rnad}
 _TRIAL_GAMES = 64
 
 

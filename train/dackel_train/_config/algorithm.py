@@ -18,12 +18,14 @@ from .choices import hook_under
 
 # These two read the section `ppo`. All others are built from a `Setup` and their `options`.
 PPOS = ("ppo", "sb3")
-KINDS = (*PPOS,)
+KINDS = (*PPOS, "nfsp", "psro", "rnad")
 
 
 class AlgorithmSpec(Settings):
     kind: Annotated[str, shipped_or_own(KINDS)] = Field(
-        "ppo", description="`ppo`, `sb3` for the stock `MaskablePPO`, or your `file.py:Class`"
+        "ppo",
+        description="`ppo`, `nfsp`, `psro`, `rnad`, `sb3` for the stock `MaskablePPO`, or your "
+        "`file.py:Class`",
     )
     options: Keywords = Field(default_factory=dict, description="keywords for the learner's class")
 
