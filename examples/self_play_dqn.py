@@ -1,11 +1,13 @@
-"""Double DQN by self-play. `transitions` gives each seat its rewards and its next observation.
+"""Duelling double DQN by self-play, as a learner of your own.
 
 usage: python examples/self_play_dqn.py [--full]
+
+In a config it is `algorithm: examples/self_play_dqn.py:Dqn`.
 """
 
 import copy
-import itertools
 import sys
+import tempfile
 
 import numpy as np
 import torch
@@ -13,87 +15,87 @@ from torch import nn
 
 import dackel_agents
 import dackel_env
+import dackel_train
 
-IS_FULL = "--full" in sys.argv
-UPDATES, CAPACITY, MINIBATCH, DISCOUNT = 10_000 if IS_FULL else 100, 100_000, 256, 0.9
-
-
-def inputs_of(observation):
-    """Rows × 9 × 6: each animal's chance to find a die and its cards, and a little of the round."""
-    view = dackel_env.view(observation)
-    mine = view["laid"][:, 0]
-    table = mine.sum(1) / 4, view["phase"] < dackel_env.Phase.LAYING, view["specials"][:, 2] > 0
-    figures = 4 * dackel_env.beliefs(observation) - 2, view["hand"] > 0, mine
-    figures = np.broadcast_arrays(*figures, *(each[:, None] for each in table))
-    return torch.from_numpy(np.stack(figures, axis=-1, dtype=np.float32))
+COLUMNS = "observation", "action_mask", "action", "reward", "next_observation", "next_action_mask"
+CAPACITY, MINIBATCH = 50_000, 512
 
 
 class Values(nn.Module):
-    def __init__(self):
+    """Q is a state's value plus the logits times a temperature, so the best action is likeliest."""
+
+    def __init__(self, setup, temperature):
         super().__init__()
-        self.read = nn.Sequential(nn.Linear(6, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU())
-        self.lay_and_hide, self.others = nn.Linear(32, 2), nn.Linear(32, 1 + 5)
+        self.temperature = temperature
+        self.policy = setup.new_network()
+        trial = setup.inputs(dackel_env.Batch(1, setup.options).reset(seed=0).observation)
+        self.value = nn.Linear(self.policy(trial, None)[1].shape[1], 1)
 
-    def forward(self, inputs):
-        animals = self.read(inputs)
-        base, others = self.others(animals.mean(1)).split([1, 5], dim=1)
-        return base + torch.cat([self.lay_and_hide(animals).mT.flatten(1), others], dim=1)
-
-
-def best_legal(values, mask):
-    return values.masked_fill(~torch.as_tensor(mask), -torch.inf).argmax(1)
+    def forward(self, inputs, mask):
+        logits, context, _ = self.policy(inputs, None)
+        logits = logits.masked_fill(~mask, -1e9)
+        return self.value(context) + self.temperature * (logits - logits.amax(1, keepdim=True))
 
 
 class Dqn:
-    def __init__(self, network, epsilon):
-        self.network, self.epsilon = network, epsilon
+    def __init__(self, setup, games=128, rate=5e-3, temperature=0.01, discount=0.95):
+        self.setup, self.games, self.rate, self.discount = setup, games, rate, discount
+        self.values, self.replay, self.decisions = Values(setup, temperature), {}, 0
+        self.optimizer = torch.optim.Adam(self.values.parameters(), fused=True)
+        self.policy = self.values.policy
 
-    @torch.no_grad()
-    def act(self, turns):
-        actions = best_legal(self.network(inputs_of(turns.observation)), turns.action_mask).numpy()
-        for row in np.flatnonzero(turns.uniform < self.epsilon):
-            legal = np.flatnonzero(turns.action_mask[row])
-            actions[row] = legal[int(turns.uniform[row] / self.epsilon * len(legal))]
-        return actions
+    def iterate(self):
+        """The run seeds torch before each call, so a resumed run draws the same numbers."""
+        batch = dackel_env.Batch(self.games, self.setup.options, autoreset=False)
+        batch.reset(seed=torch.randint(2**62, ()).item())
+        agents = [self.setup.agent(self.policy)] * batch.options.num_players
+        chunks = list(dackel_agents.transitions(batch, agents))
+        for name in COLUMNS:
+            new = torch.from_numpy(np.concatenate([getattr(chunk, name) for chunk in chunks]))
+            self.replay[name] = torch.cat([self.replay.get(name, new[:0]), new])[-CAPACITY:]
 
+        remaining = 1 - self.decisions / self.setup.steps
+        self.optimizer.param_groups[0]["lr"] = self.rate * remaining
+        target = copy.deepcopy(self.values)
+        for _ in range(1 + len(new) // MINIBATCH):
+            rows = torch.randint(len(self.replay["action"]), (MINIBATCH,))
+            loss = self.loss(target, *(self.replay[name][rows] for name in COLUMNS))
+            self.optimizer.zero_grad()
+            loss.backward()
+            self.optimizer.step()
+        self.decisions += len(new)
+        return {"decisions": len(new), "games": self.games, "loss": loss.item()}
 
-def loss_of(network, target, inputs, action, reward, following, mask, terminated):
-    with torch.no_grad():
-        best = best_legal(network(following), mask)[:, None]
-        wanted = reward + DISCOUNT * ~terminated * target(following).gather(1, best)[:, 0]
-    return nn.functional.mse_loss(network(inputs).gather(1, action[:, None])[:, 0], wanted.float())
+    def loss(self, target, observation, mask, action, reward, following, next_mask):
+        inputs, following = (self.setup.inputs(x.numpy()) for x in (observation, following))
+        with torch.no_grad():
+            best = self.values(following, next_mask).argmax(1, keepdim=True)
+            ahead = target(following, next_mask).gather(1, best)[:, 0] * next_mask.any(1)
+        taken = self.values(inputs, mask).gather(1, action[:, None])[:, 0]
+        return nn.functional.mse_loss(taken, reward.float() + self.discount * ahead)
 
+    def state_dict(self):
+        state = {"values": self.values.state_dict(), "optimizer": self.optimizer.state_dict()}
+        return state | {"replay": self.replay, "decisions": self.decisions}
 
-def train():
-    batch = dackel_env.Batch(128, num_players=2, reward="shaped", max_rounds=40)
-    batch.reset(seed=0)
-    network = Values()
-    agent, optimizer = Dqn(network, 1.0), torch.optim.Adam(network.parameters(), 2e-3, fused=True)
-    replay, seen = [], 0
-    chunks = dackel_agents.transitions(batch, [agent, agent])
-    for update, chunk in enumerate(itertools.islice(chunks, UPDATES)):
-        columns = inputs_of(chunk.observation), chunk.action, chunk.reward
-        columns += inputs_of(chunk.next_observation), chunk.next_action_mask, chunk.terminated
-        columns = [torch.as_tensor(column) for column in columns]
-        replay = replay or [column.new_empty(CAPACITY, *column.shape[1:]) for column in columns]
-        for stored, column in zip(replay, columns, strict=True):
-            stored[torch.arange(seen, seen + len(chunk)) % CAPACITY] = column
-        seen += len(chunk)
-        if update % 200 == 0:
-            target = copy.deepcopy(network)
-        rows = torch.randint(min(seen, CAPACITY), (MINIBATCH,))
-        optimizer.zero_grad()
-        loss_of(network, target, *(stored[rows] for stored in replay)).backward()
-        optimizer.step()
-        agent.epsilon = max(0.05, 1 - 5 * update / UPDATES)
-    return network
+    def load_state_dict(self, state):
+        self.values.load_state_dict(state["values"])
+        self.optimizer.load_state_dict(state["optimizer"])
+        self.replay, self.decisions = state["replay"], state["decisions"]
 
 
 if __name__ == "__main__":
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    network, games = train(), 4000 if IS_FULL else 100
-    trained = {"dqn": lambda: Dqn(network, epsilon=0.0)}
-    for field in ("random", "trusting"):
-        result = dackel_agents.tournament(trained, field=field, games=games, num_players=2)
-        print(f"Against {field} it wins {result.summary['agents'][0]['win_share']:.1%}.")
+    is_full = "--full" in sys.argv
+    config = {
+        "steps": 1_000_000 if is_full else 20_000,
+        "algorithm": f"{__file__}:Dqn",
+        "env": {"num_players": 2, "reward": "shaped"},
+        "evaluation": {"games": 200, "times": 4},
+        "threads": 1,
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        agent = {"dqn": dackel_train.train(config, folder, progress=True)}
+        for field in ("random", "trusting"):
+            games = 4000 if is_full else 100
+            result = dackel_agents.tournament(agent, field=field, games=games, num_players=2)
+            print(f"Against {field} it wins {result.summary['agents'][0]['win_share']:.1%}.")
