@@ -11,8 +11,8 @@ import pyte
 import pytest
 
 import dackel_env
-from dackel_agents._play.terminal.game import default_opponent
 from dackel_agents._play.terminal.moves import offer, read_move
+from dackel_agents._play.terminal.play import default_opponent
 from dackel_env import Action, DackelError, Options, read_records, view
 from dackel_env._base.terms import ANIMAL_NAMES
 from playing import DACKEL

@@ -60,7 +60,7 @@ def _page(record: GameRecord, seat: int | None, back: str | None) -> str:
         ],
     }
     return render_page(
-        Path(__file__).with_name("game.html"),
+        Path(__file__).parents[1] / "pages" / "replay.html",
         game=game,
         names=seat_names(record.agents),
         seed=record.seed,

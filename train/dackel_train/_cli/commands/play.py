@@ -30,7 +30,7 @@ def play(
     """
     flags = {"env.num_players": ("--players", players), "seed": ("--seed", seed)}
     with plain_errors():
-        from dackel_agents._play.terminal.game import PlayConfig, play
+        from dackel_agents._play.terminal.play import PlayConfig, play
 
         from ..._config.reader import Draft
 
