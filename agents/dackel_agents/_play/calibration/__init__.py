@@ -1,0 +1,1 @@
+"""The memory model's rates, fitted to what people said that they remembered."""
