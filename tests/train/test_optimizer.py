@@ -6,10 +6,18 @@ import torch
 from dackel_env import DackelError
 from dackel_train import resume, train
 from dackel_train._algorithms.ppo.optimizer import Optimizer
-from dackel_train._config.training import Ppo, TrainConfig
+from dackel_train._config.ppo import Ppo
+from dackel_train._config.training import TrainConfig
 from learning import Stop, outcome, stop_after
 
-SHAPES = {"wide": (16, 40), "tall": (24, 8), "head": (2, 16), "bias": (16,), "unused": (9, 9)}
+SHAPES = {
+    "wide": (16, 40),
+    "tall": (24, 8),
+    "large": (130, 140),
+    "head": (2, 16),
+    "bias": (16,),
+    "unused": (9, 9),
+}
 
 
 def moved_by(step_of):
@@ -53,9 +61,15 @@ def test_adam_steps_exactly_as_torchs():
     torch.testing.assert_close(ours("adam"), torchs(), rtol=0, atol=0)
 
 
+def test_muons_compiled_step_is_its_plain_one(monkeypatch):
+    compiled = ours("muon")
+    monkeypatch.setattr("dackel_train._algorithms.ppo.optimizer._SMALL", 0)
+    torch.testing.assert_close(compiled, ours("muon"), rtol=0, atol=1e-5)
+
+
 def test_muon_steps_as_torchs_but_for_its_rounding_to_bfloat16():
-    moved, expected = ours("muon"), torchs("wide", "tall")
-    for name in ("wide", "tall"):
+    moved, expected = ours("muon"), torchs("wide", "tall", "large")
+    for name in ("wide", "tall", "large"):
         assert (moved.pop(name) - expected[name]).norm() < 0.03 * expected.pop(name).norm()
     torch.testing.assert_close(moved, expected, rtol=0, atol=0)
 

@@ -8,13 +8,18 @@ import math
 from collections import defaultdict
 from typing import Any, cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from dackel_agents._neural.nested import packed, unpacked
+from dackel_env._base.arrays import Array
+from dackel_env._jit.compiler import kernel
+from dackel_env._jit.intrinsics import clear
+from dackel_env._jit.vectors import LINEAR, aligned, multiply
 
-from ..._config.training import Ppo
+from ..._config.ppo import Ppo
 from ..contract import Sections
 from ..torch_state import Parameters
 
@@ -23,6 +28,8 @@ from ..torch_state import Parameters
 _MOMENTUM, _POLYNOMIAL, _ITERATIONS, _SIZE = 0.95, (3.4445, -4.7750, 2.0315), 5, 0.2
 # A narrower matrix is a few output units, and has too few directions to even out.
 _LEAST_SIDE = 8
+# The most numbers in a matrix for which compiled code is quicker than torch.
+_SMALL = 2**14
 _OF_ADAM = ("exp_avg", "exp_avg_sq", "step")
 
 
@@ -47,14 +54,14 @@ class Optimizer:
             if name not in self._moments:
                 self._moments[name] = self._first_moments(weights)
             moments, gradient = self._moments[name], cast(Tensor, weights.grad).contiguous()
+            # Torch's fused step walks through memory, whatever a tensor's strides say.
+            can_fuse = weights.is_contiguous() and not weights.is_complex()
             if "momentum" in moments:
-                momentum = moments["momentum"].lerp_(gradient, 1 - _MOMENTUM)
-                ahead = gradient.lerp(momentum, _MOMENTUM)
-                size = _SIZE * math.sqrt(max(weights.shape))
-                weights.sub_(orthogonalized(ahead), alpha=learning_rate * size)
+                is_plain = can_fuse and weights.is_cpu and weights.dtype == torch.float32
+                muon = _small_muon if is_plain and weights.numel() <= _SMALL else _muon
+                size = learning_rate * _SIZE * math.sqrt(max(weights.shape))
+                muon(weights, gradient, moments["momentum"], size)
             else:
-                # The fused step walks through memory, whatever a tensor's strides say.
-                can_fuse = weights.is_contiguous() and not weights.is_complex()
                 by_fused[can_fuse].append((weights, gradient, *map(moments.get, _OF_ADAM)))
         for fused, tensors in by_fused.items():
             moved, gradients, means, squares, steps = map(list, zip(*tensors, strict=True))
@@ -92,14 +99,55 @@ class Optimizer:
         return dict(zip(_OF_ADAM, (zeros, zeros.clone(), steps), strict=True))
 
 
-def orthogonalized(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values near 1, by a Newton-Schulz iteration."""
-    if len(matrix) > matrix.shape[1]:
-        return orthogonalized(matrix.T).T
+def _muon(weights: Tensor, gradient: Tensor, momentum: Tensor, size: float) -> None:
+    """A Newton-Schulz iteration brings the singular values of the step near 1."""
     linear, cubic, quintic = _POLYNOMIAL
-    matrix = matrix / (matrix.norm() + 1e-7)
+    step = gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)
+    if len(step) < step.shape[1]:
+        step, weights = step.T, weights.T
+    step = step / (step.norm() + 1e-7)
     for _ in range(_ITERATIONS):
-        gram = matrix @ matrix.T
-        factor = gram.addmm(gram, gram, beta=cubic, alpha=quintic)
-        matrix = matrix.addmm(factor, matrix, beta=linear)
-    return matrix
+        gram = step.T @ step
+        step = step.addmm(step, gram.addmm(gram, gram, beta=cubic, alpha=quintic), beta=linear)
+    weights.sub_(step, alpha=size)
+
+
+def _small_muon(weights: Tensor, gradient: Tensor, momentum: Tensor, size: float) -> None:
+    """The same, compiled. Torch takes longer to call a small product than to work it out."""
+    short, long = sorted(weights.shape)
+    steps, squares = aligned((2, long, short), np.float32), aligned((2, short, short), np.float32)
+    _run_muon(weights.detach().numpy(), gradient.numpy(), momentum.numpy(), size, steps, squares)
+
+
+@kernel
+def _run_muon(
+    weights: Array, gradient: Array, momentum: Array, size: float, steps: Array, squares: Array
+) -> None:
+    """The step, transposed if it is wide, moves between the two halves of `steps`."""
+    linear, cubic, quintic = _POLYNOMIAL
+    (rows, columns), gram, factor, squared = weights.shape, squares[0], squares[1], 0.0
+    for row in range(rows):
+        for column in range(columns):
+            newest = (1 - _MOMENTUM) * gradient[row, column]
+            momentum[row, column] = newest + _MOMENTUM * momentum[row, column]
+            ahead = newest + _MOMENTUM * momentum[row, column]
+            steps[0][(column, row) if rows < columns else (row, column)] = ahead
+            squared += ahead * ahead
+    for row in range(steps.shape[1]):
+        for column in range(steps.shape[2]):
+            steps[0, row, column] *= 1 / (math.sqrt(squared) + 1e-7)
+    for iteration in range(_ITERATIONS):
+        step, following = steps[iteration % 2], steps[1 - iteration % 2]
+        clear(squares)
+        clear(following)
+        multiply(gram, gram, step.T, step, LINEAR)
+        multiply(factor, factor, gram, gram, LINEAR)
+        for row in range(len(gram)):
+            for column in range(len(gram)):
+                factor[row, column] = cubic * gram[row, column] + quintic * factor[row, column]
+            factor[row, row] += linear
+        multiply(following, following, step, factor, LINEAR)
+    for row in range(rows):
+        for column in range(columns):
+            place = (column, row) if rows < columns else (row, column)
+            weights[row, column] -= size * steps[_ITERATIONS % 2][place]
