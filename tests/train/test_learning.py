@@ -30,12 +30,12 @@ def test_advantages_match_a_case_worked_out_on_paper():
       B's first:   0.9 * -0.5 + 0.3 + 0.45 * -0.6         = -0.42
       A's third:   0.9 * 0.8 - 0.1, with its fourth open  =  0.62
     """
-    buffer = Buffer(slots=2, decisions=6, inputs=1)
+    buffer = Buffer(slots=2, capacity=6, inputs=1, seats=2)
     moves = [(0, 0.2, (0, 0)), (1, -0.3, (0, 0)), (1, -0.5, (0.1, -0.1)), (0, 0.6, (1, -1))]
     for row, (seat, value, rewards) in enumerate([*moves, (0, 0.1, (0, 7)), (0, 0.8, (0, 0))]):
-        buffer.value[row] = value
-        buffer.add(np.array([seat]))
-        buffer.pay(np.array(rewards, float))
+        buffer.slot[row], buffer.value[row] = seat, value
+        buffer.add(slice(row, row + 1))
+        buffer.pay(slice(2), np.array(rewards, float))
         if row == 3:
             buffer.end(np.array([0, 1]))
     buffer.close(gamma=0.9, gae_lambda=0.5, states=None)
@@ -118,7 +118,7 @@ def test_the_mix_and_the_opponents_share_the_games_by_weight(tiny):
     )
     tables = {
         (o.num_players, o.goal, o.memory, table.agents[1] is None): len(table.batch)
-        for table in learner.collector.arena.tables
+        for table in learner.collector.arenas[0].tables
         for o in [table.batch.options]
     }
     assert len(tables) == 8
@@ -134,7 +134,8 @@ def test_rates_go_into_the_mix_and_with_an_opponent(tiny, tmp_path):
     config = tiny | {"mix": {"memory": ["hazy", rates]}, "opponents": "racer,memory.slip=33"}
     learner = learner_for(config)
     seen = [
-        view(table.batch.observe(0))["memory"][0, :2] for table in learner.collector.arena.tables
+        view(table.batch.observe(0))["memory"][0, :2]
+        for table in learner.collector.arenas[0].tables
     ]
     assert np.array(seen).tolist() == [
         [[40, 25, 12, 10], [40, 25, 12, 33]],
@@ -165,7 +166,7 @@ def test_a_run_can_start_from_another_agents_weights(tiny, tmp_path):
 
 
 def test_runs_with_neighbouring_seeds_share_no_deals(tiny):
-    arenas = [learner_for(tiny | {"seed": seed}).collector.arena for seed in (0, 1)]
+    arenas = [learner_for(tiny | {"seed": seed}).collector.arenas[0] for seed in (0, 1)]
     assert (
         len({*arenas[0].gather("game_seed"), *arenas[1].gather("game_seed")}) == 2 * arenas[0].size
     )

@@ -56,18 +56,16 @@ def test_in_training_a_state_counts_the_decisions_of_one_seat_in_one_game(tiny):
     network = {"kind": f"{FIXTURES}/counting.py:Counter"}
     config = {"network": network, "env": {"goal": 17}, "opponents": ["self", "past", "racer"]}
     learner = learner_for(tiny | config)
-    collector, counts, games, carried = learner.collector, {}, 0, 0
+    counts, games = {}, 0
     for _ in range(3):
-        buffer, expected = rollout_of(learner), []
-        for row in range(buffer.count):
-            slot, is_carried = buffer.slot[row], row < carried
-            counts[slot] = 1 if buffer.first[row] else counts[slot] + (not is_carried)
-            expected.append(counts[slot])
+        buffer, expected = rollout_of(learner), {}
+        for row in buffer.rows:
+            slot = buffer.slot[row]
+            expected[row] = counts[slot] = 1 if buffer.first[row] else counts[slot] + 1
         for selection in buffer.minibatches(64, np.random.default_rng(0)):
             context = learner.model.judge(buffer, selection).context
-            assert context[:, 0].tolist() == np.array(expected)[selection.rows].tolist()
-        games += buffer.first[carried : buffer.count].sum()
-        carried = len(collector.open["slot"])
+            assert context[:, 0].tolist() == [expected[row] for row in selection.rows]
+        games += buffer.first[buffer.rows].sum()
     assert games > 2 * len(counts)
 
 

@@ -30,6 +30,24 @@ def test_four_short_rollouts_yield_the_decisions_of_one_long_one(tiny, network):
     assert learned_from(32, 4) == whole
 
 
+def test_threads_that_share_the_games_collect_the_same_and_resume_exactly(tiny):
+    keys = tiny | {
+        "env": {"num_players": 3, "reward": "shaped", "max_rounds": 2},
+        "network": tiny["network"] | {"gru": 2},
+        "opponents": {"racer": 1, "past": 2, "self": 1},
+        "ppo": {"games": 512, "rollout": 16, "minibatch": 4096},
+    }
+    alone, shared, resumed = (learner_for(keys | {"threads": count}) for count in (1, 2, 2))
+    assert len(shared.collector.arenas) == 2
+    for _ in range(4):
+        ours, theirs = rollout_of(shared), rollout_of(alone)
+        assert decisions_in(ours, ours.rows) == decisions_in(theirs, theirs.rows)
+    resumed.restore(alone.state())
+    shared.iterate()
+    resumed.iterate()
+    np.testing.assert_equal(resumed.state(), shared.state())
+
+
 def test_an_own_potential_is_carried_over_with_its_decision(tiny, tmp_path):
     (tmp_path / "lead.py").write_text(
         "import dackel_env\n"

@@ -16,7 +16,8 @@ from dackel_agents._roster.spec import Spec
 from dackel_env import Batch
 from dackel_env._jit.compiler import kernel
 from dackel_env._jit.vectors import RELU, multiply
-from dackel_train._algorithms.ppo.loss import Minibatch
+from dackel_train._algorithms.ppo.loss import Minibatch, Scheduled, ppo_loss
+from dackel_train._config.ppo import Ppo
 from learning import learner_for, rollout_of
 
 
@@ -43,9 +44,10 @@ def off_policy(learner):
     return buffer
 
 
-def test_the_loss_and_its_gradients_are_those_of_sb3_contrib(tiny):
+@pytest.mark.parametrize("kind", ["animals", "mlp"])
+def test_the_loss_and_its_gradients_are_those_of_sb3_contrib(tiny, kind):
     ppo = tiny["ppo"] | {"entropy": 0.03, "value_loss": 0.7, "clip": 0.15}
-    learner = learner_for(tiny | {"ppo": ppo})
+    learner = learner_for(tiny | {"ppo": ppo, "network": {"kind": kind, "width": 8}})
     buffer, model = off_policy(learner), learner.model
     rows = buffer.rows[:200]
     terms = learner.backward(buffer.select(rows))
@@ -74,7 +76,7 @@ def test_the_loss_and_its_gradients_are_those_of_sb3_contrib(tiny):
     assert_same(ours, gradients_of(model))
     assert 0.1 < terms["clip_fraction"] < 0.9
     for name in ("loss", "policy_gradient_loss", "value_loss", "approx_kl", "clip_fraction"):
-        assert terms[name].item() == pytest.approx(logger.name_to_value[f"train/{name}"], abs=1e-5)
+        assert terms[name] == pytest.approx(logger.name_to_value[f"train/{name}"], abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -87,8 +89,9 @@ def test_the_compiled_passes_match_torch(tiny, width, animal_width, threads, row
     learner = learner_for(tiny | keys | {"mix": {"num_players": seats}})
     buffer, model, results = off_policy(learner), learner.model, []
     selection = buffer.select(np.random.default_rng(0).permutation(buffer.rows)[:rows])
-    assert model.learns_compiled
-    for model.learns_compiled in (True, False):
+    assert model.passes
+    for passes in (model.passes, None):
+        model.passes = passes
         model.zero_grad()
         judged = model.judge(buffer, selection)
         outputs = [judged.log_probs, judged.probs, judged.context, judged.value]
@@ -96,6 +99,25 @@ def test_the_compiled_passes_match_torch(tiny, width, animal_width, threads, row
         sum((x * torch.randn(x.shape, generator=generator)).mean() for x in outputs).backward()
         results.append([*outputs, *gradients_of(model).values()])
     torch.testing.assert_close(*results, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize(("threads", "seats"), [(1, [2]), (2, [2, 5]), (3, [3])])
+def test_the_compiled_loss_is_the_one_on_its_page(tiny, threads, seats):
+    ppo = {"games": 32, "entropy": 0.03, "value_loss": 0.7, "clip": 0.15}
+    learner = learner_for(tiny | {"ppo": ppo, "threads": threads, "mix": {"num_players": seats}})
+    buffer, model = off_policy(learner), learner.model
+    selection = next(buffer.minibatches(10**6, np.random.default_rng(0), 0.5))
+    assert np.ptp(selection.weight) > 1
+    terms, ours = learner.backward(selection), gradients_of(model)
+
+    model.passes = None
+    model.zero_grad()
+    expected = ppo_loss(Minibatch(model, buffer, selection), Ppo(**ppo), Scheduled(0.03, 0))
+    expected["loss"].backward()
+    assert_same(ours, gradients_of(model))
+    assert 0.1 < terms["clip_fraction"] < 0.9
+    assert list(terms) == list(expected)
+    assert terms == pytest.approx({name: x.item() for name, x in expected.items()}, abs=1e-5)
 
 
 @pytest.mark.parametrize("name", ["champion", "champion-2", "champion-glimpse"])
@@ -154,7 +176,7 @@ def test_the_filter_prefers_large_advantages_and_leaves_the_expected_loss_alone(
     assert sizes[draws[0].rows].mean() > 1.3 * sizes[buffer.rows].mean()
 
     def value_loss_and_its_pull(selection):
-        loss = learner.backward(selection)["value_loss"].item()
+        loss = learner.backward(selection)["value_loss"]
         return loss, learner.model.critic[2].bias.grad.item()
 
     filtered = np.mean([value_loss_and_its_pull(each) for each in draws], 0)

@@ -10,16 +10,18 @@ from .._config.training import TrainConfig
 _BASE, _PER_DECISION, _PER_GAME = 2**30, 320, 4096
 # Copies of a layer's units that an update keeps, with their gradients.
 _KEPT = 8
+# Copies of each seat's open decision and of its network's state.
+_PER_SEAT = 3
 _FLOAT = 4
 
 
 def require_room(config: TrainConfig, inputs: int, state_bytes: int = 0) -> None:
     ppo, spec = config.ppo, config.network
-    decisions = ppo.games * ppo.rollout
+    decisions, decision = ppo.games * ppo.rollout, _FLOAT * inputs + _PER_DECISION
     units = spec.width + ANIMALS * spec.animal_width * (spec.kind == "animals")
     needs = {
-        "ppo.games or ppo.rollout": decisions * (_FLOAT * inputs + _PER_DECISION),
-        "ppo.games": ppo.games * (_PER_GAME + 2 * MAX_SEATS * state_bytes),
+        "ppo.games or ppo.rollout": decisions * decision,
+        "ppo.games": ppo.games * (_PER_GAME + _PER_SEAT * MAX_SEATS * (decision + state_bytes)),
         "ppo.minibatch": min(ppo.minibatch, decisions) * _FLOAT * (inputs + _KEPT * units),
     }
     if (total := _BASE + sum(needs.values())) > (room := memory_bytes()):

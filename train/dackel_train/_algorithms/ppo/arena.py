@@ -1,7 +1,7 @@
 """The games that a run trains on: a table per pairing of options and opponent, and past selves."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from dackel_env._shared import changed, spread
 
 from ..._config.choices import PAST, SELF
 from ..._config.sources import Sources
+from ..._config.streams import DEALS, stream_seed
 from ..._config.training import TrainConfig
 from ..contract import Sections
 from ..pairings import games_by_pairing
@@ -26,29 +27,36 @@ class ArenaStep(NamedTuple):
 
 
 class Arena:
-    """Named opponents move by themselves. Unless it is self-play, the learner has seat 0."""
+    """A range of the run's games, which it counts from 0. Each has as many slots as the largest.
 
-    def __init__(self, config: TrainConfig, sources: Sources, seed: int) -> None:
-        self.tables: list[Table] = []
+    Named opponents move by themselves. Unless it is self-play, the learner has seat 0.
+    """
+
+    def __init__(self, config: TrainConfig, sources: Sources, games: slice) -> None:
         pairings = games_by_pairing(config)
-        for (options, opponent), size in pairings.items():
-            seats, is_named = options.num_players, opponent not in (SELF, PAST)
-            agents: list[Any] = [None] * seats
-            if is_named:
-                agents[1:] = sources.seated(opponent, seats, config.threads)
+        self.games, self.size = games, games.stop - games.start
+        self.seats = max(options.num_players for options, _ in pairings)
+        self.slots = slice(games.start * self.seats, games.stop * self.seats)
+        ends = np.cumsum([0, *pairings.values()]).clip(games.start, games.stop)
+        sizes = {
+            key: size for key, size in zip(pairings, np.diff(ends).tolist(), strict=True) if size
+        }
+        threads = config.threads if self.size == config.ppo.games else 1
+        self.tables: list[Table] = []
+        for (options, opponent), size in sizes.items():
+            agents: list[Any] = [None] * options.num_players
+            if opponent not in (SELF, PAST):
+                agents[1:] = sources.seated(opponent, options.num_players, threads)
             options = changed(options, reward="win") if config.shaping else options
-            batch = Batch(size, options)
-            self.tables.append(Table(batch, agents))
-        sizes = list(pairings.values())
-        self._edges = np.cumsum([0, *sizes])
+            self.tables.append(Table(Batch(size, options), agents))
+        self._edges = np.cumsum([0, *sizes.values()])
         self._rows = [slice(*edges) for edges in itertools.pairwise(self._edges.tolist())]
-        opponents = np.repeat([opponent for _, opponent in pairings], sizes)
+        opponents = np.repeat([opponent for _, opponent in sizes], [*sizes.values()])
         self._self_play, self._against_past = opponents == SELF, opponents == PAST
-        self.size, self.seats = config.ppo.games, max(len(table.agents) for table in self.tables)
         # The moves of each running game, from which a resumed run rebuilds it.
-        self._moves = np.zeros((self.size, 256), np.int8)
-        self._move_count = np.zeros(self.size, np.int64)
-        self._reset(spread(seed, self.size))
+        self.moves = np.zeros((self.size, 256), np.int8)
+        self.move_count = np.zeros(self.size, np.int64)
+        self._reset(spread(stream_seed(config.seed, DEALS), config.ppo.games)[games])
 
     def gather(self, field: str) -> Array:
         """One field of the tables' current steps."""
@@ -62,9 +70,9 @@ class Arena:
             if start < stop:
                 yield table.batch, games[start:stop] - rows.start, slice(start, stop)
 
-    def movers(self, seats: Array) -> tuple[Array, Array]:
+    def movers(self) -> tuple[Array, Array]:
         """The games in which the learner is to move, and those in which its past self is."""
-        learner = self._self_play | (seats == 0)
+        learner = self._self_play | (self.gather("seat") == 0)
         return learner.nonzero()[0], (self._against_past & ~learner).nonzero()[0]
 
     def step(self, actions: Array) -> ArenaStep:
@@ -79,33 +87,38 @@ class Arena:
                 step = table.step(actions[rows])
             rewards[rows, : len(table.agents)] = step.rewards
             ended[rows], truncated[rows] = step.terminated | step.truncated, step.truncated
-        if self._move_count.max() == self._moves.shape[1]:
-            self._moves = np.concatenate([self._moves, np.zeros_like(self._moves)], 1)
-        self._moves[np.arange(self.size), self._move_count] = actions
-        self._move_count = np.where(ended, 0, self._move_count + 1)
+        if self.move_count.max() == self.moves.shape[1]:
+            self.moves = np.concatenate([self.moves, np.zeros_like(self.moves)], 1)
+        self.moves[np.arange(self.size), self.move_count] = actions
+        self.move_count = np.where(ended, 0, self.move_count + 1)
         return ArenaStep(rewards, ended, truncated)
 
-    def snapshot(self) -> dict[str, Array]:
-        """Seeds and moves, which outlast any change to the engine's own record."""
-        played = np.arange(self._moves.shape[1]) < self._move_count[:, None]
-        return {
-            "seeds": self.gather("game_seed").view(np.int64),
-            "moves": (self._moves * played)[:, : self._move_count.max() + 1],
-            "move_count": self._move_count.copy(),
-        }
-
-    def restore(self, snapshot: dict[str, Array]) -> None:
-        self._moves, self._move_count = snapshot["moves"].copy(), snapshot["move_count"]
-        self._reset(snapshot["seeds"].view(np.uint64))
+    def restore(self, running: Mapping[str, Array]) -> None:
+        """Replay its own part of `running_games`."""
+        self.moves = running["moves"][self.games].copy()
+        self.move_count = running["move_count"][self.games]
+        self._reset(running["seeds"][self.games].view(np.uint64))
         for table, rows in zip(self.tables, self._rows, strict=True):
-            for move in range(self._move_count[rows].max()):
-                behind = self._move_count[rows] > move
+            for move in range(self.move_count[rows].max()):
+                behind = self.move_count[rows] > move
                 table.decide(behind)  # Opponents with a memory see their games again.
-                table.step(self._moves[rows, move], behind)
+                table.step(self.moves[rows, move], behind)
 
     def _reset(self, seeds: Array) -> None:
         for table, rows in zip(self.tables, self._rows, strict=True):
             table.reset(seeds=seeds[rows])
+
+
+def running_games(arenas: list[Arena]) -> dict[str, Array]:
+    """Seeds and moves, which outlast any change to the engine's own record."""
+    count = np.concatenate([arena.move_count for arena in arenas])
+    moves = np.zeros((len(count), count.max() + 1), np.int8)
+    for arena in arenas:
+        width = arena.move_count.max()
+        is_played = np.arange(width) < arena.move_count[:, None]
+        moves[arena.games, :width] = arena.moves[:, :width] * is_played
+    seeds = np.concatenate([arena.gather("game_seed") for arena in arenas])
+    return {"seeds": seeds.view(np.int64), "moves": moves, "move_count": count}
 
 
 class PastSelves:
@@ -134,12 +147,12 @@ class PastSelves:
             for each in {self._drawn, *self.by_game.tolist()}
         }
 
-    def replace_in(self, ended: Array) -> None:
-        self.by_game[ended] = self._drawn
+    def replace_in(self, arena: Arena, ended: Array) -> None:
+        self.by_game[arena.games][ended] = self._drawn
 
-    def to_move(self, games: Array) -> Iterator[tuple[Forward, Array]]:
+    def to_move(self, arena: Arena, games: Array) -> Iterator[tuple[Forward, Array]]:
         """Each snapshot that has some of these games, and those."""
-        numbers = self.by_game[games]
+        numbers = self.by_game[arena.games][games]
         for number in np.unique(numbers).tolist():
             yield self._policies[number], games[numbers == number]
 

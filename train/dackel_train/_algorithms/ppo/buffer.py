@@ -1,6 +1,6 @@
 """A rollout's decisions: each seat's trajectory, its advantages, and the minibatches."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS, ANIMALS
 from dackel_env._jit.compiler import kernel
 
-from .critic import CRITIC_INPUTS, TRUTHS
+from .critic import PER_SEAT, TRUTHS
 
 # In place of a following decision: it is yet to come, or the game ended first.
 OPEN, ENDED = -1, -2
@@ -46,42 +46,34 @@ class Buffer:
     is not learned from until the seat decides again or the game ends.
     """
 
-    def __init__(self, slots: int, decisions: int, inputs: int) -> None:
-        capacity = slots + decisions
+    def __init__(self, slots: int, capacity: int, inputs: int, seats: int) -> None:
         self.inputs = np.empty((capacity, inputs), np.float32)
-        self.critic_inputs = np.empty((capacity, CRITIC_INPUTS), np.float32)
+        self.critic_inputs = np.empty((capacity, PER_SEAT * seats), np.float32)
         self.truths = np.empty((capacity, ANIMALS, TRUTHS), bool)
         self.action_mask = np.empty((capacity, ACTIONS), bool)
         self.first = np.empty(capacity, bool)
         self.slot, self.action, self.following = np.empty((3, capacity), np.int64)
-        self.log_prob, self.value, self.weight = np.empty((3, capacity), np.float32)
+        self.log_prob, self.value, self.weight = np.zeros((3, capacity), np.float32)
         self.advantage, self.target = np.empty((2, capacity), np.float32)
-        self.potential, self.reward = np.empty((2, capacity))
+        self.potential, self.reward = np.zeros((2, capacity))
         self.latest = np.empty(slots, np.int64)
         # The rows that are learned from.
         self.rows: Array = np.arange(0)
-        self.begin({})
+        self.clear()
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def begin(self, carried: Mapping[str, Array]) -> None:
-        """Empty it, but for decisions from `open_decisions`, which get the first rows."""
-        self.count, self.latest[:], self.following[:] = 0, OPEN, OPEN
-        self.weight[:], self.potential[:], self.reward[:] = 1, 0, 0
-        if carried:
-            self.add(carried["slot"])
-            for name in _CARRIED:
-                getattr(self, name)[: self.count] = carried[name]
+    def clear(self) -> None:
+        self.latest[:], self.following[:], self.weight[:], self.reward[:] = OPEN, OPEN, 1, 0
 
-    def add(self, slots: Array) -> None:
-        """Take the next rows for a decision of each of these slots."""
-        _link(slots, self.count, self.latest, self.slot, self.following)
-        self.count += len(slots)
+    def add(self, rows: slice) -> None:
+        """Make each of these rows the latest decision of its slot. A slot's rows must ascend."""
+        _link(rows.start, rows.stop, self.slot, self.latest, self.following)
 
-    def pay(self, rewards: Array) -> None:
+    def pay(self, slots: slice, rewards: Array) -> None:
         """One reward per slot, whoever's turn it was."""
-        _credit(rewards, self.latest, self.reward)
+        _credit(rewards, self.latest[slots], self.reward)
 
     def end(self, slots: Array) -> None:
         rows = self.latest[slots]
@@ -90,13 +82,13 @@ class Buffer:
 
     def close(self, gamma: float, gae_lambda: float, states: Array | None) -> None:
         """Work out the advantages. `states` has each slot's from before the rollout."""
-        filled = slice(self.count)
-        following, values = self.following[filled], self.value[filled] + self.potential[filled]
-        _estimate(following, self.reward, values, gamma, gae_lambda, self.advantage)
-        self.target[filled] = self.value[filled] + self.advantage[filled]
-        self.rows, self._states = np.flatnonzero(following != OPEN), states
+        values = self.value + self.potential
+        _estimate(self.following, self.reward, values, gamma, gae_lambda, self.advantage)
+        self.target[:] = self.value + self.advantage
+        self.rows, self._states = np.flatnonzero(self.following != OPEN), states
 
     def open_decisions(self) -> dict[str, Array]:
+        """A copy of their columns, in the order of the slots."""
         rows = self.latest[self.latest != OPEN]
         return {name: getattr(self, name).take(rows, 0) for name in _CARRIED}
 
@@ -154,12 +146,11 @@ class Buffer:
 
 
 @kernel
-def _link(slots: Array, row: int, latest: Array, slot_of: Array, following: Array) -> None:
-    for slot in slots:
-        if latest[slot] != OPEN:
-            following[latest[slot]] = row
-        latest[slot], slot_of[row] = row, slot
-        row += 1
+def _link(start: int, stop: int, slots: Array, latest: Array, following: Array) -> None:
+    for row in range(start, stop):
+        if latest[slots[row]] != OPEN:
+            following[latest[slots[row]]] = row
+        latest[slots[row]] = row
 
 
 @kernel

@@ -1,5 +1,10 @@
-"""`animals` and its critic as one compiled operation, which autograd sees as any other."""
+"""The gradients of `animals` and its critic, from compiled passes on several threads.
 
+With PPO's plain loss, each thread goes from the inputs to the gradients in one call. With further
+terms, autograd sees the passes as one operation, and torch works out the loss between them.
+"""
+
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -7,131 +12,184 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from dackel_agents._neural import TILE, Layers, activations_for, layers_of, run_animals
+from dackel_agents._neural import TILE, Layers, activations_for
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS, ANIMALS
+from dackel_env._jit.compiler import compile_ahead
 from dackel_env._jit.ranges import in_ranges, ranges_of
 from dackel_env._jit.vectors import aligned
 
-from .backward import back_through_animals, back_through_critic, back_through_softmax, run_softmax
-from .buffer import Buffer
-from .critic import CompiledCritic, Critic, run_critic
+from .buffer import Buffer, Selection
+from .critic import CompiledCritic
+from .kernels import (
+    CACHE_LINE,
+    TERMS,
+    AllLayers,
+    Coefficients,
+    Inputs,
+    Outcomes,
+    Outputs,
+    Room,
+    backward_pass,
+    forward_pass,
+    through_plain_loss,
+)
 
-_NO_MEMORY = np.empty((0, ANIMALS, 0), np.float32)
+# The blocks that a thread's even share is cut into. The last are small, so that all end together.
+_BLOCKS = 0.65, 0.25, 0.1
 
 
-def _columns(buffer: Buffer) -> tuple[Array, Array, Array]:
-    return buffer.inputs, buffer.action_mask, buffer.critic_inputs
+class _Layout:
+    """All layers as the kernels take them, in one flat array."""
+
+    def __init__(self, linears: list[nn.Linear]) -> None:
+        self._shapes = [(each.in_features + 1, each.out_features) for each in linears]
+        lines = [-(-rows * columns * 4 // CACHE_LINE) for rows, columns in self._shapes]
+        *self._starts, self._size = (np.cumsum([0, *lines]) * CACHE_LINE // 4).tolist()
+        places = []
+        for linear, layer in zip(linears, self._layers(np.arange(self._size)), strict=True):
+            places += [layer[:-1].T.ravel(), *([] if linear.bias is None else [layer[-1]])]
+        # Where each number of the parameters is, in torch's order.
+        self.places = np.concatenate(places)
+
+    def new(self) -> tuple[Array, AllLayers]:
+        """The array, and its views."""
+        flat = aligned((self._size,), np.float32)
+        flat[:] = 0
+        return flat, _all_layers(self._layers(flat))
+
+    def _layers(self, flat: Array) -> list[Array]:
+        pairs = zip(self._starts, self._shapes, strict=True)
+        return [flat[at:][: rows * columns].reshape(rows, columns) for at, (rows, columns) in pairs]
 
 
-class _Share:
-    """What one thread keeps between the two passes, and the gradients that it sums."""
+def _new_room(weights: AllLayers, columns: Inputs, rows: int) -> Room:
+    def floats(*shape: int) -> Array:
+        room = aligned(shape, np.float32)
+        room[:] = 0
+        return room
 
-    def __init__(self, layers: Layers, critic: CompiledCritic, buffer: Buffer, rows: int) -> None:
-        tiles, width = -(-rows // TILE), critic.hidden.shape[1]
-        self.rows = tiles * TILE
-        self._taken = [aligned((self.rows, each.shape[1]), each.dtype) for each in _columns(buffer)]
-        self._logits = np.zeros((self.rows, ACTIONS), np.float32)
-        self._by_context = aligned((self.rows, layers.combine.shape[1]), np.float32)
-        self._room, self._back = (activations_for(layers, count) for count in (tiles, 1))
-        self._critic_room = aligned((tiles, TILE, width), np.float32)
-        self._critic_back = aligned((TILE, width), np.float32)
-        *sums, hidden, value = self.sums = [
-            aligned(x.shape, np.float32) for x in (*layers, *critic)
-        ]
-        self._sums, self._critic_sums = Layers(*sums), CompiledCritic(hidden, value)
+    def outputs() -> Outputs:
+        return Outputs(floats(rows, ACTIONS), floats(rows, wide), floats(rows, 1))
 
-    def forward(
-        self,
-        layers: Layers,
-        critic: CompiledCritic,
-        buffer: Buffer,
-        rows: Array,
-        outputs: list[Array],
-    ) -> None:
-        # Only in another mode than `raise` does `take` write straight to `out`.
-        inputs, mask, critic_inputs = self._read = [
-            column.take(rows, 0, out[: len(rows)], "clip")
-            for column, out in zip(_columns(buffer), self._taken, strict=True)
-        ]
-        log_probs, probs, contexts, values = self._outputs = outputs
-        logits = self._logits[: len(rows)]
-        run_animals(layers, inputs, _NO_MEMORY, mask, self._room, logits, contexts)
-        run_softmax(logits, mask, log_probs, probs)
-        run_critic(critic, contexts, critic_inputs, self._critic_room, values)
-
-    def backward(self, weights: Layers, critic: CompiledCritic, gradients: list[Array]) -> None:
-        (inputs, mask, critic_inputs), (_, probs, contexts, _) = self._read, self._outputs
-        grad_logits, grad_context = self._logits[: len(mask)], self._by_context[: len(mask)]
-        grad_log_probs, grad_probs, grad_context[:], grad_value = gradients
-        for sums in self.sums:
-            sums[:] = 0
-        back_through_softmax(probs, mask, grad_log_probs, grad_probs, grad_logits)
-        back_through_critic(
-            *(critic, contexts, critic_inputs, self._critic_room),
-            *(grad_value, self._critic_back, self._critic_sums, grad_context),
-        )
-        back_through_animals(
-            *(weights, inputs, mask, self._room, contexts),
-            *(grad_logits, grad_context, self._back, self._sums),
-        )
+    (layers, critic), tiles = weights, -(-rows // TILE)
+    wide, units = layers.combine.shape[1], critic.hidden.shape[1]
+    return Room(
+        inputs=Inputs(*(aligned((rows, each.shape[1]), each.dtype) for each in columns)),
+        no_memory=floats(0, ANIMALS, 0),
+        activations=activations_for(layers, tiles),
+        hidden=floats(tiles, TILE, units),
+        outputs=outputs(),
+        grad_outputs=outputs(),
+        grad_activations=activations_for(layers, 1),
+        grad_hidden=floats(TILE, units),
+        probs=floats(ACTIONS),
+    )
 
 
 class CompiledPasses:
-    """The shares of the rows are fixed, so the gradients do not depend on the threads' pace."""
+    """Gradients are summed in fixed blocks of rows, so none depends on the threads' pace."""
 
-    def __init__(self, network: nn.Module, critic: Critic, threads: int) -> None:
-        self._critic, self._threads = critic, threads
-        self._parameters = [*network.parameters(), *critic.parameters()]
-        self._linears: list[Any] = [
-            *(getattr(network, name) for name in Layers._fields),
-            critic[0],
-            critic[2],
-        ]
+    def __init__(self, network: nn.Module, critic: nn.Sequential, threads: int) -> None:
+        linears: list[Any] = [*(getattr(network, x) for x in Layers._fields), critic[0], critic[2]]
+        self._parameters = [each for linear in linears for each in linear.parameters()]
         # Views, which follow the optimiser's steps.
-        self._arrays = {name: each.detach().numpy() for name, each in network.named_parameters()}
-        *weights, hidden, value = (each.weight.detach().numpy() for each in self._linears)
-        self._weights, self._critic_weights = Layers(*weights), CompiledCritic(hidden, value)
-        self._shares: dict[int, _Share] = {}
+        self._numbers = [each.detach().numpy().ravel() for each in self._parameters]
+        self._weights = _all_layers([each.weight.detach().numpy() for each in linears])
+        self._layout, self._threads = _Layout(linears), threads
+        self._flat, self._packed = self._layout.new()
+        self._rooms: dict[int, Room] = {}
+        self._sums: defaultdict[int, tuple[Array, AllLayers]] = defaultdict(self._layout.new)
 
-    def __call__(self, buffer: Buffer, rows: Array) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The first four fields of `Judged`. Their backward pass must come before the next call."""
-        return _Operation.apply(self, buffer, rows, *self._parameters)  # type: ignore[no-any-return, no-untyped-call]
-
-    def forward(self, buffer: Buffer, rows: Array) -> list[Array]:
-        layers, critic = layers_of(self._arrays), self._critic.compiled()
-        self._working = {}
-        for thread, part in enumerate(ranges_of(len(rows), self._threads)):
-            count = part.stop - part.start
-            if thread not in self._shares or self._shares[thread].rows < count:
-                self._shares[thread] = _Share(layers, critic, buffer, count)
-            self._working[part.start] = self._shares[thread]
-        widths = ACTIONS, ACTIONS, layers.combine.shape[1], 1
-        outputs = [aligned((len(rows), width), np.float32) for width in widths]
+    def backward_of_plain_loss(
+        self, buffer: Buffer, selection: Selection, coefficients: Coefficients
+    ) -> dict[str, float]:
+        """As `ppo_loss` without further terms, and its backward pass."""
+        rows, weight = selection.rows, selection.weight / len(selection.rows)
+        columns, rooms = self._prepare(buffer, len(rows), TILE)
+        outcomes = Outcomes(
+            buffer.action, buffer.log_prob, buffer.target, rows, selection.advantage, weight
+        )
+        shares = np.repeat(_BLOCKS, len(rooms)) / len(rooms) if len(rooms) > 1 else [1]
+        edges = [0, *(np.cumsum(shares[:-1]) * len(rows)).astype(int).tolist(), len(rows)]
+        terms, waiting = np.zeros((len(shares), len(TERMS))), iter(range(len(shares)))
 
         def work(part: slice) -> None:
-            own = [each[part] for each in outputs]
-            self._working[part.start].forward(layers, critic, buffer, rows[part], own)
+            for block in waiting:  # A thread that is quicker takes more of them.
+                through_plain_loss(
+                    *(self._packed, self._weights, columns, outcomes, coefficients),
+                    *(edges[block], edges[block + 1], rooms[part.start]),
+                    *(self._zeroed_sums(block), terms[block]),
+                )
 
         in_ranges(len(rows), self._threads, work)
-        return outputs
+        gradients = self._gradients(len(shares))
+        for parameter, gradient in zip(self._parameters, gradients, strict=True):
+            parameter.grad = gradient
+        return dict(zip(TERMS, terms.sum(0).tolist(), strict=True))
 
-    def backward(self, grad_output: list[Array]) -> list[Array]:
+    def compile_plain_loss_ahead(self) -> None:
+        floats, whole = np.empty(0, np.float32), np.empty(0, np.int64)
+        columns = Inputs(floats[None], floats[None], np.empty((0, ACTIONS), bool))
+        outcomes = Outcomes(whole, floats, floats, whole, floats, floats)
+        compile_ahead(
+            *(through_plain_loss, self._packed, self._weights, columns, outcomes),
+            *(Coefficients(0.0, 0.0, 0.0), 0, 0, _new_room(self._packed, columns, 1)),
+            *(self._packed, np.empty(0)),
+        )
+
+    def outputs(self, buffer: Buffer, rows: Array) -> tuple[Tensor, Tensor, Tensor]:
+        """The logits, contexts and values. Their backward pass must come before the next call."""
+        return _Operation.apply(self, buffer, rows, *self._parameters)  # type: ignore[no-any-return, no-untyped-call]
+
+    def forward(self, buffer: Buffer, rows: Array) -> tuple[list[Array], dict[int, Room]]:
+        """Those outputs, and the rooms that the backward pass needs."""
+        largest = ranges_of(len(rows), self._threads)[-1]
+        columns, rooms = self._prepare(buffer, len(rows), largest.stop - largest.start)
+        outputs = [np.empty((len(rows), each.shape[1]), each.dtype) for each in rooms[0].outputs]
+
+        def work(part: slice) -> None:
+            forward_pass(self._packed, columns, rows[part], rooms[part.start])
+            for whole, own in zip(outputs, rooms[part.start].outputs, strict=True):
+                whole[part] = own[: part.stop - part.start]
+
+        in_ranges(len(rows), self._threads, work)
+        return outputs, rooms
+
+    def backward(self, grad_outputs: list[Array], rooms: dict[int, Room]) -> list[Tensor]:
         """The parameters' gradients, from those of the outputs."""
 
         def work(part: slice) -> None:
-            own = [each[part] for each in grad_output]
-            self._working[part.start].backward(self._weights, self._critic_weights, own)
+            room, count = rooms[part.start], part.stop - part.start
+            for whole, own in zip(grad_outputs, room.grad_outputs, strict=True):
+                own[:count] = whole[part]
+            backward_pass(self._weights, count, room, self._zeroed_sums([*rooms].index(part.start)))
 
-        in_ranges(len(grad_output[0]), self._threads, work)
-        gradients = []
-        grad_layer = zip(*(share.sums for share in self._working.values()), strict=True)
-        for linear, (first, *others) in zip(self._linears, grad_layer, strict=True):
-            sums = sum(others, first)
-            gradients.append(sums[:-1].T.copy())
-            if linear.bias is not None:
-                gradients.append(sums[-1].copy())
-        return gradients
+        in_ranges(len(grad_outputs[0]), self._threads, work)
+        return self._gradients(len(rooms))
+
+    def _prepare(self, buffer: Buffer, rows: int, at_once: int) -> tuple[Inputs, dict[int, Room]]:
+        """Pack the latest weights, and make a room for each thread, by the start of its range."""
+        self._flat[self._layout.places] = np.concatenate(self._numbers)
+        columns, rooms = Inputs(buffer.inputs, buffer.critic_inputs, buffer.action_mask), {}
+        for thread, part in enumerate(ranges_of(rows, self._threads)):
+            if thread not in self._rooms or len(self._rooms[thread].inputs.mask) < at_once:
+                self._rooms[thread] = _new_room(self._packed, columns, at_once)
+            rooms[part.start] = self._rooms[thread]
+        return columns, rooms
+
+    def _zeroed_sums(self, block: int) -> AllLayers:
+        flat, sums = self._sums[block]
+        flat[:] = 0
+        return sums
+
+    def _gradients(self, blocks: int) -> list[Tensor]:
+        total = self._sums[0][0]
+        for block in range(1, blocks):
+            total += self._sums[block][0]
+        numbers = torch.from_numpy(total.take(self._layout.places))
+        parts = numbers.split_with_sizes([*map(len, self._numbers)])
+        return [x.view_as(each) for x, each in zip(parts, self._parameters, strict=True)]
 
 
 class _Operation(torch.autograd.Function):
@@ -140,11 +198,16 @@ class _Operation(torch.autograd.Function):
         call: Any, passes: CompiledPasses, buffer: Buffer, rows: Array, *parameters: Tensor
     ) -> tuple[Tensor, ...]:
         call.passes = passes
-        *outputs, values = passes.forward(buffer, rows)
-        return tuple(map(torch.from_numpy, (*outputs, values[:, 0])))
+        (logits, contexts, values), call.rooms = passes.forward(buffer, rows)
+        return tuple(map(torch.from_numpy, (logits, contexts, values[:, 0])))
 
     @staticmethod
     @once_differentiable
     def backward(call: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        grad_output = [each.contiguous().numpy().reshape(len(each), -1) for each in gradients]
-        return None, None, None, *map(torch.from_numpy, call.passes.backward(grad_output))
+        grad_outputs = [each.numpy().reshape(len(each), -1) for each in gradients]
+        return None, None, None, *call.passes.backward(grad_outputs, call.rooms)
+
+
+def _all_layers(layers: list[Array]) -> AllLayers:
+    *of_network, hidden, value = layers
+    return AllLayers(Layers(*of_network), CompiledCritic(hidden, value))

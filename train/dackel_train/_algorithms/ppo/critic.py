@@ -1,4 +1,4 @@
-"""The critic: from a network's context and the true table to the value for the seat to move.
+"""What the critic is told of the true table, and its compiled forward pass.
 
 Knowing the dice, it takes most of their luck out of the advantages. The policy never reads them.
 """
@@ -6,18 +6,15 @@ Knowing the dice, it takes most of their luck out of the advantages. The policy 
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from dackel_agents._neural import TILE, packed
-from dackel_agents._neural.modules import layer
+from dackel_agents._neural import TILE
 from dackel_env import view
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMALS, DICE, JOKER_CARD, JOKERS, MAX_SEATS
 from dackel_env._engine.game import GAME, Game, records_of, seat_after
 from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import clear, put, record_at
-from dackel_env._jit.vectors import LINEAR, aligned, apply_layer, apply_layer_to_both
+from dackel_env._jit.vectors import LINEAR, RELU, aligned, apply_layer, multiply
 
 PER_SEAT = 7
 CRITIC_INPUTS = PER_SEAT * MAX_SEATS
@@ -29,7 +26,7 @@ _LAID, _BARE, _FREE, _TAKEN = _COUNTS = range(4)
 
 
 def read_true_table(games: Array, rows: Array, critic_inputs: Array, truths: Array) -> None:
-    """Fill float32 rows × CRITIC_INPUTS, counted from the seat to move, and bool rows × 9 × 3."""
+    """Fill PER_SEAT float32s for each seat, from the one to move, and bool rows × 9 × 3."""
     _read(games, rows, np.empty((len(_COUNTS), ANIMALS), np.int64), critic_inputs, truths)
 
 
@@ -101,19 +98,6 @@ def _read(games: Array, rows: Array, counts: Array, critic_inputs: Array, truths
             put(critic_inputs[row], places * PER_SEAT, _of_seat(game, seat, counts))
 
 
-class Critic(nn.Sequential):
-    def __init__(self, context: int, width: int) -> None:
-        super().__init__(layer(context + CRITIC_INPUTS, width), nn.ReLU(), layer(width, 1, 0.1))
-
-    def values(self, context: Tensor, critic_inputs: Tensor) -> Tensor:
-        values: Tensor = self(torch.cat([context, critic_inputs], -1))[:, 0]
-        return values
-
-    def compiled(self) -> "CompiledCritic":
-        first, bias, second, last = (each.detach().cpu().numpy() for each in self.parameters())
-        return CompiledCritic(packed(first, bias), packed(second, last))
-
-
 class CompiledCritic(NamedTuple):
     hidden: Array
     value: Array
@@ -130,8 +114,11 @@ def run_critic(
     layers: CompiledCritic, contexts: Array, critic_inputs: Array, room: Array, values: Array
 ) -> None:
     """With enough tiles, `room` keeps all hidden units."""
+    layer, wide = layers.hidden, contexts.shape[1]
+    read = wide + critic_inputs.shape[1]
     for start in range(0, len(values), TILE):
         rows = slice(start, start + TILE)
         hidden = room[start // TILE % len(room), : len(values[rows])]
-        apply_layer_to_both(layers.hidden, contexts[rows], critic_inputs[rows], hidden)
+        multiply(hidden, layer[-1:], contexts[rows], layer[:wide], LINEAR)
+        multiply(hidden, hidden, critic_inputs[rows], layer[wide:read], RELU)
         apply_layer(layers.value, hidden, values[rows], LINEAR)

@@ -5,10 +5,11 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from statistics import fmean
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from dackel_agents._code.blame import blamed
 from dackel_agents._neural import Forward, Weights
@@ -25,7 +26,8 @@ from ..limits import require_room
 from ..torch_state import device_of, seeded, threads
 from .arena import PastSelves
 from .buffer import Selection
-from .collector import Collector
+from .collector import Collector, Players
+from .kernels import Coefficients
 from .loss import ExtraLoss, Magnet, Minibatch, Scheduled, ppo_loss
 from .model import Model
 from .optimizer import Optimizer
@@ -68,7 +70,12 @@ class Learner:
             message = "ppo.advantage_filter has no effect, since a memory learns from whole games"
             warnings.warn(message, stacklevel=2)
         require_room(config, self.architecture.encoder.size, 0 if state is None else state.nbytes)
-        self.collector = Collector(config, sources, self.architecture, self.model.policy())
+        policy = self.policy()
+        # The compiled passes know the plain loss too, without a magnet or an own term.
+        self._shortcut = None if self._magnet or self._extra_loss else self.model.passes
+        if self._shortcut:
+            self._shortcut.compile_plain_loss_ahead()
+        self.collector = Collector(config, sources, self.architecture, policy)
 
     def weights(self) -> Weights:
         return self.model.weights()
@@ -99,33 +106,36 @@ class Learner:
             self.past.draw(rng)
         with threads(1):  # Torch's idle threads would spin on the cores that ours need.
             critic = self.model.critic.compiled().values
-            return self.collector.collect(self.policy(), critic, self.past)
+            return self.collector.collect(Players(self.policy(), critic, self.past))
 
     def _update(self, rng: np.random.Generator) -> dict[str, float]:
         ppo, buffer = self._config.ppo, self.collector.buffer
         learning_rate = at_progress(ppo.learning_rate, self.steps / self._config.steps)
-        logged: dict[str, list[Tensor]] = defaultdict(list)
+        logged: dict[str, list[float]] = defaultdict(list)
         with self._threads_of_an_update():
             for _ in range(ppo.epochs):
                 for selection in buffer.minibatches(ppo.minibatch, rng, ppo.advantage_filter):
                     for name, term in self.backward(selection).items():
-                        logged[name].append(term.detach())
+                        logged[name].append(term)
                     self._optimizer.step(learning_rate)
                     self.model.follow_statistics(self.collector.open, self.collector.memory.states)
         variance = buffer.target[buffer.rows].var()
         unexplained = buffer.advantage[buffer.rows].var() / variance if variance else math.nan
-        return {name: torch.stack(terms).mean().item() for name, terms in logged.items()} | {
+        return {name: fmean(terms) for name, terms in logged.items()} | {
             "explained_variance": float(1 - unexplained),
             "learning_rate": learning_rate,
             "entropy_coef": self._scheduled().entropy,
         }
 
-    def backward(self, selection: Selection) -> dict[str, Tensor]:
+    def backward(self, selection: Selection) -> dict[str, float]:
         """Give the parameters the gradients of one minibatch. Returns the terms of its loss."""
-        buffer = self.collector.buffer
+        ppo, buffer, scheduled = self._config.ppo, self.collector.buffer, self._scheduled()
+        if self._shortcut:
+            coefficients = Coefficients(ppo.clip, ppo.value_loss, scheduled.entropy)
+            return self._shortcut.backward_of_plain_loss(buffer, selection, coefficients)
         batch = Minibatch(self.model, buffer, selection)
         reference = self._magnet.log_probs(batch, buffer, selection) if self._magnet else None
-        terms = ppo_loss(batch, self._config.ppo, self._scheduled(), reference, self._extra_loss)
+        terms = ppo_loss(batch, ppo, scheduled, reference, self._extra_loss)
         for parameter in self._parameters.values():
             parameter.grad = None
         if own_code := self._own_code():
@@ -133,7 +143,7 @@ class Learner:
                 terms["loss"].backward()
         else:
             terms["loss"].backward()
-        return terms
+        return {name: term.item() for name, term in terms.items()}
 
     def rehearse(self) -> None:
         """Try a researcher's own code on a rollout and one minibatch, and go back."""
@@ -229,4 +239,4 @@ class Learner:
             yield
 
     def _threads_of_an_update(self) -> AbstractContextManager[None]:
-        return threads(1 if self.model.learns_compiled else self._config.threads)
+        return threads(1 if self.model.passes else self._config.threads)

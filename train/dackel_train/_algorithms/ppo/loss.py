@@ -14,7 +14,7 @@ from dackel_agents._code.hooks import Hook
 from dackel_agents._neural.nested import packed, unpacked
 from dackel_env import DackelError
 
-from ..._config.training import Ppo
+from ..._config.ppo import Ppo
 from ..contract import Sections
 from .buffer import Buffer, Selection
 from .model import Model, masked

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dackel_agents._neural import Architecture, Forward, Weights
+from dackel_agents._neural import Architecture, Forward, Weights, packed
 from dackel_agents._neural.modules import (
     AnimalNetwork,
     Network,
@@ -19,10 +19,12 @@ from dackel_agents._neural.modules import (
 from dackel_env._base.arrays import Array
 
 from ..torch_state import seeded
-from .backward import ILLEGAL
 from .buffer import Buffer, Selection, Sequences
 from .compiled import CompiledPasses
-from .critic import TRUTHS, Critic
+from .critic import CRITIC_INPUTS, TRUTHS, CompiledCritic
+
+# The logit of an illegal action. It is finite, so that its chance times its logarithm is 0.
+ILLEGAL = -1e8
 
 
 class Judged(NamedTuple):
@@ -35,6 +37,25 @@ class Judged(NamedTuple):
 
 def masked(logits: Tensor, action_mask: Tensor) -> Tensor:
     return torch.where(action_mask, logits, ILLEGAL)
+
+
+class Critic(nn.Sequential):
+    """From a network's context and the true table to the value for the seat to move.
+
+    It has weights for five seats. The inputs of those that a run never fills are left out.
+    """
+
+    def __init__(self, context: int, width: int) -> None:
+        super().__init__(layer(context + CRITIC_INPUTS, width), nn.ReLU(), layer(width, 1, 0.1))
+
+    def values(self, context: Tensor, critic_inputs: Tensor) -> Tensor:
+        empty_seats = context.new_zeros(len(context), CRITIC_INPUTS - critic_inputs.shape[1])
+        values: Tensor = self(torch.cat([context, critic_inputs, empty_seats], -1))[:, 0]
+        return values
+
+    def compiled(self) -> CompiledCritic:
+        first, bias, second, last = (each.detach().cpu().numpy() for each in self.parameters())
+        return CompiledCritic(packed(first, bias), packed(second, last))
 
 
 class Model(nn.Module):
@@ -54,11 +75,10 @@ class Model(nn.Module):
         self.to(device).stop_training_mode()
         self._may_keep_statistics = len(self.weights()) > len([*self.network.parameters()])
         self._plays_compiled = architecture.is_compiled and device.type == "cpu"
-        self.learns_compiled = (
-            self._plays_compiled and spec.kind == "animals" and not (spec.gru or guesses_dice)
-        )
-        if self.learns_compiled:
-            self._passes = CompiledPasses(self.network, self.critic, threads)
+        is_plain = spec.kind == "animals" and not (spec.gru or guesses_dice)
+        self.passes = None
+        if self._plays_compiled and is_plain:
+            self.passes = CompiledPasses(self.network, self.critic, threads)
 
     def weights(self) -> Weights:
         return arrays_of(self.network)
@@ -98,11 +118,12 @@ class Model(nn.Module):
 
     def judge(self, buffer: Buffer, selection: Selection) -> Judged:
         rows = selection.rows
-        if self.learns_compiled:
-            return Judged(*self._passes(buffer, rows), None)
-        inputs = self.tensor(buffer.inputs, rows)
-        logits, context, guesses = self._outputs(inputs, selection.sequences)
-        value = self.critic.values(context, self.tensor(buffer.critic_inputs, rows))
+        if self.passes:
+            (logits, context, value), guesses = self.passes.outputs(buffer, rows), None
+        else:
+            inputs = self.tensor(buffer.inputs, rows)
+            logits, context, guesses = self._outputs(inputs, selection.sequences)
+            value = self.critic.values(context, self.tensor(buffer.critic_inputs, rows))
         legal = masked(logits, self.tensor(buffer.action_mask, rows))
         return Judged(legal.log_softmax(-1), legal.softmax(-1), context, value, guesses)
 
