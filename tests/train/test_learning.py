@@ -161,8 +161,8 @@ def test_a_run_can_start_from_another_agents_weights(tiny, tmp_path):
     stored = read_checkpoint((first / "checkpoint.safetensors").read_bytes(), "").weights
     weights = learner_for(tiny | {"init": str(first), "seed": 1}).weights()
     assert all(np.array_equal(weights[name], stored[name]) for name in stored)
-    with pytest.raises(DackelError, match=r"set network to .*'width': 96"):
-        learner_for(tiny | {"init": "champion"})
+    with pytest.raises(DackelError, match=r"width.*96"):
+        train(tiny | {"init": "champion"}, tmp_path / "on")
 
 
 def test_runs_with_neighbouring_seeds_share_no_deals(tiny):
