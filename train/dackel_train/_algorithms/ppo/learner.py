@@ -3,9 +3,10 @@
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 import torch
@@ -32,7 +33,7 @@ from .loss import ExtraLoss, Magnet, Minibatch, Scheduled, ppo_loss
 from .model import Model
 from .optimizer import Optimizer
 
-# A chance may differ by this factor between a rollout and an update, through rounding.
+# A log-probability may differ by this much between a rollout and an update, through rounding.
 _SAME_LOG_PROB = 0.01
 
 
@@ -43,56 +44,48 @@ class Learner:
         self._config, ppo = config, config.ppo
         self.architecture, self._device = sources.architecture(config), device_of(config)
         self.steps = self.updates = self.games_played = 0
-        with self._seeded(WEIGHTS), threads(1):
+        self._extra_loss: ExtraLoss | None = None
+        self._magnet: Magnet | None = None
+        self.past: PastSelves | None = None
+        with seeded(stream_seed(config.seed, WEIGHTS), self._device), threads(1):
             self.model = self._new_model()
-            if initial := sources.initial(self.architecture):
+            if initial := sources.initial():
                 load_arrays(self.model.network, initial.weights, self.architecture.name)
                 self._scale_inputs_by(initial.architecture.encoder.standard)
-            hook = sources.hooks.get("ppo.extra_loss")
-            self._extra_loss = (
-                ExtraLoss(hook, self.model.network).to(self._device) if hook else None
-            )
-            reference = self._new_model() if any(ppo.magnet.weight) and ppo.magnet.rate else None
-        if reference:
-            load_arrays(reference.network, self.weights(), self.architecture.name)
-        self._magnet = Magnet(reference, ppo.magnet.rate) if any(ppo.magnet.weight) else None
-        self.past = None
+            if hook := sources.hooks.get("ppo.extra_loss"):
+                self._extra_loss = ExtraLoss(hook, self.model.network).to(self._device)
+            if any(ppo.magnet.weight):
+                self._magnet = Magnet(self.model, ppo.magnet.rate, self._new_model)
         if PAST in config.opponents:
             self.past = PastSelves(config, self.weights(), self.model.policy_with)
+
         # An own loss is in training mode. It may hold the network, which must not be.
         trained = nn.ModuleList([self.model, *filter(None, [self._extra_loss])]).train()
         self.model.stop_training_mode()
-        self._parameters = dict(self.model.named_parameters())
-        self._parameters |= {k: x for k, x in trained.named_parameters() if k[0] != "0"}
+        self._parameters = {k.removeprefix("0."): x for k, x in trained.named_parameters()}
         self._optimizer = Optimizer(self._parameters, ppo)
-        state = self.model.checked.initial_state(1)
+
+        policy = self.policy()
+        state = policy.initial_state(1)
         if state is not None and ppo.advantage_filter:
             message = "ppo.advantage_filter has no effect, since a memory learns from whole games"
             warnings.warn(message, stacklevel=2)
         require_room(config, self.architecture.encoder.size, 0 if state is None else state.nbytes)
-        policy = self.policy()
         # The compiled passes know the plain loss too, without a magnet or an own term.
         self._shortcut = None if self._magnet or self._extra_loss else self.model.passes
         if self._shortcut:
             self._shortcut.compile_plain_loss_ahead()
         self.collector = Collector(config, sources, self.architecture, policy)
 
-    def weights(self) -> Weights:
-        return self.model.weights()
-
-    def policy(self) -> Forward:
-        return self.model.policy()
-
     def iterate(self) -> dict[str, float]:
         """One rollout and one update. Returns their metrics."""
-        rng, every = self._generator(), self._config.past.every
-        with self._seeded(UPDATES, self.updates):
+        with self._seeded() as rng:
             self.games_played += self.collect(rng)
             metrics = self._update(rng) if len(self.collector.buffer) else {}
         weights_are_finite = all(each.isfinite().all() for each in self.model.parameters())
         if not (weights_are_finite and math.isfinite(metrics.get("loss", 0))):
             raise FloatingPointError(f"the loss is not finite after {self.steps:,} steps")
-        before = self.steps
+        before, every = self.steps, self._config.past.every
         self.steps, self.updates = before + len(self.collector.buffer), self.updates + 1
         if self.past and self.steps // every > before // every:
             self.past.add(self.weights())
@@ -110,9 +103,9 @@ class Learner:
 
     def _update(self, rng: np.random.Generator) -> dict[str, float]:
         ppo, buffer = self._config.ppo, self.collector.buffer
-        learning_rate = at_progress(ppo.learning_rate, self.steps / self._config.steps)
+        learning_rate = self._now(ppo.learning_rate)
         logged: dict[str, list[float]] = defaultdict(list)
-        with self._threads_of_an_update():
+        with threads(1 if self.model.passes else self._config.threads):
             for _ in range(ppo.epochs):
                 for selection in buffer.minibatches(ppo.minibatch, rng, ppo.advantage_filter):
                     for name, term in self.backward(selection).items():
@@ -124,85 +117,80 @@ class Learner:
         return {name: fmean(terms) for name, terms in logged.items()} | {
             "explained_variance": float(1 - unexplained),
             "learning_rate": learning_rate,
-            "entropy_coef": self._scheduled().entropy,
+            "entropy_coef": self._now(ppo.entropy),
         }
 
     def backward(self, selection: Selection) -> dict[str, float]:
         """Give the parameters the gradients of one minibatch. Returns the terms of its loss."""
-        ppo, buffer, scheduled = self._config.ppo, self.collector.buffer, self._scheduled()
+        ppo, buffer = self._config.ppo, self.collector.buffer
+        entropy, magnet = self._now(ppo.entropy), self._now(ppo.magnet.weight)
         if self._shortcut:
-            coefficients = Coefficients(ppo.clip, ppo.value_loss, scheduled.entropy)
+            coefficients = Coefficients(ppo.clip, ppo.value_loss, entropy)
             return self._shortcut.backward_of_plain_loss(buffer, selection, coefficients)
         batch = Minibatch(self.model, buffer, selection)
         reference = self._magnet.log_probs(batch, buffer, selection) if self._magnet else None
-        terms = ppo_loss(batch, ppo, scheduled, reference, self._extra_loss)
+        terms = ppo_loss(batch, ppo, Scheduled(entropy, magnet), reference, self._extra_loss)
         for parameter in self._parameters.values():
             parameter.grad = None
-        if own_code := self._own_code():
-            with blamed(f"the backward pass through {own_code}"):
-                terms["loss"].backward()
-        else:
+        own_code = self._own_code()
+        with blamed(f"the backward pass through {own_code}") if own_code else nullcontext():
             terms["loss"].backward()
         return {name: term.item() for name, term in terms.items()}
 
     def rehearse(self) -> None:
-        """Try a researcher's own code on a rollout and one minibatch, and go back."""
-        before = self.state()
-        self._try_a_minibatch()
-        self.restore(before)
-
-    def _try_a_minibatch(self) -> None:
-        buffer, rng = self.collector.buffer, self._generator()
-        with self._seeded(UPDATES, self.updates):
+        """Try a researcher's own code on a rollout and one minibatch, as an update would."""
+        buffer, name = self.collector.buffer, self.architecture.name
+        with self._seeded() as rng, threads(1):
             self.collect(rng)
             if not len(buffer):
                 return
-            selection = next(buffer.minibatches(self._config.ppo.minibatch, rng))
-            with self._threads_of_an_update():
-                self.backward(selection)
-                # After the loss, which may have changed the network's mode.
-                first, second = (Minibatch(self.model, buffer, selection) for _ in range(2))
-                self.model.follow_statistics(self.collector.open, self.collector.memory.states)
+            self.backward(selection := next(buffer.minibatches(self._config.ppo.minibatch, rng)))
+            # After the loss, which may have changed the network's mode.
+            first, second = (Minibatch(self.model, buffer, selection) for _ in range(2))
+            self.model.follow_statistics(self.collector.open, self.collector.memory.states)
         if not torch.allclose(first.log_probs, second.log_probs, atol=1e-5):
             raise DackelError(
-                f"{self.architecture.name} gave other logits for the same inputs; expected it to "
-                "draw chance, as dropout does, only while `self.training` is true"
+                f"{name} gave other logits for the same inputs; expected it to draw chance, as "
+                "dropout does, only while `self.training` is true"
             )
         again = first.log_probs.gather(1, first.action[:, None])[:, 0]
         if not (again - first.old_log_prob).abs().max() < _SAME_LOG_PROB:
             raise DackelError(
-                f"{self.architecture.name} gave other logits in an update than in its rollout; "
-                "expected a row's result to follow from its own inputs and state alone, and "
-                "forward_sequence to agree with forward"
+                f"{name} gave other logits in an update than in its rollout; expected a row's "
+                "result to follow from its own inputs and state alone, and forward_sequence to "
+                "agree with forward"
             )
-        for name, parameter in self._parameters.items():
-            if parameter.grad is not None and not parameter.grad.isfinite().all():
+        for key, parameter in self._parameters.items():
+            if parameter.grad is not None and not parameter.grad.to_dense().isfinite().all():
                 raise DackelError(
-                    f"{self._own_code()} gave {name} a gradient of NaN or infinity; "
+                    f"{self._own_code()} gave {key} a gradient of NaN or infinity; "
                     "expected finite numbers"
                 )
 
+    def weights(self) -> Weights:
+        return self.model.weights()
+
+    def policy(self) -> Forward:
+        return self.model.policy()
+
     def state(self) -> Sections:
-        standard = self.architecture.encoder.standard
-        return {
-            **({} if standard is None else {"inputs": {"standard": standard.copy()}}),
-            **{name: arrays_of(module) for name, module in self._modules().items()},
-            **(self.past.state() if self.past else {}),
-            **(self._extra_loss.state() if self._extra_loss else {}),
-            **self._optimizer.state(),
-            **self.collector.state(),
-        }
+        state: dict[str, Mapping[str, Array]] = {"policy": arrays_of(self.model)}
+        if (standard := self.architecture.encoder.standard) is not None:
+            state["inputs"] = {"standard": standard.copy()}
+        for part in self._parts():
+            state |= part.state()
+        return state
 
     def restore(self, state: Sections) -> None:
         self._scale_inputs_by(state.get("inputs", {}).get("standard"))
-        self.collector.restore(state)
-        for name, module in self._modules().items():
-            load_arrays(module, state.get(name, {}), self.architecture.name)
-        if self._extra_loss:
-            self._extra_loss.restore(state)
-        self._optimizer.restore(state)
-        if self.past:
-            self.past.restore(state)
+        load_arrays(self.model, state["policy"], self.architecture.name)
+        for part in self._parts():
+            part.restore(state)
+
+    def _parts(self) -> list[Any]:
+        """Those with sections of their own in the state."""
+        parts = self.collector, self._optimizer, self._extra_loss, self._magnet, self.past
+        return [each for each in parts if each is not None]
 
     def _scale_inputs_by(self, standard: Array | None) -> None:
         """Weights make sense only with the scale that they learned, perhaps in another game."""
@@ -210,11 +198,6 @@ class Learner:
             if standard is None:
                 raise DackelError("its weights learned without network.standardize")
             ours[:] = standard
-
-    def _modules(self) -> dict[str, nn.Module]:
-        reference = self._magnet.model.network if self._magnet and self._magnet.model else None
-        modules = {"policy": self.model, "magnet": reference}
-        return {name: module for name, module in modules.items() if module is not None}
 
     def _own_code(self) -> str:
         network = [self.architecture.name] if self.architecture.own_class else []
@@ -224,19 +207,12 @@ class Learner:
         config = self._config
         return Model(self.architecture, bool(config.ppo.dice_loss), self._device, config.threads)
 
-    def _scheduled(self) -> Scheduled:
-        ppo, progress = self._config.ppo, self.steps / self._config.steps
-        return Scheduled(
-            *(at_progress(each, progress) for each in (ppo.entropy, ppo.magnet.weight))
-        )
-
-    def _generator(self) -> np.random.Generator:
-        return np.random.default_rng(stream_seed(self._config.seed, UPDATES, self.updates))
+    def _now(self, schedule: tuple[float, float]) -> float:
+        return at_progress(schedule, self.steps / self._config.steps)
 
     @contextmanager
-    def _seeded(self, *purpose: int) -> Iterator[None]:
-        with seeded(stream_seed(self._config.seed, *purpose), self._device):
-            yield
-
-    def _threads_of_an_update(self) -> AbstractContextManager[None]:
-        return threads(1 if self.model.passes else self._config.threads)
+    def _seeded(self) -> Iterator[np.random.Generator]:
+        """An update's chance follows from its number, so a resumed run needs no generator."""
+        seed = stream_seed(self._config.seed, UPDATES, self.updates)
+        with seeded(seed, self._device):
+            yield np.random.default_rng(seed)

@@ -11,6 +11,7 @@ from torch.nn.parameter import is_lazy
 
 from dackel_agents._code.blame import blamed, described
 from dackel_agents._code.hooks import Hook
+from dackel_agents._neural.modules import load_arrays
 from dackel_agents._neural.nested import packed, unpacked
 from dackel_env import DackelError
 
@@ -96,25 +97,36 @@ def ppo_loss(
 
 
 class Magnet:
-    """A moving average of the learner's weights, or without a `model` the uniform policy."""
+    """The reference policy of magnetic mirror descent.
 
-    def __init__(self, model: Model | None, rate: float) -> None:
-        self.model, self._rate = model, rate
+    It is a moving average of the learner's weights, or at a rate of 0 the uniform policy.
+    """
+
+    def __init__(self, learner: Model, rate: float, new_model: Callable[[], Model]) -> None:
+        self._model, self._rate = new_model() if rate else None, rate
+        self.restore({"magnet": learner.weights()})
 
     @torch.no_grad()
     def log_probs(self, batch: Minibatch, buffer: Buffer, selection: Selection) -> Tensor:
-        if self.model is None:
+        if self._model is None:
             return masked(torch.zeros_like(batch.log_probs), batch.action_mask).log_softmax(-1)
-        return self.model.judge(buffer, selection).log_probs
+        return self._model.judge(buffer, selection).log_probs
 
     @torch.no_grad()
     def follow(self, learner: Model) -> None:
-        if self.model is not None:
-            ours, theirs = self.model.network, learner.network
+        if self._model is not None:
+            ours, theirs = self._model.network, learner.network
             for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
                 mine.copy_(mine.lerp(other, self._rate) if mine.requires_grad else other)
             for kept, latest in zip(ours.buffers(), theirs.buffers(), strict=True):
                 kept.copy_(latest)
+
+    def state(self) -> Sections:
+        return {} if self._model is None else {"magnet": self._model.weights()}
+
+    def restore(self, state: Sections) -> None:
+        if self._model is not None:
+            load_arrays(self._model.network, state["magnet"], "the magnet")
 
 
 class ExtraLoss(nn.Module):
