@@ -402,6 +402,11 @@ def _history(
     return history
 
 
+def game_in(env: DraufEnv) -> Array:
+    """A copy of the engine's own row of bytes."""
+    return env._game.copy()
+
+
 def latest_settlement(env: DraufEnv) -> Settlement:
     return settlement_in(env._game)
 

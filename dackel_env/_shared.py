@@ -1,7 +1,14 @@
 """What the other two packages may use of this folder's modules, beside the public names."""
 
-from ._aec import decision_due, display_records_with, history_in, latest_settlement, scene_in
-from ._batch import batch_of, final_states, games_in, history_of, spread
+from ._aec import (
+    decision_due,
+    display_records_with,
+    game_in,
+    history_in,
+    latest_settlement,
+    scene_in,
+)
+from ._batch import MAX_GAMES, batch_of, final_states, games_in, history_of, spread
 from ._engine.game import records_of
 from ._history import SECRET, LazyHistory
 from ._observation import (
@@ -28,6 +35,7 @@ from ._records import append_record, parse_record, record_line, require_appendab
 from ._settlement import settlement_in
 
 __all__ = [
+    "MAX_GAMES",
     "MAX_LABEL",
     "MEMORY_TASKS",
     "OPEN",
@@ -49,6 +57,7 @@ __all__ = [
     "display_records_with",
     "features_space",
     "final_states",
+    "game_in",
     "games_in",
     "history_in",
     "history_of",

@@ -2,11 +2,14 @@
 
 from ._core.turns import Agent, Turns, choose
 from ._evaluation.exploitability.measure import Exploitability, exploitability
+from ._evaluation.review import Review, review
 from ._evaluation.tournament.result import TournamentResult
 from ._evaluation.tournament.run import tournament
+from ._play.calibration.fit import fit_memory
 from ._play.replay.show import register_display as _register_display
 from ._play.replay.show import replay
 from ._roster.build import load, mixture
+from ._roster.judging import action_values, sample_worlds
 from ._solo import SoloEnv, SoloVectorEnv
 from ._solo.registration import register as _register
 from ._solo.transitions import Transitions, transitions
@@ -15,17 +18,22 @@ from ._text.agent import TextAgent
 __all__ = [
     "Agent",
     "Exploitability",
+    "Review",
     "SoloEnv",
     "SoloVectorEnv",
     "TextAgent",
     "TournamentResult",
     "Transitions",
     "Turns",
+    "action_values",
     "choose",
     "exploitability",
+    "fit_memory",
     "load",
     "mixture",
     "replay",
+    "review",
+    "sample_worlds",
     "tournament",
     "transitions",
 ]

@@ -1,1 +1,1 @@
-"""Looking ahead in sampled games."""
+"""What a move is worth: worlds that fit what a seat knows, rollouts in them, and search."""

@@ -1,96 +1,130 @@
-"""Improves on a base agent by playing each candidate move out in sampled games."""
+"""Improves on a base agent by the values of its moves."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from dackel_env import Batch, Options, view
+from dackel_env import DackelError, Options
 from dackel_env._base.arrays import Array
 from dackel_env._base.checks import integer
+from dackel_env._base.errors import brief
 from dackel_env._base.settings import whole_number
-from dackel_env._base.terms import ACTIONS, LAYING
+from dackel_env._base.terms import LAYING
 
-from .._core.table import Table
 from .._core.turns import Agent, Turns
+from .._neural import sample
 from .._scripted.base import Tally
-from .._scripted.yardsticks import Racer
+from .judge import MAX_WORLDS, Judge, strongest_for, without_glimpses
+from .player import Player
+from .worlds import options_of
 
-# Standard errors by which a move must beat the base agent's before it replaces it.
-CAUTION = 1.0
-# The lead in cards that multiplies the odds of winning by e, per root of the cards to go.
-SPREAD = 0.8
-# What a special card is worth, in cards.
-SPECIAL = 0.5
-_GAMES_AT_ONCE = 16384
+BUDGET = 384
+# A sure gain of 1 / STEP in win share makes a move e times as likely.
+STEP = 600.0
+# How far the true values of a decision's moves are expected to lie apart.
+SPREAD = 0.01
+# Few worlds may agree by chance, so their squared deviations are taken to sum to this much more.
+UNSEEN_NOISE = 0.25
+# A move that the base makes less often than this is not worth its rollouts.
+RARE = 1e-3
+# The chance that is granted to a move which the base never makes.
+FLOOR = 1e-5
+
+Factory = Callable[[], Agent]
 
 
 class Search:
-    """Rolls every legal move out to the end of the round, with the base agent in all seats.
+    """Tilts its base's policy towards the moves that do better in sampled worlds.
 
-    `budget` is the number of rollouts per decision, shared evenly among the legal moves. All
-    moves meet the same sampled games, so luck cancels in their differences. The looks are left
-    to the base agent.
+    A move is drawn in proportion to `policy × exp(STEP × gain)`. A gain counts only as far as it
+    stands out from its noise, so with a small budget this plays as its base does. The looks are
+    left to the base.
+
+    Args:
+        base: Makes the agent to improve on. By default, the strongest that knows the game.
+        budget: The rollouts per decision, shared evenly among the moves that are tried.
+        opponents: Makes the agent that the other seats are taken to be. By default, the base.
     """
 
-    def __init__(self, base: Callable[[], Agent] = Racer, budget: int = 256) -> None:
-        self._budget = integer("budget", whole_number(budget), 2, 2**16)
-        self._new_base, self._base = base, base()
-        self._players: list[Agent] = []
+    # The glimpses that it adds up are all that it keeps, and no exact answer has glimpses.
+    has_memory = False
+
+    def __init__(
+        self, base: Factory | None = None, budget: int = BUDGET, opponents: Factory | None = None
+    ) -> None:
+        self._budget = integer("budget", whole_number(budget), 2, MAX_WORLDS)
+        self._base = _player_of(base, "base")
+        self._opponents = _player_of(opponents, "opponents")
+        self._judges: dict[Options, Judge] = {}
         self._tally = Tally()
-        self.has_memory: bool | None = getattr(self._base, "has_memory", None)
 
     def misfits(self, options: Options) -> list[str]:
         """Those of a network that is its base."""
-        return list(getattr(self._base, "misfits", lambda _: ())(options))
+        return _misfits(self._base, without_glimpses(options))
 
     def act(self, turns: Turns) -> Array:
-        actions = np.array(self._base.act(turns))
-        observation = self._tally.observation(turns)
-        choices = turns.action_mask.sum(-1)
-        worth_a_search = (turns.view["phase"] >= LAYING) & (choices > 1)
-        for count in np.unique(choices[worth_a_search]).tolist():
-            alike = np.flatnonzero(worth_a_search & (choices == count))
-            samples = max(self._budget // count, 2)
-            parts = -(-len(alike) * count * samples // _GAMES_AT_ONCE)
-            for rows in np.array_split(alike, min(parts, len(alike))):
-                moves = np.nonzero(turns.action_mask[rows])[1].reshape(-1, count)
-                values = self._roll_out(turns, observation, rows, moves, samples)
-                actions[rows] = _improve(actions[rows], moves, values)
-        return actions
+        return sample(self.policies(turns)[1], turns.uniform)
 
-    def _roll_out(
-        self, turns: Turns, observation: Array, rows: Array, moves: Array, samples: int
-    ) -> Array:
-        """My chance to win after the round: rows × moves × samples."""
-        kept = {"looks", "specials", "animals", "hand_size", "dice", "dice_faces"}
-        options = turns.options.model_dump(include=kept) if turns.options else {}
-        seeds = (turns.uniform[rows] * 2**53).astype(np.uint64)
-        # A sampled game counts its rounds from 0, so a limit of 1 ends it with this round.
-        start = Batch.sample(observation[rows], samples, seeds, max_rounds=1, **options)
-        seats = start.options.num_players
-        self._players += [self._new_base() for _ in range(seats - len(self._players))]
-        values = []
-        for move in moves.T:
-            table = Table(start.copy(), self._players[:seats])
-            table.step(np.repeat(move, samples))
-            for _ in table.play_out():
-                pass
-            values.append(_chance_to_win(table.batch.observe(0), seats).reshape(-1, samples))
-        return np.stack(values, 1)
+    def policies(self, turns: Turns) -> tuple[Array, Array]:
+        """The base's policy, and what the worlds of `turns.uniform` make of it: rows × 23."""
+        turns = self._with_recall(turns)
+        judge = self._judge_for(options_of(turns))
+        base = _policy_of(judge.player, turns)
+        tried = turns.action_mask & ((base > RARE) | (base == 0))
+        counts, improved = tried.sum(1) * (turns.view["phase"] >= LAYING), base.copy()
+        for count in np.unique(counts[counts > 1]):
+            wanted, worlds = tried & (counts == count)[:, None], max(self._budget // count, 1)
+            for rows, outcomes in judge.outcomes(turns, wanted, worlds):
+                prior = np.where(tried[rows], base[rows].clip(FLOOR), base[rows])
+                improved[rows] = tilted(prior, outcomes)
+        return base, improved
 
+    def _with_recall(self, turns: Turns) -> Turns:
+        """In glimpse mode, the decisions of a seat that adds up its glimpses."""
+        if not turns.view["glimpse"].any():
+            return turns
+        options = turns.options
+        if options and self.misfits(options) and not _misfits(self._base, options):
+            raise DackelError("search adds up glimpses, so its base must not be trained on them")
+        recalling = turns.take(slice(None))
+        recalling.observation = self._tally.observation(turns)
+        recalling.options = options and without_glimpses(options)
+        return recalling
 
-def _chance_to_win(observation: Array, seats: int) -> Array:
-    seen = view(observation)
-    to_go = seen["cards_left"][:, :seats] - seen["goal"][:, None].astype(float)
-    fewest = to_go.min(-1, keepdims=True)
-    lead = fewest - to_go + SPECIAL * seen["special_count"][:, :seats]
-    odds = np.where(fewest <= 0, to_go == fewest, np.exp(lead / (SPREAD * np.sqrt(fewest.clip(1)))))
-    chance: Array = odds[:, 0] / odds.sum(-1)
-    return chance
+    def _judge_for(self, options: Options) -> Judge:
+        if options not in self._judges:
+            base = self._base or Player(strongest_for(options), "the base of search")
+            self._judges[options] = Judge(base, self._opponents)
+        return self._judges[options]
 
 
-def _improve(base: Array, moves: Array, values: Array) -> Array:
-    rows = np.arange(len(base))
-    gains = values - values[rows, (moves == base[:, None] % ACTIONS).argmax(-1)][:, None]
-    sure_gain = gains.mean(-1) - CAUTION * gains.std(-1, ddof=1) / np.sqrt(gains.shape[-1])
-    return np.where(sure_gain.max(-1) > 0, moves[rows, sure_gain.argmax(-1)], base)
+def tilted(prior: Array, outcomes: Array) -> Array:
+    """The policy after one step. A move without outcomes counts as gaining nothing."""
+    is_tried, worlds = ~np.isnan(outcomes[..., :1]), outcomes.shape[2]
+    weights, outcomes = prior[..., None] * is_tried, np.nan_to_num(outcomes)
+    usual = (weights * outcomes).sum(1, keepdims=True) / weights.sum(1, keepdims=True)
+    gains = (outcomes - usual) * is_tried
+    noise = (gains.var(2) + UNSEEN_NOISE / worlds) / worlds
+    logits = STEP * gains.mean(2) * SPREAD**2 / (SPREAD**2 + noise)
+    odds = prior * np.exp(logits - logits.max(1, keepdims=True))
+    policy: Array = odds / odds.sum(1, keepdims=True)
+    return policy
+
+
+def _policy_of(player: Player, turns: Turns) -> Array:
+    """A subclass may not play by the `probabilities` that it inherits. Then `act` counts."""
+    probs, rows, actions = player.probs(turns), np.arange(len(turns)), player.act(turns)
+    if (differs := probs[rows, actions] == 0).any():
+        probs[differs] = 0
+        probs[rows[differs], actions[differs]] = 1
+    return probs
+
+
+def _player_of(factory: Factory | None, keyword: str) -> Player | None:
+    if factory is not None and not callable(factory):
+        raise DackelError(f"{keyword} must be a function that makes an agent, not {brief(factory)}")
+    return factory and Player(factory(), f"the {keyword} of search")
+
+
+def _misfits(player: Player | None, options: Options) -> list[str]:
+    return list(getattr(player and player.agent, "misfits", lambda _: ())(options))

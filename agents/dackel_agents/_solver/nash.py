@@ -19,6 +19,7 @@ from .._output.progress import progress_bar
 from .cfr import solve
 from .sequence_form import SequenceForm, games_of
 from .tabular import Tabular, draw
+from .values import win_shares_of
 
 # Part of a cached solution's name. Raise it when the solver or the order of the moves changes.
 _SOLVER_VERSION = 1
@@ -41,23 +42,42 @@ class Nash:
         if self._tolerance is not None and not _TIGHTEST <= self._tolerance <= 1:
             raise DackelError(f"tolerance must be from {_TIGHTEST} to 1, not {tolerance}")
         self._options: Options | None = None
-        self._solved = Tabular([])
+        self._solutions: list[tuple[SequenceForm, list[Array]]] = []
+        self._policy = Tabular([])
+        self._values: Tabular | None = None
 
     def act(self, turns: Turns) -> Array:
         return draw(self.probabilities(turns), turns.uniform)
 
     def probabilities(self, turns: Turns) -> Array:
         """The policy, rows × 23."""
-        if turns.options is None:
+        self._solve(turns.options)
+        return self._policy.probabilities(turns)
+
+    def action_values(self, turns: Turns) -> Array:
+        """Each move's exact win share if both seats go on as it does: rows × 23.
+
+        It is NaN for an illegal move, and after moves of the other seat that it never makes.
+        """
+        self._solve(turns.options)
+        self._values = self._values or Tabular(
+            pair
+            for game, policies in self._solutions
+            for pair in zip(game.sides, win_shares_of(game, policies), strict=True)
+        )
+        return self._values.entries(turns.observation, np.nan)
+
+    def _solve(self, options: Options | None) -> None:
+        if options is None:
             raise DackelError("nash must know which game to solve: give Turns the options")
-        if turns.options != self._options:
-            self._solved = Tabular(
+        if options != self._options:
+            self._solutions = [(game, self._solution(game)) for game in games_of(options)]
+            self._policy = Tabular(
                 pair
-                for game in games_of(turns.options)
-                for pair in zip(game.sides, self._solution(game), strict=True)
+                for game, policies in self._solutions
+                for pair in zip(game.sides, policies, strict=True)
             )
-            self._options = turns.options
-        return self._solved.probabilities(turns)
+            self._options, self._values = options, None
 
     def _solution(self, game: SequenceForm) -> list[Array]:
         tolerance = self._tolerance or (1e-3 if game.information_states > _MANY_STATES else 1e-4)

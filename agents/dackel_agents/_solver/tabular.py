@@ -28,14 +28,19 @@ class Tabular:
         """The policy, rows × 23."""
         if not (possible := turns.action_mask.any(1)).all():
             raise no_legal_action(int(possible.argmin()))
-        probs = np.zeros((len(turns), ACTIONS))
-        for table in self._tables:
-            table.look_up(turns.observation, probs)
+        probs = self.entries(turns.observation, 0.0)
         totals = probs.sum(1, keepdims=True)
         if not totals.all():
             raise DackelError(f"row {totals.argmin()} cannot occur in the game that was solved")
         probs /= totals
         return probs
+
+    def entries(self, observations: Array, missing: float) -> Array:
+        """What the tables hold for each legal action, rows × 23."""
+        entries = np.full((len(observations), ACTIONS), missing)
+        for table in self._tables:
+            table.look_up(observations, entries)
+        return entries
 
 
 def draw(probs: Array, uniform: Array) -> Array:

@@ -11,6 +11,7 @@ from .commands.grid import grid
 from .commands.memory import memory
 from .commands.play import play
 from .commands.replay import replay
+from .commands.review import review
 from .commands.sweep import sweep
 from .commands.tournament import tournament
 from .commands.train import train
@@ -23,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (train, tournament, grid, exploit, sweep, memory, play, replay):
+for command in (train, tournament, grid, exploit, sweep, memory, play, replay, review):
     app.command()(command)
 
 

@@ -1,0 +1,177 @@
+"""What the moves of recorded games cost."""
+
+import importlib.util
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dackel_env import Action, DackelError, GameRecord, Options, read_records
+from dackel_env._base.arrays import Array
+from dackel_env._base.errors import brief
+from dackel_env._base.terms import EXTRA, HIDE, JOKERS, LAYING, NOBODY, PASS
+
+from .._output.progress import progress_bar
+from .._output.tables import csv_text, write_csv
+from .._roster.judging import WORLDS, judge_for
+from .._search.hindsight import JudgedGame, judge_game
+from .._search.judge import Judge, count_of_worlds
+
+KINDS = ("look", "lay", "hide", "extra", "pass", "jokers")
+MOVE = np.dtype(
+    [
+        ("game", np.int64),
+        ("move", np.int64),
+        ("seat", np.int64),
+        ("action", np.int64),
+        ("best", np.int64),
+        ("cost", np.float64),
+        ("raw_cost", np.float64),
+        ("error", np.float64),
+        ("chance", np.float64),
+        ("kind", object),
+        ("agent", object),
+        ("is_person", bool),
+    ]
+)
+_NORMAL_95 = 1.96
+
+
+class MeanCost(NamedTuple):
+    """`noise` is the half width of a 95% interval for what these very moves cost."""
+
+    moves: int
+    cost: float
+    noise: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Review:
+    """What `review` returns. A cost is a share of the win."""
+
+    moves: Array
+    """A structured array with a row for each move that was a choice.
+
+    `game` and `move` index the records and their `actions`. `cost` is what `action` lost against
+    `best`, with the standard error `error`. `raw_cost` is the same before negative figures are
+    raised to 0, so take means of that. `chance` is the mover's chance to win with its move.
+    """
+
+    def to_frame(self) -> Any:
+        """The moves as a `pandas.DataFrame`."""
+        if not importlib.util.find_spec("pandas"):
+            raise DackelError("to_frame needs pandas: run pip install pandas")
+        return importlib.import_module("pandas").DataFrame(self.moves)
+
+    def write_csv(self, path: str | PathLike[str]) -> None:
+        """The moves, with the actions' names beside their ids."""
+        names = [*(MOVE.names or ()), "action_name", "best_name"]
+        write_csv(Path(path), [names, *map(_csv_line, self.moves)])
+
+    def __repr__(self) -> str:
+        games = len(np.unique(self.moves["game"]))
+        return f"<Review of {len(self.moves):,} moves in {games:,} of the games>"
+
+
+def review(
+    records: GameRecord | Iterable[GameRecord] | str | PathLike[str],
+    judge: Any = None,
+    worlds: int = WORLDS,
+    progress: bool = False,
+) -> Review:
+    """Judge each move of some games by what its seat could know.
+
+    Args:
+        records: Games, one game, or the path of a file of them. Their agents are not loaded.
+        judge: As for `action_values`.
+        worlds: The worlds in which the best move is looked for. Its gain is then measured in twice
+            as many others.
+        progress: Whether to show progress on standard error.
+
+    Example:
+        >>> game = dackel_env.env(preset="tiny")
+        >>> game.reset(seed=7)
+        >>> game.step(dackel_env.Action.PASS)
+        >>> review([game.record()]).to_frame()[["move", "action"]].values.tolist()
+        [[0, 18]]
+    """
+    worlds, games = count_of_worlds("worlds", worlds), _as_list(records)
+    judges: dict[Options, Judge] = {}
+    rows: list[tuple[Any, ...]] = []
+    with progress_bar("reviewing", len(games), "games", progress) as show:
+        for number, record in enumerate(games):
+            if record.options not in judges:
+                judges[record.options] = judge_for(judge, record.options)
+            try:
+                judged = judge_game(record, judges[record.options], worlds, with_chances=False)
+            except DackelError as error:
+                raise DackelError(f"game {number + 1} of {len(games)}: {error}") from None
+            rows += _rows_of(number, record, judged)
+            show(number + 1, "")
+    return Review(np.array(rows, MOVE))
+
+
+def by_player(moves: Array) -> Iterator[Array]:
+    """The moves of each agent in each seat."""
+    for seat, agent in sorted(set(zip(moves["seat"], moves["agent"], strict=True))):
+        yield moves[(moves["seat"] == seat) & (moves["agent"] == agent)]
+
+
+def mean_costs(moves: Array) -> dict[str, MeanCost]:
+    """By kind of decision, and for all."""
+    groups = {kind: moves[moves["kind"] == kind] for kind in KINDS} | {"all": moves}
+    return {
+        kind: MeanCost(len(some), some["raw_cost"].mean(), noise_of(some))
+        for kind, some in groups.items()
+        if len(some)
+    }
+
+
+def noise_of(moves: Array) -> float:
+    """Of the mean cost of some moves, or of one move's."""
+    return float(_NORMAL_95 * np.sqrt(np.sum(moves["error"] ** 2)) / np.size(moves))
+
+
+def action_name(action: int) -> str:
+    return Action(action).name.lower().replace("_", " ")
+
+
+def _as_list(records: Any) -> list[GameRecord]:
+    if isinstance(records, str | PathLike):
+        records = read_records(records)
+    is_many = isinstance(records, Iterable) and not isinstance(records, GameRecord)
+    games = list(records) if is_many else [records]
+    for game in games:
+        if not isinstance(game, GameRecord):
+            raise DackelError(f"expected game records or the path of their file, not {brief(game)}")
+    if not games:
+        raise DackelError("there is no game to review")
+    return games
+
+
+def _rows_of(number: int, record: GameRecord, judged: JudgedGame) -> Iterator[tuple[Any, ...]]:
+    for move in np.flatnonzero(judged.best != NOBODY):
+        seat, action = judged.seats[move], record.actions[move]
+        yield (
+            *(number, move, seat, action, judged.best[move]),
+            *(judged.cost[move], judged.raw_cost[move], judged.error[move]),
+            judged.values[move, action],
+            _kind_of(judged.phases[move], action),
+            record.agents[seat],
+            record.people[seat] is not None,
+        )
+
+
+def _kind_of(phase: int, action: int) -> str:
+    if phase != LAYING:
+        return "jokers" if phase == JOKERS else "look"
+    return {PASS: "pass", EXTRA: "extra"}.get(action, "hide" if action >= HIDE else "lay")
+
+
+def _csv_line(move: Any) -> list[Any]:
+    cells = [round(cell, 5) if isinstance(cell, float) else cell for cell in move.tolist()]
+    cells = [csv_text(cell) if isinstance(cell, str) else cell for cell in cells]
+    return [*cells, action_name(move["action"]), action_name(move["best"])]
