@@ -10,7 +10,7 @@ from ._base.terms import ANIMALS, COPIES, DICE, DICE_LOOK, HAND_LOOK, MAX_TICKS
 from ._options import Options
 
 MAX_LABEL = 100
-LOOK_PHASES = {"hand": HAND_LOOK, "dice": DICE_LOOK}
+_PHASES = {"hand": HAND_LOOK, "dice": DICE_LOOK}
 
 Seconds = Annotated[Real, Field(ge=0)]
 Move = Annotated[Whole, Field(ge=0)]
@@ -82,5 +82,5 @@ def write_recall(person: Person, round: int, phase: int, hand: Array, dice: Arra
     """Overwrite a seat's two recalls with what the person reported, or else with nothing."""
     hand[:] = dice[:] = 0
     for look in person.looks:
-        if look.round == round and look.recall and phase > LOOK_PHASES[look.at]:
+        if look.round == round and look.recall and phase > _PHASES[look.at]:
             (hand if look.at == "hand" else dice)[:] = look.recall

@@ -1,5 +1,6 @@
 """Files of game records: JSON Lines, a game a line."""
 
+import errno
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -65,9 +66,15 @@ def require_appendable(path: Path) -> None:
 
 
 def append_record(path: Path, record: GameRecord) -> None:
-    with path.open("a+b") as file:
-        file.seek(max(file.tell() - 1, 0))
-        file.write((b"" if file.read() in (b"", b"\n") else b"\n") + record_line(record))
+    """Add a whole line or nothing, so that a full disk does not damage the file."""
+    with path.open("a+b", buffering=0) as file:
+        file.seek(max((size := file.tell()) - 1, 0))
+        line = (b"" if file.read(1) in (b"", b"\n") else b"\n") + record_line(record)
+        # One call, which the system does not mix with another process's.
+        if file.write(line) < len(line):
+            file.truncate(size)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+        os.fsync(file.fileno())
 
 
 def read_records(path: str | PathLike[str]) -> Iterator[GameRecord]:

@@ -3,6 +3,7 @@
 A seat's scene is built from its observation and from common knowledge, so it cannot show more.
 """
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -17,7 +18,8 @@ from .._settlement import Settlement, settlement_in
 from .._text.position import counted
 from .._text.rules import has_one_round
 
-SEAT_COLOURS = ("#0072b2", "#d55e00", "#008763", "#b04a9a", "#8a6d00")
+# Dark enough for small text on the pages' paper, and under white text.
+SEAT_COLOURS = ("#006ba8", "#b54a00", "#007a59", "#a63f90", "#806500")
 _LEFT_OVER = "Left in the box"
 
 
@@ -46,6 +48,11 @@ class Seat:
     status: str
     hand: list[int | None]
     specials: list[int | None]
+    draws: str = ""  # in a settlement, the special card that follows it, such as "a joker"
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for note in (self.status, self.draws and f"then draws {self.draws}") if note]
 
 
 @dataclass(frozen=True)
@@ -107,8 +114,10 @@ def settled_snake(settlement: Settlement, bare_by_seat: Array) -> list[Card]:
     ]
 
 
-def settlement_scene(before: Scene, after: Scene, state: Array, settlement: Settlement) -> Scene:
-    """A settlement, from the scenes around the move that ended its round, and the new state.
+def settlement_scene(
+    before: Scene, action: int, after: Scene, state: Array, settlement: Settlement
+) -> Scene:
+    """A settlement, from the move that ended its round, the scenes around it, and the new state.
 
     The engine goes straight on to the next round, so no state shows this.
     """
@@ -118,7 +127,8 @@ def settlement_scene(before: Scene, after: Scene, state: Array, settlement: Sett
         laid = [card for card in snake if card.seat == at]
         status = f"discards {len(laid)}" if laid else "laid nothing"
         if bare[at]:
-            status = "fails"
+            hid_last = at == before.turn and terms.HIDE <= action < terms.PASS
+            seat, status = _before_its_draw(seat, before.seats[at].specials, hid_last), "fails"
         elif any(card.has_joker for card in laid):
             status += " by joker"
         seats.append(replace(seat, status=status, hand=[]))
@@ -132,6 +142,16 @@ def settlement_scene(before: Scene, after: Scene, state: Array, settlement: Sett
         snake=snake,
         seats=seats,
     )
+
+
+def _before_its_draw(seat: Seat, held: list[int | None], hid_last: bool) -> Seat:
+    """A special card that a failure earns could not have been played, so it is shown apart."""
+    kept = Counter(held) - Counter([terms.HIDE_CARD, None] if hid_last else [])
+    for kind in Counter(seat.specials) - kept:
+        name = "special card" if kind is None else terms.SPECIAL_NAMES[kind]
+        article = "an" if kind == terms.EXTRA_CARD else "a"
+        seat = replace(seat, specials=[*kept.elements()], draws=f"{article} {name}")
+    return seat
 
 
 def listed(counts: Any) -> list[int]:

@@ -15,7 +15,8 @@ def as_text(scene: Scene) -> str:
         f"{scene.snake_title}: {snake or 'empty'}",
     ]
     for at, seat in enumerate(scene.seats):
-        notes = (counted(seat.cards_left, "card"), "starts" * (at == scene.start_seat), seat.status)
+        starts = "starts" * (at == scene.start_seat)
+        notes = (counted(seat.cards_left, "card"), starts, *seat.notes)
         lines.append(
             f"{'>' if at == scene.turn else ' '} {seat.name}: {', '.join(filter(None, notes))}"
         )

@@ -7,16 +7,19 @@ import weakref
 
 import numpy as np
 import pytest
-from PIL import Image, ImageSequence
+from PIL import Image, ImageColor, ImageSequence
 
 import dackel_env
 from dackel_agents import choose, load, replay
-from dackel_agents._play.replay.frames import frames_of, seat_names
+from dackel_agents._play.names import seat_names
+from dackel_agents._play.replay.frames import frames_of
+from dackel_agents._play.replay.minds import rounded_chances
 from dackel_agents._roster.pinned import PinnedAgent
 from dackel_agents._roster.spec import Spec
-from dackel_env import Action, Phase, view, write_records
+from dackel_env import Action, GameRecord, Phase, read_records, view, write_records
+from dackel_env._render import SEAT_COLOURS
 from dackel_env._render.pictures import paint
-from playing import CAT, DOG, FIXTURES, SHEEP, dealt, pile, play, roll
+from playing import CAT, DOG, FIXTURES, SHEEP, dealt, pile, play, roll, run
 
 
 @pytest.fixture
@@ -161,12 +164,130 @@ def test_long_names_keep_what_tells_them_apart():
     assert seat_names(names) == ("lstm-with-...ry-seed-0", "gru-with-a...ry-seed-0")
 
 
+def test_long_names_that_differ_in_the_middle_show_where():
+    settings = [("0.01", "0.001"), ("0.02", "0.001"), ("0.02", "0.003")]
+    names = [f"sweep/entropy={a},lr={b},network.width=128/seed-0" for a, b in settings]
+    assert seat_names(names) == (
+        "...entropy=0.01,lr=...",
+        "...lr=0.001,network...",
+        "...lr=0.003,network...",
+    )
+
+
+def test_only_a_certainty_is_rounded_to_one():
+    chances = np.array([0, 1e-5, 0.4321, 0.9995, 0.999999, 1])
+    assert rounded_chances(chances) == [0, 0.001, 0.432, 0.999, 0.999, 1]
+
+
+def test_a_page_shows_the_policy_of_nash(tmp_path, nash_cache):
+    game = page_data(played_by("nash", preset="tiny")[1], tmp_path)
+    rows = next(frame["policy"] for frame in game["frames"] if frame["policy"])
+    assert (game["seats"][0]["hasPolicy"], sum(row[1] for row in rows)) == (True, pytest.approx(1))
+
+
+def test_a_settlement_tells_a_drawn_joker_from_one_that_could_have_been_played():
+    deal = {"piles": [pile(CAT)] * 2, "rolls": [roll(), roll()]}
+    env = dealt(deal, num_players=2, specials=(0, 0, 2))
+    play(env, DOG, Action.PASS, Action.PASS, Action.PASS, DOG, Action.PASS, Action.PASS)
+    frames = frames_of(env.record(["Ada", "Bo"]))
+    first, second = (frame for frame in frames if frame.is_settlement)
+    assert [(each.seats[0].specials, each.seats[0].notes) for each in first.scenes.values()] == [
+        ([], ["fails", "then draws a joker"]),
+        ([], ["fails", "then draws a joker"]),
+        ([], ["fails", "then draws a special card"]),
+    ]
+    assert (second.table.seats[0].specials, second.news[None]) == ([2], "Ada plays no joker")
+    asked = next(frame for frame in frames if "Any jokers?" in frame.table.title)
+    assert asked.news[None] == "Ada passes, which ends the laying"
+
+
+def test_the_seats_colours_are_dark_enough_for_small_text():
+    def luminance(colour):
+        levels = np.array(ImageColor.getrgb(colour)) / 255
+        linear = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+        return linear @ (0.2126, 0.7152, 0.0722)
+
+    for colour in SEAT_COLOURS:
+        assert (luminance("#f6f1e7") + 0.05) / (luminance(colour) + 0.05) >= 4.5
+
+
+@pytest.mark.parametrize("glimpse", [False, True])
+def test_a_persons_seat_has_no_recall_but_the_one_reported(tmp_path, glimpse):
+    _, record = played_by("racer", glimpse=glimpse)
+    report = [0, 0, 0, 2, 0, 0, 0, 0, 0]
+    look = {"round": 2, "at": "dice", "ticks": 2, "seconds": 8, "recall": report}
+    record = GameRecord(**dict(record) | {"people": [{"looks": [look]}, None]})
+    boxes = set()
+    for frame in page_data(record, tmp_path)["frames"]:
+        table, mine, _ = frame["views"]
+        is_reported = frame["round"] == 2 and table["phase"] >= Phase.LAYING
+        assert frame["recall"][0] == (report if is_reported else None)
+        assert (frame["beliefs"][0] is None) != frame["isOpen"]
+        if table["phase"] == Phase.DICE_LOOK:
+            assert mine["box"] == table["box"]
+        elif not frame["isOpen"]:
+            boxes.add((mine["box_title"], *filter(None, mine["box"])))
+    assert boxes == {("The box is shut",), ("The box, as the person reported it", CAT, CAT)}
+
+
+def test_an_older_record_of_the_terminal_gives_its_person_no_recall(dackel, tmp_path):
+    write_records("new.jsonl", [played_by("racer")[0]])
+    old = json.loads((tmp_path / "new.jsonl").read_text())
+    (tmp_path / "old.jsonl").write_text(json.dumps(old | {"version": 2, "agents": ["human", "x"]}))
+    for name, has_recall in (("new", True), ("old", False)):
+        assert ("as recalled" in dackel("replay", f"{name}.jsonl", "--seat", 0)[1]) == has_recall
+    assert page_data(next(read_records("old.jsonl")), tmp_path)["seats"][0]["isPerson"]
+
+
+def test_a_judge_shows_what_a_blunder_cost_in_the_text_and_the_page(dackel, tmp_path):
+    deal = {"piles": [pile(CAT)] * 2, "rolls": [roll(CAT)]}
+    env = dealt(deal, num_players=2, goal=17, specials=(0, 0, 0))
+    play(env, DOG, CAT, Action.PASS, Action.PASS)  # Ada knows that no die shows a dog.
+    write_records("games.jsonl", [env.record(["Ada", "Bo"])])
+    out = dackel("replay", "games.jsonl", "--judge", "champion-2")[1]
+    cost = re.search(r'Ada lays a dog\n .* costs (\S+) ± \S+ points against "lay cat"', out)[1]
+    assert float(cost) > 50
+    dackel("replay", "games.jsonl", "--judge", "champion-2", "--out", "g.html")
+    game = json.loads(re.search("const game = (.*);", (tmp_path / "g.html").read_text("utf-8"))[1])
+    review = game["review"]
+    assert (review["mistakes"], review["verdicts"]["0"]["best"]) == ([[0], []], "lay cat")
+    assert len(review["chances"]) == len(game["frames"])
+    assert review["chances"][0][0] > 0.5 and review["chances"][-1] == [0, 1]
+
+
+def test_what_a_model_said_is_printed_as_text_and_not_for_other_seats(record, dackel):
+    said = [
+        {"move": 0, "prompt": "?", "reply": "Hm\x1b[2J\nBo passes", "refusal": "it names no move"},
+        {"move": 0, "prompt": "?", "reply": "lay dog"},
+    ]
+    write_records("games.jsonl", [GameRecord(**dict(record) | {"exchanges": said})])
+    assert (
+        "Ada says:\n    | Hm?[2J\n    | Bo passes\nThat is not played:\n    | it names no move\n"
+        "Ada says:\n    | lay dog\nAda lays a dog\n"
+    ) in dackel("replay", "games.jsonl")[1]
+    assert "says" not in dackel("replay", "games.jsonl", "--seat", 1)[1]
+
+
+@pytest.mark.slow
+def test_a_record_shows_itself_as_a_replay_once_the_agents_are_imported():
+    code = """if True:
+        import dackel_env
+        (game := dackel_env.env()).reset(seed=7)
+        print(game.record()._repr_html_())
+        import dackel_agents
+        print(game.record()._repr_html_()[:22])
+    """
+    plain, full = run(sys.executable, "-c", code).stdout.splitlines()
+    assert "GameRecord of seed 7" in plain and "import dackel_agents" in plain
+    assert full == '<iframe title="Replay"'
+
+
 def test_a_game_of_nameless_seats_has_no_panel_for_policies(record):
     def is_hidden(*names):
         page = record.model_copy(update={"agents": names})._repr_html_()
         return 'id="policy" hidden' in html.unescape(page)
 
-    assert (is_hidden("human", "player_1"), is_hidden("human", "runs/lost")) == (True, False)
+    assert (is_hidden("player_0", "player_1"), is_hidden("player_0", "runs/lost")) == (True, False)
 
 
 def test_a_page_never_runs_an_agent_that_a_record_names(record, tmp_path):
@@ -182,6 +303,7 @@ def test_a_page_never_runs_an_agent_that_a_record_names(record, tmp_path):
         (["--game", 2], "no game number 2"),
         (["--seat", 2], "seat must be"),
         (["--out", "g.png"], ".gif or .html"),
+        (["--out", "g.gif", "--judge", "racer"], "write a .html"),
     ],
 )
 def test_wrong_flags_are_named(record, dackel, flags, message):

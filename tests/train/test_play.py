@@ -2,7 +2,11 @@
 
 import os
 import re
+import signal
+import socket
+import subprocess
 import termios
+import urllib.request
 from collections import Counter
 
 import numpy as np
@@ -11,8 +15,8 @@ import pyte
 import pytest
 
 import dackel_env
-from dackel_agents._play.terminal.moves import offer, read_move
-from dackel_agents._play.terminal.play import default_opponent
+from dackel_agents._play.lineup import Opponent, default_opponent, line_up
+from dackel_agents._play.terminal.moves import offer, read_animals, read_move
 from dackel_env import Action, DackelError, Options, read_records, view
 from dackel_env._base.terms import ANIMAL_NAMES
 from playing import DACKEL
@@ -112,13 +116,19 @@ def test_a_whole_game_at_five_seats(tmp_path):
 @pytest.mark.slow
 def test_a_game_of_smaller_material(tmp_path):
     seed, state = seed_where(0, preset="small")
-    sets = ("--set", "env.preset=small", "--save", tmp_path / "g")
+    sets = ("--set", "env.preset=small", "--save", tmp_path / "g", "--probe", "--participant", "p1")
     terminal = Terminal("trusting", "--seed", seed, "--tick", 0.01, *sets)
     assert "after one round" in terminal.until("Enter to begin")
     terminal.child.sendline()
     assert len(ANIMAL.findall(terminal.until("Karten hinlegen"))) == 3
+    assert not ANIMAL.search(terminal.until("Animals"))
+    terminal.child.sendline("3 dogs")
+    assert "at most 2 of an animal" in terminal.until("Animals")
+    terminal.child.sendline("2 dogs, duck")
     dice = [ANIMAL_NAMES[die] for die in state["dice"][:4]]
     assert ANIMAL.findall(terminal.until("WUFF")) == dice
+    terminal.until("Animals")
+    terminal.child.sendline()
     terminal.until(r"Your move.*?:")
     terminal.child.sendline("pig")
     assert "no pig to lay" in terminal.until(r"Your move.*?:")
@@ -128,6 +138,9 @@ def test_a_game_of_smaller_material(tmp_path):
     assert terminal.close() == 0
     (record,) = read_records(tmp_path / "g")
     assert (record.options.animals, record.specs) == (3, (None, "trusting"))
+    person = record.people[0]
+    assert (person.label, person.interface, len(person.reactions)) == ("p1", "terminal", 1)
+    assert [look.recall[:3] for look in person.looks] == [(2, 1, 0), (0, 0, 0)]
     assert list(record.replay())[-1].terminations["player_0"]
 
 
@@ -177,9 +190,51 @@ def test_moves_are_read_in_either_language_and_offered_when_legal():
             read_move(text, mask)
 
 
+def test_a_probe_is_answered_with_animals_and_their_counts():
+    typed = {
+        "": [],
+        "cat Cat, dog": [3, 3, 0],
+        "2 cats; 1x pig": [3, 3, 8],
+        "2 Katzen mice": [3, 3, 5],
+    }
+    assert {text: read_animals(text) for text in typed} == typed
+    for text, message in {"cat 2": "before its animal", "3": "before", "pass": "no animal"}.items():
+        with pytest.raises(DackelError, match=message):
+            read_animals(text)
+
+
+def test_opponents_bring_their_game_and_their_memory():
+    options, _ = line_up([Opponent.of("champion-glimpse,memory=sharp")], Options())
+    assert (options.num_players, options.glimpse, options.memory) == (2, True, ("average", "sharp"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP])
+def test_the_web_game_prints_its_address_and_saves_open_games_when_stopped(tmp_path, stop):
+    command = [*DACKEL, "play", "racer", "--web", "--participant", "p2"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=-1, stderr=-1, text=True) as server:
+        try:
+            address = re.fullmatch(r"Play at (http://127.0.0.1:\d+/)\n", server.stdout.readline())[
+                1
+            ]
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            direct.open(f"{address}games", b'{"opponents": [0, 0]}').close()
+        finally:
+            server.send_signal(stop)
+        out, err = server.communicate()
+    assert ("Saved 1 game in games.jsonl" in out, err) == (True, "Stopped.\n")
+    assert [game.people[0].label for game in read_records(tmp_path / "games.jsonl")] == ["p2"]
+
+
+def test_a_port_that_is_taken_is_named(dackel):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        status, _, err = dackel("play", "racer", "--web", "--port", taken.getsockname()[1])
+    assert (status, "give another --port" in err) == (2, True)
+
+
 def test_the_default_opponent_is_the_strongest_that_knows_the_game():
     games = [{}, {"num_players": 5, "memory": "hazy"}, {"glimpse": True}, {"preset": "small"}]
-    chosen = [default_opponent(Options(**game)) for game in games]
+    chosen = [default_opponent(Options(**game)).name for game in games]
     assert chosen == ["champion-2", "champion-2", "bayes", "bayes"]
 
 

@@ -91,6 +91,11 @@ class _Canvas:
             self.plate(x + wide * 0.06, y + wide * 1.08, wide * 0.88, wide * 0.4, fill, WHITE, 1)
             self.text(x + wide / 2, y + wide * 1.28, word, wide * 0.28, WHITE, "mm")
 
+    def owner(self, x: float, y: float, size: float, seat: int) -> None:
+        """A seat's number, for those who cannot tell its colour."""
+        self.plate(x, y, size, size, SEAT_COLOURS[seat], WHITE, 1)
+        self.text(x + size / 2, y + size / 2, str(seat), size * 0.72, WHITE, "mm")
+
 
 @functools.cache
 def _font(size: int) -> ImageFont.FreeTypeFont:
@@ -133,9 +138,9 @@ def _paint_snake(canvas: _Canvas, scene: Scene) -> None:
     )
     for place, card in enumerate(scene.snake):
         row, column = divmod(place, math.ceil(count / rows))
-        canvas.card(
-            MARGIN + 12 + column * pitch, _SNAKE_TOP + 29 + row * pitch * 1.5, pitch * 0.9, card
-        )
+        x, y = MARGIN + 12 + column * pitch, _SNAKE_TOP + 29 + row * pitch * 1.5
+        canvas.card(x, y, pitch * 0.9, card)
+        canvas.owner(x - 2, y - 2, max(pitch * 0.27, 13), card.seat)
 
 
 def _paint_seat(canvas: _Canvas, scene: Scene, at: int) -> None:
@@ -144,8 +149,9 @@ def _paint_seat(canvas: _Canvas, scene: Scene, at: int) -> None:
     canvas.plate(MARGIN + 8, top + 8, 42, 42, colour)
     canvas.text(MARGIN + 29, top + 24, str(seat.cards_left), 20, WHITE, "mm")
     canvas.text(MARGIN + 29, top + 41, "cards", 10, WHITE, "mm")
-    canvas.text(MARGIN + 60, top + 19, seat.name, 14, colour, room=182)
-    notes = ", ".join(filter(None, ("starts" * (at == scene.start_seat), seat.status)))
+    canvas.owner(MARGIN + 58, top + 10, 17, at)
+    canvas.text(MARGIN + 79, top + 19, seat.name, 14, colour, room=165)
+    notes = ", ".join(filter(None, ("starts" * (at == scene.start_seat), *seat.notes)))
     canvas.text(MARGIN + 60, top + 41, notes, 13, _RED if seat.status == "fails" else _GREY)
     for place, animal in enumerate(seat.hand):
         canvas.card(262 + place * 40, top + 5.5, 36, Card(at, animal))

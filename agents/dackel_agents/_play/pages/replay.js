@@ -1,37 +1,6 @@
-const find = (selector) => document.querySelector(selector);
 const slider = find("#slider");
 const picker = find("#view");
 const last = game.frames.length - 1;
-
-// Text only ever enters the page as text nodes.
-function make(tag, classes, ...children) {
-  const element = document.createElement(tag);
-  element.className = classes;
-  element.append(...children);
-  return element;
-}
-
-function picture(kind, animal, ...children) {
-  const element = make("div", `${kind} ${animal === null ? "unknown" : `animal-${animal}`}`, ...children);
-  element.title = animal === null ? "not known" : game.animals[animal];
-  element.role = "img";
-  return element;
-}
-
-const die = (animal) => picture("die", animal, animal === null ? "?" : "");
-
-function card({ seat, animal, face_down, has_die, has_joker }) {
-  const tag = has_joker ? "joker" : "bare";
-  const onTop = has_die ? die(animal) : has_die === false ? make("span", tag, tag) : "";
-  return picture(`card seat-${seat}${face_down || animal === null ? " down" : ""}`, animal, onTop);
-}
-
-// Rounding never makes a chance look certain.
-function percent(share) {
-  if (share > 0 && share < 0.005) return "<1%";
-  if (share < 1 && share >= 0.995) return ">99%";
-  return `${Math.round(100 * share)}%`;
-}
 
 function bar(share) {
   const fill = make("div", "fill");
@@ -41,8 +10,8 @@ function bar(share) {
 
 function seatRow(scene, seat, at) {
   const toMove = at === scene.turn;
-  const notes = [toMove && "to move", at === scene.start_seat && "starts", seat.status].filter(Boolean);
-  const name = make("b", "", seat.name);
+  const notes = [toMove && "to move", at === scene.start_seat && "starts", seat.status, seat.draws && `then draws ${seat.draws}`].filter(Boolean);
+  const name = make("b", "", owner(at), seat.name);
   name.title = game.seats[at].name;
   return make(
     "section",
@@ -52,8 +21,8 @@ function seatRow(scene, seat, at) {
     make(
       "div",
       "row",
-      ...seat.hand.map((animal) => card({ seat: at, animal })),
-      ...seat.specials.map((kind) => make("span", "special", game.specials[kind] ?? "special")),
+      ...seat.hand.map((animal) => handCard(at, animal)),
+      ...seat.specials.map(special),
     ),
   );
 }
@@ -63,21 +32,24 @@ function fill(id, heading, place, children) {
   find(`${id} ${place}`).replaceChildren(...children);
 }
 
-function showMind(frame, seat, name) {
+// A person's recall and beliefs are not known, but for what they report.
+function showMind(frame, seat, name, isOwnView) {
+  const isUnseen = isOwnView && !frame.isOpen;
   fill("#mind", `Beliefs of ${name}`, "tbody", game.animals.map((word, animal) =>
     make(
       "tr",
       "",
       make("th", "", die(animal), word),
       make("td", "", frame.dice[animal]),
-      make("td", "", frame.recall[seat][animal]),
-      ...bar(frame.beliefs[seat][animal]),
+      make("td", "", frame.recall[seat]?.[animal] ?? "–"),
+      ...(frame.beliefs[seat] ? bar(frame.beliefs[seat][animal]) : [make("td", ""), make("td", "", "–")]),
     ),
   ));
+  find("#truth").textContent = isUnseen ? "True*" : "True";
   find("#column").textContent = game.seats[seat].column;
   find("#mind p").textContent = frame.isOpen
     ? "The lid is off, so everybody knows for which animals a die is left."
-    : game.seats[seat].mindNote;
+    : `${isUnseen ? "*The seat cannot see this column. " : ""}${game.seats[seat].mindNote}`;
 }
 
 function showPolicy(moves, seat, name, toMove) {
@@ -88,6 +60,45 @@ function showPolicy(moves, seat, name, toMove) {
   find("#policy p").textContent = !hasPolicy
     ? `There is none to show. ${policyNote}`
     : toMove ? policyNote || "Its next move is in bold." : "It is not to move.";
+}
+
+function showSaid(frame, name, toMove) {
+  const exchanges = game.exchanges.filter(({ move }) => toMove && move === frame.nextMove);
+  const parts = exchanges.flatMap(({ prompt, reply, refusal }) => [
+    make("details", "quiet", make("summary", "", "The prompt"), make("pre", "", prompt)),
+    reply ? make("pre", "reply", reply) : make("p", "quiet", "There was no reply."),
+    refusal ? make("p", "fails", `Not played: ${refusal}`) : "",
+  ]);
+  const heading = exchanges.length ? `What ${name} says` : "What a model says";
+  fill("#said", heading, "div", exchanges.length ? parts : [make("p", "quiet", "Nothing at this step.")]);
+}
+
+function verdictInWords({ played, best, value, cost, error }, name) {
+  const move = `${name} plays “${played}” next, which wins ${points(value)}% by what the seat could know.`;
+  if (played === best) return `${move} No move was better.`;
+  return `${move} The cost is ${points(cost)} ± ${points(2 * error)} points against “${best}”.`;
+}
+
+function showReview(step, scene, seat) {
+  const { verdicts, mistakes } = game.review;
+  const { name } = scene.seats[seat];
+  const [chart, legend] = chanceChart(game.review, scene.seats.map((each) => each.name), step);
+  chart.onclick = (event) => {
+    const { left, width } = chart.getBoundingClientRect();
+    show(Math.round((last * (event.clientX - left)) / width));
+    remember();
+  };
+  find("#chances").replaceChildren(chart, legend);
+  find("#verdict").textContent = verdicts[step]?.seat === seat ? verdictInWords(verdicts[step], name) : "";
+  fill("#mistakes", `Costliest moves of ${name}`, "ol", mistakes[seat].map((at) => {
+    const link = make("a", "", mistakeInWords(verdicts[at]));
+    link.href = `#step=${at}&view=${picker.value}`;
+    return make("li", "", link);
+  }));
+  find("#mistakes p").textContent = [
+    mistakes[seat].length ? "" : "No cost stands out from the noise.",
+    game.seats[seat].isPerson ? "A person is judged by the dice that they were shown, so forgetting one has a cost." : "",
+  ].join(" ");
 }
 
 // The whole table's view follows the seat to move, or else the one that moved last.
@@ -106,15 +117,17 @@ function show(step) {
   find("#back").disabled = step === 0;
   find("#forward").disabled = step === last;
   find("#title").textContent = `Round ${frame.round}: ${scene.title}`;
-  find("#news").textContent = scene.news;
+  find("#news").textContent = scene.news && `Last move: ${scene.news}`;
   fill("#box", scene.box_title, ".row", scene.box.map(die));
-  fill("#snake", scene.snake_title, ".row", scene.snake.map(card));
+  fill("#snake", scene.snake_title, ".row", scene.snake.map((card) => snakeCard(card, scene.seats)));
   find("#seats").replaceChildren(...scene.seats.map((seat, at) => seatRow(scene, seat, at)));
   const seat = observer >= 0 ? observer : seatInFocus(step);
   const { name } = scene.seats[seat];
   const toMove = seat === scene.turn;
   find("aside").className = `seat-${seat}`;
-  showMind(frame, seat, name);
+  showMind(frame, seat, name, observer >= 0);
+  showSaid(frame, name, toMove);
+  if (game.review) showReview(step, scene, seat);
   showPolicy(toMove ? frame.policy : null, seat, name, toMove);
 }
 
@@ -160,4 +173,6 @@ document.onkeydown = (event) => {
 document.onkeyup = remember;
 window.onhashchange = window.onpageshow = restore;
 slider.max = last;
+find("#said").hidden = !game.exchanges.length;
+find("#review").hidden = find("#mistakes").hidden = !game.review;
 restore();

@@ -1,7 +1,7 @@
 """What each seat has been told of the dice, and what it may conclude from that."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from dackel_env._base.terms import ANIMALS, DICE_LOOK, JOKERS
 
 from .frames import Frame
 
+_ROUNDING_ERROR = 1e-13
+
 
 class Minds(NamedTuple):
     dice: Array  # the true count of each animal
@@ -19,9 +21,9 @@ class Minds(NamedTuple):
 
 
 def minds_along(
-    frames: Sequence[Frame], options: Options, forgetful: Collection[int]
+    frames: Sequence[Frame], options: Options, untallied: Collection[int]
 ) -> Iterator[Minds]:
-    """In glimpse mode a seat adds up the glimpses that it has had, unless it is `forgetful`."""
+    """In glimpse mode a seat adds up the glimpses that it has had, unless it is `untallied`."""
     tally = _Tally(options.num_players)
     for frame in frames:
         table = frame.table
@@ -30,11 +32,17 @@ def minds_along(
             seen = frame.observations.copy()
             if options.glimpse:
                 tally.add(frame)
-                tally.write(seen, [at for at in range(len(seen)) if at not in forgetful])
+                tally.write(seen, [at for at in range(len(seen)) if at not in untallied])
             minds = Minds(in_box, view(seen)["dice_recalled"], beliefs(seen, options))
         else:  # With the lid off, all know which dice are left.
             minds = minds._replace(beliefs=np.broadcast_to(in_box > 0, minds.beliefs.shape) * 1.0)
         yield minds
+
+
+def rounded_chances(chances: Array) -> Any:
+    """As lists with three decimals, in which only a certainty is 0 or 1."""
+    is_certain = np.minimum(chances, 1 - chances) < _ROUNDING_ERROR
+    return np.where(is_certain, chances.round() + 0.0, chances.round(3).clip(0.001, 0.999)).tolist()
 
 
 class _Tally:

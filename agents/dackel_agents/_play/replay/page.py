@@ -1,23 +1,24 @@
 """The page that steps through one game. It holds finished scenes, and no rules."""
 
-import base64
 import html
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dackel_env import GameRecord, Options
+from dackel_env import GameRecord
 from dackel_env._base.arrays import Array
 from dackel_env._base.files import write_file
-from dackel_env._base.terms import ANIMAL_NAMES, JOKERS, SPECIAL_NAMES
-from dackel_env._render import SEAT_COLOURS, Scene, move_name
-from dackel_env._render.pictures import BACKGROUNDS, as_png, portrait
+from dackel_env._base.terms import JOKERS
+from dackel_env._render import Scene, move_name
 
-from ..._output.pages import render_page
-from .frames import Frame, frames_of, seat_names
-from .minds import Minds, minds_along
+from ..._search.hindsight import JudgedGame
+from .. import pages
+from ..names import seat_names
+from .frames import Frame, frames_of
+from .minds import Minds, minds_along, rounded_chances
 from .policies import Policy, policy_of
+from .review import review_for_page
 
 _MOVES_LISTED = 4
 _UNLIKELY = 0.005
@@ -25,74 +26,93 @@ _BELIEF = "Belief is the chance, from this seat's view, that one more card finds
 
 
 def write_game_page(
-    path: Path, record: GameRecord, seat: int | None, back: str | None = None
+    path: Path,
+    record: GameRecord,
+    seat: int | None,
+    back: str | None = None,
+    judged: JudgedGame | None = None,
 ) -> None:
-    """`back` is the address of the report that links here."""
-    write_file(path, _page(record, seat, back).encode(errors="replace"))
+    write_file(path, game_page(record, seat, back, judged).encode(errors="replace"))
 
 
 def embedded_page(record: GameRecord) -> str:
     """For a notebook. The frame keeps the page's styles, script and keys to itself."""
-    source = html.escape(_page(record, None, None))
-    height = max(720, 460 + 78 * record.options.num_players)
+    source = html.escape(game_page(record, None))
+    height = max(740, 480 + 78 * record.options.num_players)
     return (
         f'<iframe title="Replay" sandbox="allow-scripts" srcdoc="{source}" '
         f'style="width: 100%; height: {height}px; border: 0"></iframe>'
     )
 
 
-def _page(record: GameRecord, seat: int | None, back: str | None) -> str:
+def game_page(
+    record: GameRecord,
+    seat: int | None,
+    back: str | None = None,
+    judged: JudgedGame | None = None,
+) -> str:
+    """`seat` gives the first view, and `back` is the address of the report that links here."""
     frames, options = frames_of(record), record.options
     policies = [policy_of(record, at, frames) for at in range(options.num_players)]
-    forgetful = [at for at, policy in enumerate(policies) if policy.is_forgetful]
-    minds = minds_along(frames, options, forgetful)
+    untallied = [at for at, each in enumerate(policies) if each.is_forgetful or record.people[at]]
+    minds = minds_along(frames, options, untallied)
     game = {
-        "animals": ANIMAL_NAMES[: options.animals],
-        "specials": SPECIAL_NAMES,
         "firstView": -1 if seat is None else seat,
-        "seats": [
-            _seat(name, policy, options)
-            for name, policy in zip(record.agents, policies, strict=True)
-        ],
+        "seats": [_seat(record, at, policy) for at, policy in enumerate(policies)],
         "frames": [
-            _frame(frame, next(minds)) | {"policy": _moves(frame, at, policies)}
+            _frame(frame, next(minds), record) | {"policy": _moves(frame, at, policies)}
             for at, frame in enumerate(frames)
         ],
+        "exchanges": [exchange.model_dump() for exchange in record.exchanges],
+        "review": None if judged is None else review_for_page(frames, judged),
     }
-    return render_page(
-        Path(__file__).parents[1] / "pages" / "replay.html",
-        game=game,
+    return pages.render(
+        "replay",
+        options,
+        game,
+        pixels=128,
         names=seat_names(record.agents),
         seed=record.seed,
         goal=frames[0].table.goal,
         glimpse=options.glimpse,
         back=back,
         has_policies=any(policy.is_expected for policy in policies),
-        animals=[(_as_uri(animal), BACKGROUNDS[animal]) for animal in range(options.animals)],
-        colours=SEAT_COLOURS,
     )
 
 
-def _seat(name: str, policy: Policy, options: Options) -> dict[str, Any]:
-    column, note = "Recall", _BELIEF
-    if name == "human":
-        note = "A person saw the true dice. These are the memory model's figures for this seat."
-    elif options.glimpse and policy.is_forgetful:
+def _seat(record: GameRecord, seat: int, policy: Policy) -> dict[str, Any]:
+    column, note, person = "Recall", _BELIEF, record.people[seat]
+    if person:
+        column, note = "Reported", "A person saw the true dice. Only a probe tells what they kept."
+    elif record.options.glimpse and policy.is_forgetful:
         column, note = "Glimpse", f"This network has no memory, so a glimpse is lost. {_BELIEF}"
-    elif options.glimpse:
+    elif record.options.glimpse:
         column, note = "Glimpses", f"This supposes that the seat adds up its glimpses. {_BELIEF}"
-    about_policy = {"hasPolicy": bool(policy.probs), "policyNote": policy.note}
-    return {"name": name, "column": column, "mindNote": note} | about_policy
+    return {
+        "name": record.agents[seat],
+        "isPerson": bool(person),
+        "column": column,
+        "mindNote": note,
+        "hasPolicy": bool(policy.probs),
+        "policyNote": policy.note,
+    }
 
 
-def _frame(frame: Frame, minds: Minds) -> dict[str, Any]:
+def _frame(frame: Frame, minds: Minds, record: GameRecord) -> dict[str, Any]:
+    is_open = frame.table.phase >= JOKERS
+    recall, beliefs = minds.recall.tolist(), rounded_chances(minds.beliefs)
+    for seat, person in enumerate(record.people):
+        if person:
+            recall[seat] = recall[seat] if any(recall[seat]) else None
+            beliefs[seat] = beliefs[seat] if is_open else None
     return {
         "round": frame.round,
+        "nextMove": None if frame.next_action is None else frame.moves,
         "views": [_scene(scene) | {"news": frame.news[who]} for who, scene in frame.scenes.items()],
-        "isOpen": frame.table.phase >= JOKERS,
+        "isOpen": is_open,
         "dice": minds.dice.tolist(),
-        "recall": minds.recall.tolist(),
-        "beliefs": minds.beliefs.round(3).tolist(),
+        "recall": recall,
+        "beliefs": beliefs,
     }
 
 
@@ -116,7 +136,3 @@ def _moves(frame: Frame, at: int, policies: list[Policy]) -> list[tuple[str, flo
     rows = [(move_name(a), probs[a], a == frame.next_action) for a in legal if a in listed]
     rows += [(f"{len(rest)} other moves", probs[rest].sum(), False)] if rest else []
     return rows
-
-
-def _as_uri(animal: int) -> str:
-    return "data:image/png;base64," + base64.b64encode(as_png(portrait(animal, 128))).decode()

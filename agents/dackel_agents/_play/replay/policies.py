@@ -1,20 +1,27 @@
-"""The policy that a seat's network played, or the reason why it cannot be shown.
+"""The policy that a seat's network or `nash` played, or the reason why it cannot be shown.
 
 A record may come from anyone, so only checkpoints are opened, and their own code is never run.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dackel_env import DackelError, GameRecord
 from dackel_env._base.arrays import Array
+from dackel_env._base.settings import real_number
 
+from ..._core.mixture import Mixture
+from ..._core.turns import Agent
 from ..._neural.agent import UntrustedCodeError, neural_agent
+from ..._roster.memory import split_memory
 from ..._roster.pinned import PinnedAgent
 from ..._roster.spec import Spec
 from .frames import Frame
 
-_NO_NETWORK = "This agent is not one of the project's networks."
+_NO_NETWORK = "A replay has one only for the project's networks and for nash."
+_MIXTURE = "It is a mixture, and a record does not say which of its members played."
+# Solving more tightly than by default can take hours.
+_QUICKLY_SOLVED = 1e-4
 
 
 class Policy(NamedTuple):
@@ -31,15 +38,17 @@ class Policy(NamedTuple):
 def policy_of(record: GameRecord, seat: int, frames: Sequence[Frame]) -> Policy:
     """A record without specs, such as one of version 1, knows its agents by their names."""
     text = record.specs[seat] if any(record.specs) else record.agents[seat]
-    if not text or text in ("human", f"player_{seat}"):
+    if record.people[seat] or not text or text == f"player_{seat}":
         return Policy({}, _NO_NETWORK)
     try:
-        spec = Spec.parse(text)
+        spec, _ = split_memory(Spec.parse(text))
     except DackelError:
         return Policy({}, f"No checkpoint was found as “{text}”.")
+    moves = {at: frame for at, frame in enumerate(frames) if frame.table.turn == seat}
+    if spec.source == "nash" and not spec.member:
+        return _solved_again(spec, moves)
     if not spec.checkpoint:
         return Policy({}, _NO_NETWORK)
-    moves = {at: frame for at, frame in enumerate(frames) if frame.table.turn == seat}
     try:
         return _played_again(PinnedAgent.of(spec), record.digests[seat], moves)
     except UntrustedCodeError:
@@ -55,14 +64,36 @@ def _played_again(pinned: PinnedAgent, digest: str | None, moves: dict[int, Fram
     weights, origin = pinned.weights, str(pinned.spec.source)
     greedy = pinned.spec.keywords.get("greedy", False)
     note = "It always took its likeliest move." if greedy else ""
+    if isinstance(agent := neural_agent(weights, origin), Mixture):
+        return Policy({}, _MIXTURE)
     if not digest:
         # Each call moves a memory on, so this check needs an instance of its own.
-        actor = neural_agent(weights, origin, greedy=greedy)
-        for frame in moves.values():
-            if frame.turn and frame.next_action not in (None, actor.act(frame.turn)[0]):
-                return Policy({}, "The checkpoint at hand does not make the recorded moves.")
+        if not _makes(neural_agent(weights, origin, greedy=greedy), moves):
+            return Policy({}, "The checkpoint at hand does not make the recorded moves.")
         if pinned.spec.file:
             note = "The record has no digest, but this checkpoint makes all of its moves."
-    agent = neural_agent(weights, origin)
-    probs = {at: agent.probabilities(frame.turn)[0] for at, frame in moves.items() if frame.turn}
-    return Policy(probs, note, not agent.has_memory)
+    return Policy(_probs(agent, moves), note, not agent.has_memory)
+
+
+def _solved_again(spec: Spec, moves: dict[int, Frame]) -> Policy:
+    try:
+        if real_number(spec.keywords.get("tolerance", 1)) < _QUICKLY_SOLVED:
+            return Policy({}, "Solving its game to that tolerance could take too long.")
+        agent = PinnedAgent.of(spec).build()
+        if not _makes(agent, moves):
+            return Policy({}, "The equilibrium at hand does not make the recorded moves.")
+        return Policy(_probs(agent, moves), "")
+    except DackelError as error:
+        return Policy({}, f"Its game cannot be solved: {error}")
+
+
+def _makes(agent: Agent, moves: dict[int, Frame]) -> bool:
+    return all(
+        frame.next_action in (None, agent.act(frame.turn)[0])
+        for frame in moves.values()
+        if frame.turn
+    )
+
+
+def _probs(agent: Any, moves: dict[int, Frame]) -> dict[int, Array]:
+    return {at: agent.probabilities(frame.turn)[0] for at, frame in moves.items() if frame.turn}

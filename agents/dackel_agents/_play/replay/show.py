@@ -9,11 +9,20 @@ from dackel_env._base.terms import LAYING, OVER
 from dackel_env._render import as_text
 from dackel_env._shared import display_records_with
 
-from .frames import Frame, frames_of
+from ..._roster.judging import judged_game
+from ..._roster.spec import AgentSource
+from ..._search.hindsight import JudgedGame
+from ..names import printable
+from .frames import frames_of
+from .review import Verdict, verdicts_along
 
 
 def replay(
-    record: GameRecord, out: str | PathLike[str] | None = None, *, seat: int | None = None
+    record: GameRecord,
+    out: str | PathLike[str] | None = None,
+    *,
+    seat: int | None = None,
+    judge: AgentSource | None = None,
 ) -> None:
     """Print a game, or write it as an animation or a page. Each begins with the start position.
 
@@ -21,6 +30,8 @@ def replay(
         record: The game.
         out: A file that ends in `.gif` or `.html`. Without one, the game is printed.
         seat: Shows only what this seat can see. A page begins with that view, and offers all.
+        judge: An agent, such as `"champion-2"`, by whose play the text or the page shows the chance
+            to win, and what each move cost.
 
     Example:
         >>> game = dackel_env.env()
@@ -29,12 +40,11 @@ def replay(
     """
     if seat is not None:
         seat = integer("seat", seat, 0, record.options.num_players - 1)
-    if out is None:
-        _print(frames_of(record), seat)
-    elif (path := Path(out)).suffix.lower() not in (".gif", ".html", ".htm"):
-        raise DackelError(f"{path} should end in .gif or .html")
-    elif not path.parent.is_dir():
-        raise DackelError(f"there is no folder {path.parent}")
+    if path := None if out is None else Path(out):
+        _check_file(path, has_judge=judge is not None)
+    judged = None if judge is None else judged_game(record, judge)
+    if path is None:
+        _print(record, seat, judged)
     elif path.suffix.lower() == ".gif":
         from .gif import write_gif
 
@@ -42,7 +52,16 @@ def replay(
     else:
         from .page import write_game_page
 
-        write_game_page(path, record, seat)
+        write_game_page(path, record, seat, judged=judged)
+
+
+def _check_file(path: Path, has_judge: bool) -> None:
+    if path.suffix.lower() not in (".gif", ".html", ".htm"):
+        raise DackelError(f"{path} should end in .gif or .html")
+    if not path.parent.is_dir():
+        raise DackelError(f"there is no folder {path.parent}")
+    if has_judge and path.suffix.lower() == ".gif":
+        raise DackelError("a GIF has no room for a judge's figures; write a .html")
 
 
 def register_display() -> None:
@@ -56,13 +75,34 @@ def _embedded(record: GameRecord) -> str:
     return embedded_page(record)
 
 
-def _print(frames: list[Frame], seat: int | None) -> None:
+def _print(record: GameRecord, seat: int | None, judged: JudgedGame | None) -> None:
     """Every move, and the table before the first card of a round and at its settlement."""
-    phase = None
-    for frame in frames:
+    frames, phase = frames_of(record), None
+    verdicts = {} if judged is None else verdicts_along(frames, judged)
+    for step, frame in enumerate(frames):
         scene = frame.scenes[seat]
         if frame.news[seat]:
             print(frame.news[seat])
+        if (verdict := verdicts.get(step - 1)) and seat in (None, verdict.seat):
+            print(f"    {_in_words(verdict)}")
         if frame.is_settlement or (scene.phase != phase and scene.phase in (LAYING, OVER)):
             print(f"\nRound {frame.round}: {as_text(scene)}\n")
+        if scene.turn is not None and seat in (None, scene.turn):
+            for exchange in (each for each in record.exchanges if each.move == frame.moves):
+                print(f"{scene.seats[scene.turn].name} says:\n{_quoted(exchange.reply or '')}")
+                if exchange.refusal:
+                    print(f"That is not played:\n{_quoted(exchange.refusal)}")
         phase = scene.phase
+
+
+def _in_words(verdict: Verdict) -> str:
+    chance = f"{verdict.value:.1%} to win"
+    if verdict.played == verdict.best:
+        return f"{chance}, the best move"
+    cost = f"{100 * verdict.cost:.1f} ± {200 * verdict.error:.1f} points"
+    return f'{chance}, which costs {cost} against "{verdict.best}"'
+
+
+def _quoted(text: str) -> str:
+    """Nothing in it can steer the terminal, or pass for a line of the replay."""
+    return "\n".join(f"    | {printable(line.expandtabs())}" for line in text.splitlines() or [""])

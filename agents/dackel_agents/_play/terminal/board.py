@@ -12,6 +12,7 @@ from dackel_env._render import SEAT_COLOURS, Card, Scene, counted, name_all
 
 _FACES = "🐶🦆🐰🐱🐮🐭🐴🐑🐷"
 _WIDTH = 79
+SIGHTS = {"hand": "your hand", "dice": "the dice"}
 
 
 def heading(number: int, title: str) -> Text:
@@ -37,7 +38,7 @@ def seats(scene: Scene) -> Text:
             counted(seat.cards_left, "card"),
             "starts" * (at == scene.start_seat),
             specials,
-            seat.status,
+            *seat.notes,
         )
         lines.append(
             Text.assemble(
@@ -51,8 +52,9 @@ def snake(scene: Scene) -> Text:
     return _flow("Snake (seat:card):", map(_card, scene.snake))
 
 
-def hand(animals: Sequence[int]) -> Text:
-    return _flow("Your hand:", (Text(f"[{each}]{animal(each)}") for each in animals))
+def hand(cards: Sequence[int | None]) -> Text:
+    held = (each for each in cards if each is not None)
+    return _flow("Your hand:", (Text(f"[{each}]{animal(each)}") for each in held))
 
 
 def box(scene: Scene) -> Text:

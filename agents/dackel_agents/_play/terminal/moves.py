@@ -1,8 +1,13 @@
-"""The moves that a person is offered, and why one is refused."""
+"""What a person may type, and why something is refused."""
+
+import re
+from contextlib import suppress
 
 from dackel_env import Action, DackelError, parse_action
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMAL_NAMES, ANIMALS, HIDE, PASS
+
+_COUNTED = re.compile(r"(?:(\d{1,2}) *[x×*]? *)?([^\W\d_]+)[\s,;.]*")
 
 
 def offer(mask: Array) -> str:
@@ -18,8 +23,6 @@ def offer(mask: Array) -> str:
 
 
 def read_move(text: str, mask: Array) -> int:
-    if text.strip().lower() in ("quit", "q", "ende"):
-        raise EOFError
     try:
         action = int(parse_action(text))
     except DackelError:
@@ -31,3 +34,20 @@ def read_move(text: str, mask: Array) -> int:
     if mask[action % ANIMALS]:
         raise DackelError("You hold no hide card.")
     raise DackelError(f"You have no {ANIMAL_NAMES[action % ANIMALS]} to lay.")
+
+
+def read_animals(text: str) -> list[int]:
+    """From "2 cats, dog" an entry for each animal. A number is always a count here."""
+    if rest := _COUNTED.sub("", text).strip():
+        raise DackelError(f"I did not understand {rest[:40]!r}: a count goes before its animal.")
+    pairs = _COUNTED.findall(text.lower())
+    return [each for count, word in pairs for each in [_animal(word)] * int(count or 1)]
+
+
+def _animal(word: str) -> int:
+    # Also "cats", "mice", "Katzen" and "Hunde".
+    for name in (word, word[:-1], word.replace("mice", "mouse")):
+        with suppress(DackelError):
+            if (action := int(parse_action(name))) < ANIMALS:
+                return action
+    raise DackelError(f"{word[:40]!r} is no animal.")

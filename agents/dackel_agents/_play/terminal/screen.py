@@ -15,7 +15,7 @@ try:
     import termios
     import tty
 except ImportError:
-    raise DackelError("dackel play needs a POSIX terminal; on Windows, use WSL") from None
+    raise DackelError("dackel play needs a POSIX terminal; on Windows, add --web") from None
 
 # Home, then erase downwards. Some terminals push the screen into the scrollback on a full erase.
 _WIPE = "\x1b[H\x1b[J"
@@ -49,11 +49,11 @@ class Screen:
             raise EOFError
         return line.decode(sys.stdin.encoding, "replace").strip()
 
-    def wait(self, seconds: float, until_key: bool) -> bool:
-        """Returns whether a key ended the wait. Other keys are dropped, unseen."""
+    def wait(self, seconds: float, until_key: bool) -> None:
+        """Keys that do not end the wait are dropped, unseen."""
         if not sys.stdin.isatty():
             time.sleep(seconds)
-            return False
+            return
         keyboard, deadline = sys.stdin.fileno(), time.monotonic() + seconds
         mode = termios.tcgetattr(keyboard)
         try:
@@ -63,7 +63,6 @@ class Screen:
                 if not keys or _END_OF_INPUT in keys:
                     raise EOFError
                 if until_key:
-                    return True
-            return False
+                    return
         finally:
             termios.tcsetattr(keyboard, termios.TCSANOW, mode)

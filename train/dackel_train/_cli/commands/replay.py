@@ -16,12 +16,16 @@ def replay(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A .gif or .html to write.")
     ] = None,
+    judge: Annotated[
+        str | None,
+        typer.Option(metavar="AGENT", help="Show what each move cost, judged by this agent."),
+    ] = None,
 ) -> None:
     """Print a recorded game, or write it as a GIF or a page.
 
     \b
     Example:
-      dackel replay games.jsonl --game 3 --out game.html
+      dackel replay games.jsonl --game 3 --judge champion-2 --out game.html
     """
     with plain_errors():
         from itertools import islice
@@ -32,4 +36,4 @@ def replay(
         record = next(islice(read_records(file), min(game - 1, sys.maxsize), None), None)
         if record is None:
             fail(f"{file} has no game number {game}", BAD_INPUT)
-        replay(record, out, seat=seat)
+        replay(record, out, seat=seat, judge=judge)

@@ -1,0 +1,1 @@
+"""A person's game in the browser."""
