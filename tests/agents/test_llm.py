@@ -10,9 +10,8 @@ import numpy as np
 import pytest
 
 from chat_server import DROP, careful, serving
-from dackel_agents import Turns
+from dackel_agents import TextAgent, Turns
 from dackel_agents._core.outage import OutageError
-from dackel_agents._text.agent import TextAgent
 from dackel_agents._text.llm import llm
 from dackel_agents._text.replies import Replies
 from dackel_agents._text.secret import Key

@@ -11,9 +11,8 @@ import pytest
 
 import dackel_env
 from chat_server import careful
-from dackel_agents import Turns, choose
+from dackel_agents import TextAgent, Turns, choose
 from dackel_agents._core.outage import OutageError
-from dackel_agents._text.agent import TextAgent
 from dackel_agents._text.replies import Replies
 from dackel_env import Action, Batch, DackelError, describe, describe_rules, view
 
@@ -158,6 +157,14 @@ def test_a_line_that_a_kill_tore_costs_only_its_own_call(tmp_path):
     path.write_text(path.read_text().replace('"text": "pass"', '"text": 1', 1))
     with pytest.raises(DackelError, match=r"line 1 of .* is damaged"):
         Replies(path)
+
+
+def test_no_more_calls_are_made_once_their_replies_cannot_be_stored(tmp_path):
+    (tmp_path / "file").touch()
+    replies, script = Replies(tmp_path / "file" / "r.jsonl"), Script("pass")
+    with pytest.raises(OutageError, match="cannot store a reply"):
+        replies.lend_to(lambda: TextAgent(script, concurrency=1)).act(first_turns(5))
+    assert len(script.prompts) == 1
 
 
 def test_the_store_reaches_agents_inside_another_and_keeps_them_apart():

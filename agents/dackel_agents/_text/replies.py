@@ -10,6 +10,8 @@ from typing import NamedTuple, TypeVar
 from dackel_env import DackelError
 from dackel_env._base.formats import Format
 
+from .._core.outage import OutageError
+
 FORMAT = Format("dackel-reply", "stored reply")
 Built = TypeVar("Built")
 
@@ -64,9 +66,14 @@ class Replies:
     def add(self, key: str, prompt: str, reply: Reply) -> None:
         content = FORMAT.header | {"key": key, "prompt": prompt} | reply._asdict()
         with self._lock:
+            try:
+                if self.path:
+                    _append(self.path, json.dumps(content).encode())
+            except OSError as error:  # A full disk is not the agent's fault either.
+                raise OutageError(
+                    f"cannot store a reply in {self.path}: {error.strerror}"
+                ) from None
             self._note(key, prompt, reply)
-            if self.path:
-                _append(self.path, json.dumps(content).encode())
 
     def note_said(self, slot: int, exchanges: list[Exchange]) -> None:
         self._said.setdefault(slot, []).extend(exchanges)
