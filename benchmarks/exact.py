@@ -2,7 +2,7 @@
 
 usage: python benchmarks/exact.py [PART...]
 
-The parts are small, network, large, openspiel and habits. Without a name, all of them run.
+The parts are small, network, large, openspiel, policies and habits. Without a name, all of them run.
 To describe habits, large and habits play a million games at once, which takes about 5 GB.
 """
 
@@ -103,6 +103,24 @@ def openspiel():
     print(f"the value of nash: {exploitability('nash', preset='tiny').value:.6f}")
 
 
+def policies():
+    """A uniform policy from OpenSpiel, and the same if it first asks its state something."""
+    from open_spiel.python.policy import UniformRandomPolicy
+
+    from dackel_env.openspiel import load_game
+
+    class Asking(UniformRandomPolicy):
+        def action_probabilities(self, state, player_id=None):
+            getattr(state, question)()
+            return super().action_probabilities(state, player_id)
+
+    warm_up("random")
+    game = load_game(preset="small")
+    evaluate(UniformRandomPolicy(game), "small", "a uniform policy")
+    for question in ("information_state_string", "information_state_tensor", "history"):
+        evaluate(Asking(game), "small", f"one that asks for the {question}")
+
+
 def habits():
     for preset in ("tiny", "small"):
         describe_habits(load("nash"), preset)
@@ -183,7 +201,7 @@ def describe_habits(agent, preset):
         print(f"if {restriction}: exploitability {found.exploitability:.5f}")
 
 
-PARTS = {part.__name__: part for part in (small, network, large, openspiel, habits)}
+PARTS = {part.__name__: part for part in (small, network, large, openspiel, policies, habits)}
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--here"]:

@@ -10,7 +10,6 @@ import multiprocessing
 import os
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from statistics import median, quantiles
 
@@ -18,13 +17,13 @@ import numpy as np
 import psutil
 
 import random_play
-from commands import BASELINE, DACKEL, timed
+from commands import BASELINE
 from jobs import memory, tournament, train
+from start import start
 
 CORES = sorted(os.sched_getaffinity(0))[-2:]
 # A shared machine's speed drifts within seconds, so the rounds are many and short.
 ROUNDS, ROUND_SECONDS = 61, 0.25
-STARTS = 7
 
 _work: random_play.Work
 
@@ -106,20 +105,6 @@ def _ask(process: subprocess.Popen[bytes]) -> float:
     os.sched_setaffinity(process.pid, CORES[-1:])
     process.stdin.write(f"{ROUND_SECONDS}\n".encode())
     return float(process.stdout.readline())
-
-
-def start() -> None:
-    first_step = (
-        "import time; t = time.perf_counter(); import dackel_env; b = dackel_env.Batch(1);"
-        "b.reset(0); b.step([21]); print(time.perf_counter() - t)"
-    )
-    with tempfile.TemporaryDirectory() as cache:
-        runs = [
-            float(timed(sys.executable, "-c", first_step, NUMBA_CACHE_DIR=cache)[1])
-            for _ in range(STARTS + 1)
-        ]
-    print(f"Import to first step: {runs[0]:.1f} s with compilation, then {median(runs[1:]):.2f} s")
-    print(f"dackel --help: {median(timed(*DACKEL, '--help')[0] for _ in range(STARTS)):.2f} s")
 
 
 if __name__ == "__main__":
