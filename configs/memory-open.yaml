@@ -1,4 +1,4 @@
-# For `dackel sweep`: the memory benchmark's open twins, which mark the score 1.
+# For `dackel sweep`: how far the benchmark's budget goes on the open twins, which need no memory.
 base: memory-base
 grid:
   network.kind: [mlp]

@@ -1,5 +1,7 @@
 import csv
+import itertools
 import json
+import runpy
 from collections import Counter
 
 import gymnasium
@@ -9,13 +11,14 @@ import yaml
 from PIL import Image
 
 import dackel_train
+from dackel_agents import exploitability, transitions
 from dackel_env import Batch, DackelError, Options, Phase, view
 from dackel_env._shared import MEMORY_TASKS, OPEN
 from dackel_train._config.reader import Draft, shipped_configs
 from dackel_train._config.training import TrainConfig
 from dackel_train._studies.memory.results import Curve, stored_curves
-from dackel_train._studies.memory.scores import tasks_of
-from playing import FIXTURES
+from dackel_train._studies.memory.scores import MARKS, results_of
+from playing import FIXTURES, ROOT
 
 BASE = Draft.read("memory-base").check(TrainConfig)
 
@@ -46,41 +49,55 @@ def test_each_task_has_a_gymnasium_id(name, preset):
 
 
 def test_the_stored_results_are_those_of_the_shipped_sweeps():
-    planned = Counter()
-    for name in ("memory", "memory-open"):
-        plan = Draft.read(name).content
-        kinds, presets, rates = plan["grid"].values()
-        planned.update(
-            (kind, preset, float(rate[0]), int(seed))
-            for kind in kinds
-            for preset in presets
-            for rate in rates
-            for seed in plan["seeds"]
-        )
+    plan = Draft.read("memory").content
+    kinds, presets, rates = plan["grid"].values()
+    planned = Counter(
+        (kind, preset, float(rate[0]), int(seed))
+        for kind, preset, rate, seed in itertools.product(kinds, presets, rates, plan["seeds"])
+    )
     curves = stored_curves()
     assert Counter(curve[:4] for curve in curves) == planned
     assert all(0 <= each.rows[-1]["steps"] - BASE.steps < 5000 for each in curves)
 
 
-def test_a_score_runs_from_no_memory_to_the_open_twin_at_the_better_rate():
-    def runs(network, preset, rate, shares):
-        for seed, share in enumerate(shares):
-            ends = (0, 0.1), (BASE.steps, share)
-            rows = [{"steps": steps, "seconds": 9, "win_share": x} for steps, x in ends]
-            yield Curve(network, preset, rate, seed, rows)
+def best_shares(**options):
+    script = runpy.run_path(str(ROOT / "benchmarks" / "memory_marks.py"))
+    return script["best_shares"](Options(**options))
 
-    curves = []
-    for task in MEMORY_TASKS:
-        curves += [*runs("mlp", task, 0.1, [0.2, 0.2]), *runs("mlp", task + OPEN, 0.1, [0.6, 0.6])]
-        curves += [*runs("mine", task, 0.1, [0.1, 0.5]), *runs("mine", task, 0.2, [0.48, 0.52])]
-    task = tasks_of(curves, BASE)[0]
-    plain, mine = task.results
-    assert [task.scores(x).middle[-1] for x in (plain, mine, task.one)] == pytest.approx(
-        [0, 0.75, 1]
+
+def test_the_marks_agree_with_the_solver_where_that_can_follow():
+    def solved(*rates):
+        memory = [{"hand": 100, "focus": x, "glance": x, "slip": 0} for x in rates]
+        return {"preset": "small", "looks": (1, 2), "memory": memory}
+
+    blind, recalling = best_shares(**solved(70, 70))
+    assert 2 * recalling - 1 == pytest.approx(
+        exploitability("trusting", **solved(70, 70)).exploitability
     )
-    # Two seeds that lie 0.02 from their mean, and Student's 12.7 for one degree of freedom.
-    assert task.scores(mine).high[-1] == pytest.approx(0.75 + 12.706 * 0.02 / 0.4, abs=1e-3)
-    assert mine.learning_rate == 0.2
+    response = exploitability("trusting", **solved(0, 70)).best_response
+    games = Batch(40_000, **solved(0, 70), autoreset=False)
+    games.reset(seed=0)
+    chunks = transitions(games, [response, "trusting"])
+    earned = sum(chunk.reward[chunk.seat == 0].sum() for chunk in chunks) / len(games)
+    assert 2 * blind - 1 == pytest.approx(earned, abs=0.012)
+
+
+@pytest.mark.slow
+def test_the_stored_marks_are_the_computed_ones():
+    assert best_shares(preset="memory-hard") == pytest.approx(MARKS["memory-hard"], abs=1e-5)
+
+
+def test_a_score_runs_between_the_marks_at_the_better_rate():
+    def runs(rate, scores):
+        for seed, score in enumerate(scores):
+            ends = (0, 0.1), (BASE.steps, np.interp(score, (0, 1), MARKS["memory-easy"]))
+            rows = [{"steps": steps, "seconds": 9, "win_share": x} for steps, x in ends]
+            yield Curve("mine", "memory-easy", rate, seed, rows)
+
+    (mine,) = results_of([*runs(0.1, [0.1, 0.9]), *runs(0.2, [0.72, 0.78])], BASE)
+    assert (mine.learning_rate, mine.scores.middle[-1]) == (0.2, pytest.approx(0.75))
+    # Two seeds that lie 0.03 from their mean, and Student's 12.7 for one degree of freedom.
+    assert mine.scores.high[-1] == pytest.approx(0.75 + 12.706 * 0.03, abs=1e-3)
 
 
 @pytest.fixture
@@ -101,19 +118,21 @@ def test_an_own_network_is_scored_beside_the_stored_ones(short, tmp_path):
     network = f"{FIXTURES / 'own_code.py'}:Recurrent,hidden=4"
     result = dackel_train.memory_benchmark(network, tmp_path / "out")
     rows = list(csv.DictReader((tmp_path / "out/scores.csv").read_text("utf-8-sig").splitlines()))
-    names = ["mlp", "gru", "lstm", "transformer", network, "mlp"]
+    names = ["mlp", "gru", "lstm", "transformer", network]
     assert [row["network"] for row in rows] == names * 3
     mine = result["scores"][4]
     assert (mine["seeds"], mine["score_low"], result["failures"]) == (1, None, [])
     assert Image.open(tmp_path / "out/scores.png").format == "PNG"
 
 
-def test_without_a_network_the_command_shows_the_stored_scores(dackel):
-    status, out, _ = dackel("memory", "--json")
-    scores = {(x["task"], x["network"], x["open_twin"]): x for x in json.loads(out)["scores"]}
-    assert (status, len(scores)) == (0, 15)
+def test_a_finished_agent_is_scored_beside_the_stored_networks(dackel):
+    status, out, _ = dackel("memory", "--agent", "racer", "--json")
+    scores = {(row["task"], row["network"]): row for row in json.loads(out)["scores"]}
+    assert (status, len(scores), {row["truncated"] for row in scores.values()}) == (0, 15, {0})
     for task in MEMORY_TASKS:
-        assert [scores[task, "mlp", is_open]["score"] for is_open in (False, True)] == [0, 1]
+        racer, plain = scores[task, "racer"], scores[task, "mlp"]
+        assert plain["score"] < 0 < 0.8 < racer["score_low"] < racer["score_high"] < 1
+    assert scores["memory-easy", "lstm"]["score"] > 0.5
     assert "transformer" in dackel("memory")[1]
 
 

@@ -91,7 +91,7 @@ class Sources:
             encoder = encoder.standardized(config.env)
         return Architecture(config.network, encoder, self.hooks.get("network.kind"))
 
-    def initial(self, _: Architecture | None = None) -> Checkpoint | None:
+    def initial(self) -> Checkpoint | None:
         """What `init` names. Only its weights are used, so none of its code runs."""
         return network_of(self.init) if self.init else None
 

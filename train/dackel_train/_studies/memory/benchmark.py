@@ -1,26 +1,39 @@
-"""Scores a researcher's network beside the stored results."""
+"""Scores a researcher's network, or a finished agent, beside the stored results."""
 
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dackel_agents._code.text import split_keywords
 from dackel_agents._output.extras import require_extra
 from dackel_agents._output.tables import csv_text, write_csv
-from dackel_env import DackelError
+from dackel_agents._roster.pinned import PinnedAgent
+from dackel_agents._roster.spec import AgentSource, Spec
+from dackel_env import DackelError, Options
 from dackel_env._base.errors import brief
 
 from ..._config.reader import Draft, shipped_configs
+from ..._config.sources import Sources
+from ..._config.streams import MEASUREMENT, stream_seed
 from ..._config.training import TrainConfig
+from ..._runs import guard
+from ..._runs.evaluation import Match
 from ..sweep.run import run_sweep
+from ..sweep.statistics import Estimate
 from .results import curves_of, stored_curves
-from .scores import Result, Task, tasks_of
+from .scores import MARKS, Result, results_of
+
+_GAMES = 20_000
 
 
 def memory_benchmark(
     network: str | None = None,
     out: str | PathLike[str] | None = None,
     *,
+    agent: AgentSource | None = None,
     workers: int = 1,
     cluster: str | None = None,
     progress: bool = False,
@@ -31,9 +44,10 @@ def memory_benchmark(
 
     Args:
         network: A `network.kind` with its options after commas, as in `"nets.py:Lstm,hidden=64"`.
-            Without one, nothing is trained and only the stored results are scored.
+            Without one, nothing is trained.
         out: The folder for `scores.csv`, `scores.png` and the sweep. By default it is
             `runs/memory-benchmark`.
+        agent: A finished agent to score too, as `load` takes it. It plays 20,000 games a task.
         workers: How many runs are trained at a time.
         cluster: The address of a Dask scheduler, whose workers then do the training.
         progress: Whether to show progress on standard error.
@@ -48,11 +62,12 @@ def memory_benchmark(
             print(row["task"], row["network"], row["score"])
         ```
     """
-    return run_benchmark(network, out, workers, cluster, progress)
+    return run_benchmark(network, agent, out, workers, cluster, progress)
 
 
 def run_benchmark(
     network: str | None,
+    agent: AgentSource | None,
     out: str | PathLike[str] | None,
     workers: int,
     cluster: str | None,
@@ -63,18 +78,24 @@ def run_benchmark(
     from .figure import draw_scores
 
     path = Path("runs", "memory-benchmark") if out is None else Path(out)
-    curves, failures = stored_curves(), []
+    config = Draft.read(shipped_configs()["memory-base"]).check(TrainConfig)
+    curves, played, failures = stored_curves(), [], []
+    if agent is not None:
+        pin = PinnedAgent.of(Spec.parse(agent), may_import=not guarded)
+        name = str(pin.spec if callable(agent) else agent)
+        own_code = [f"agent {name}"] if guarded and not pin.is_built_in else []
+        played = guard.guarded(partial(_played, pin, name, config), own_code, None)
     if network is not None:
         sweep = run_sweep(_plan(network), path / "sweep", (), workers, cluster, progress, guarded)
         is_taken = any(curve.network == network for curve in curves)
         curves += curves_of(sweep, network + " (yours)" * is_taken)
         failures = sweep["failures"]
-    tasks = tasks_of(curves, Draft.read(shipped_configs()["memory-base"]).check(TrainConfig))
-    rows = [_row(task, result) for task in tasks for result in (*task.results, task.one)]
+    results = [*results_of(curves, config), *played]
+    rows = [_row(result) for task in MARKS for result in results if result.task == task]
     path.mkdir(parents=True, exist_ok=True)
     lines = ((row | {"network": csv_text(row["network"])}).values() for row in rows)
     write_csv(path / "scores.csv", [rows[0], *lines])
-    draw_scores(path / "scores.png", tasks)
+    draw_scores(path / "scores.png", results)
     return {"folder": str(path), "scores": rows, "failures": failures}
 
 
@@ -89,10 +110,21 @@ def _plan(network: str) -> dict[str, Any]:
     return plan | {"base": base}
 
 
-def _row(task: Task, result: Result) -> dict[str, Any]:
-    row: dict[str, Any] = {"task": task.name, "network": result.network}
-    row |= {"open_twin": result is task.one, "seeds": result.seeds}
-    for name, estimate in (("score", task.scores(result)), ("win_share", result.shares)):
+def _played(pin: PinnedAgent, name: str, config: TrainConfig) -> list[Result]:
+    results, sources = [], Sources.of(config)
+    for task in MARKS:
+        on_task = config.model_copy(update={"env": Options(preset=task)})
+        match = Match(on_task, sources, config.evaluation.opponent[0])
+        score = match.score(pin.build_watched(name), _GAMES, stream_seed(0, MEASUREMENT))
+        assert score.win_share is not None and score.ci95, "one round always has a winner"
+        shares = Estimate(*np.array([[score.win_share, *score.ci95]]).T)
+        results.append(Result(task, name, shares, score.truncated))
+    return results
+
+
+def _row(result: Result) -> dict[str, Any]:
+    row: dict[str, Any] = {"task": result.task, "network": result.network, "seeds": result.seeds}
+    for name, estimate in (("score", result.scores), ("win_share", result.shares)):
         for end, curve in zip(("", "_low", "_high"), estimate, strict=True):
-            row[name + end] = float(curve[-1]) if result.seeds > 1 or not end else None
+            row[name + end] = None if np.isnan(curve[-1]) else float(curve[-1])
     return row | {key: getattr(result, key) for key in ("learning_rate", "seconds", "truncated")}

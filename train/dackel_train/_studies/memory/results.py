@@ -13,7 +13,7 @@ from ..sweep.measures import is_evaluated
 
 STORED = Path(__file__).with_name("results.csv")
 _OF_A_RUN = ("network", "preset", "learning_rate", "seed")
-_MEASURED = ("steps", "seconds", "win_share")
+_MEASURED = ("steps", "seconds", "win_share", "truncated")
 
 
 class Curve(NamedTuple):
@@ -31,6 +31,8 @@ def curves_of(sweep: dict[str, Any], network: str | None = None) -> Iterator[Cur
         if run["finished"]:
             folder = RunFolder(Path(sweep["folder"], run["run"]))
             config, rows = folder.config(), [x for x in folder.metrics() if is_evaluated(x)]
+            # The time on the clock depends on the machine's load. Older runs have no other.
+            rows = [x | {"seconds": round(x.get("cpu_seconds", x["seconds"]), 1)} for x in rows]
             name, rate = network or config.network.kind, config.ppo.learning_rate[0]
             yield Curve(name, str(config.env.preset), rate, config.seed, rows)
 
@@ -47,8 +49,6 @@ def stored_curves() -> list[Curve]:
 
 def store(curves: Iterable[Curve]) -> None:
     lines = (
-        [*curve[:-1], round(row["steps"]), row["seconds"], row["win_share"]]
-        for curve in curves
-        for row in curve.rows
+        [*curve[:-1], *(row[name] for name in _MEASURED)] for curve in curves for row in curve.rows
     )
     write_csv(STORED, [[*_OF_A_RUN, *_MEASURED], *lines])

@@ -1,4 +1,4 @@
-"""From win shares to scores: 0 without a memory, and 1 on the open twin."""
+"""From win shares to scores: 0 for the best play without a memory, and 1 with a perfect one."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,76 +6,63 @@ from statistics import median
 from typing import NamedTuple
 
 from dackel_env._base.arrays import Array
-from dackel_env._shared import MEMORY_TASKS, OPEN
 
 from ..._config.training import TrainConfig
 from ..sweep.measures import WIN_SHARE, curve_of, steps_of, truncated_in
 from ..sweep.statistics import Estimate
 from .results import Curve
 
-_WITHOUT_MEMORY = "mlp"
+# The exact win shares at the scores 0 and 1, from benchmarks/memory_marks.py.
+MARKS = {
+    "memory-easy": (0.18083, 0.62481),
+    "memory-medium": (0, 1),
+    "memory-hard": (0, 1),
+}
 
 
 class Result(NamedTuple):
-    """One network on one preset, at one learning rate, over the seeds."""
+    """One network on one task, over its seeds. A finished agent has one share and no training."""
 
+    task: str
     network: str
-    preset: str
-    learning_rate: float
-    seeds: int
-    seconds: float
-    truncated: int | None
-    steps: Array
     shares: Estimate
+    truncated: int | None
+    steps: Array | None = None
+    seeds: int | None = None
+    learning_rate: float | None = None
+    seconds: float | None = None
 
     @property
-    def share(self) -> float:
-        return float(self.shares.middle[-1])
+    def scores(self) -> Estimate:
+        zero, one = MARKS[self.task]
+        return Estimate(*((each - zero) / (one - zero) for each in self.shares))
 
 
-class Task(NamedTuple):
-    name: str
-    zero: Result
-    one: Result
-    results: list[Result]
-
-    def scores(self, result: Result) -> Estimate:
-        """Along its curve. The interval takes the two marks as exact."""
-        gap = self.one.share - self.zero.share
-        return Estimate(*((each - self.zero.share) / gap for each in result.shares))
-
-
-def tasks_of(curves: Iterable[Curve], config: TrainConfig) -> list[Task]:
+def results_of(curves: Iterable[Curve], config: TrainConfig) -> list[Result]:
     """Each network has the learning rate at which it ended best on that task."""
-    by_setting = defaultdict(list)
+    by_setting: dict[tuple[str, str], dict[float, list[Curve]]] = defaultdict(dict)
     for curve in curves:
-        by_setting[curve.network, curve.preset, curve.learning_rate].append(curve)
-    best: dict[tuple[str, str], Result] = {}
-    for result in (_summed_up(runs, config) for runs in by_setting.values()):
-        key = result.network, result.preset
-        if key not in best or result.share > best[key].share:
-            best[key] = result
+        by_setting[curve.preset, curve.network].setdefault(curve.learning_rate, []).append(curve)
     return [
-        Task(
-            name,
-            best[_WITHOUT_MEMORY, name],
-            best[_WITHOUT_MEMORY, name + OPEN],
-            [each for each in best.values() if each.preset == name],
-        )
-        for name in MEMORY_TASKS
+        max((_summed_up(runs, config) for runs in by_rate.values()), key=_last_share)
+        for by_rate in by_setting.values()
     ]
+
+
+def _last_share(result: Result) -> float:
+    return float(result.shares.middle[-1])
 
 
 def _summed_up(curves: list[Curve], config: TrainConfig) -> Result:
     first, runs = curves[0], [curve.rows for curve in curves]
     last_rows = [rows[-1] for rows in runs]
     return Result(
-        first.network,
         first.preset,
+        first.network,
+        curve_of(runs, WIN_SHARE, config),
+        truncated_in(last_rows, WIN_SHARE),
+        steps_of(config),
+        len(runs),
         first.learning_rate,
-        seeds=len(runs),
-        seconds=median(row["seconds"] for row in last_rows),
-        truncated=truncated_in(last_rows, WIN_SHARE),
-        steps=steps_of(config),
-        shares=curve_of(runs, WIN_SHARE, config),
+        median(row["seconds"] for row in last_rows),
     )
