@@ -33,7 +33,9 @@ def test_the_adjusted_share_is_near_the_truth_and_has_less_luck():
     summary = tournament(agents, games=48, judge=True, **SMALL).summary
     for truth, agent in zip(truths, summary["agents"], strict=True):
         half = np.ptp(agent["adjusted_ci95"]) / 2
-        assert agent["adjusted_win_share"] == pytest.approx(truth["win_share"], abs=1.5 * half + 0.01)
+        assert agent["adjusted_win_share"] == pytest.approx(
+            truth["win_share"], abs=1.5 * half + 0.01
+        )
         assert half < np.ptp(agent["ci95"]) / 2
     assert summary["field"]["adjusted_win_share"] is None
 
@@ -65,7 +67,10 @@ def test_the_adjusted_share_is_in_all_reports(dackel):
     words = ("--field", "racer", "--set", "env.preset=small", "--games", 16, "--workers", 1)
     status, out, _ = dackel("tournament", "trusting", "--judge", *words, "--out", "t")
     result = tournament(["trusting"], games=16, judge="racer", out="t", **SMALL)
-    (agent,), (row,) = result.summary["agents"], csv.DictReader(Path("t/standings.csv").read_text().splitlines())
+    (agent,), (row,) = (
+        result.summary["agents"],
+        csv.DictReader(Path("t/standings.csv").read_text().splitlines()),
+    )
     assert (status, float(row["adjusted_win_share_low"])) == (0, agent["adjusted_ci95"][0])
     for text in (out, Path("t/report.html").read_text(), result._repr_html_(), repr(result)):
         assert f"{agent['adjusted_win_share']:.1%}" in text

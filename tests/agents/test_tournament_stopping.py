@@ -35,7 +35,9 @@ def test_a_clear_lead_stops_early_with_the_games_of_a_plain_tournament():
 
 
 def test_one_open_comparison_keeps_all_playing():
-    summary = tournament(["random", "a=racer", "b=racer"], field="trusting", games=150, **DUEL).summary
+    summary = tournament(
+        ["random", "a=racer", "b=racer"], field="trusting", games=150, **DUEL
+    ).summary
     assert (summary["is_clear"], summary["games"]) == (False, 3 * 150)
 
 
@@ -59,7 +61,9 @@ def test_the_stop_depends_on_no_batch_and_no_earlier_run(dackel):
 @pytest.mark.parametrize("agents", [2, 4])
 def test_equal_agents_are_seldom_called_unequal(agents):
     """At four agents the line-ups take turns, and each agent beats the next: equal on the whole."""
-    config = TournamentConfig(agents=["racer"] * agents, env={"num_players": 2}, until_clear=True, games=600)
+    config = TournamentConfig(
+        agents=["racer"] * agents, env={"num_players": 2}, until_clear=True, games=600
+    )
     plan, rng, alarms = Plan(config, [*range(agents)]), np.random.default_rng(0), 0
     rows = plan.rows()
     gap = (rows["agent"][:, 1] - rows["agent"][:, 0]) % agents
@@ -79,7 +83,9 @@ def test_a_share_stays_within_its_sequence_at_every_look(truth):
         sums = rng.binomial(2, truth, looks[-1])
         intervals = (share_at_any_time(sums[:n], np.full(n, 2), 0.2) for n in looks)
         missed += not all(low <= truth <= high for low, high in intervals)
-        errors = [abs(sums[:n].mean() / 2 - truth) / (truth * (1 - truth) / 2 / n) ** 0.5 for n in looks]
+        errors = [
+            abs(sums[:n].mean() / 2 - truth) / (truth * (1 - truth) / 2 / n) ** 0.5 for n in looks
+        ]
         usual += max(errors) > 1.28  # The plain interval of the same 80%.
     assert missed <= 0.2 * trials < usual
 
