@@ -40,15 +40,15 @@ class _Decision(NamedTuple):
     instead: Array  # the judge's other actions, from WORLDS evenly spread numbers
 
 
-def require_judge(agent: Agent, options: Options) -> None:
-    """Refuse at once what `adjusted_shares` would refuse as the judge or the field."""
+def players_of(options: Options, judge: Agent, field: Agent | None) -> tuple[Player, Player | None]:
+    """Refuses a judge or a field that cannot play on from the middle of a game."""
     if options.glimpse:
         raise DackelError(
             "adjusted win shares need agents that decide by the observation alone, which in "
             "glimpse mode does not hold the recall"
         )
-    step = Batch(1, options).reset(0)
-    Player(agent, "the judge and the field").probs(turns_at(step, np.arange(1), options))
+    others = None if field is None else Player(field, "the field").tried_out(options)
+    return Player(judge, "the judge").tried_out(options), others
 
 
 def adjusted_shares(
@@ -69,9 +69,7 @@ def adjusted_shares(
         judge: The closer it plays to that seat, the less noise is left.
         field: What played all other seats, if that was not the judge.
     """
-    require_judge(judge, options)
-    player = Player(judge, "the judge")
-    others = None if field is None else Player(field, "the field")
+    player, others = players_of(options, judge, field)
     seats, shares = np.asarray(seats), np.empty(len(seeds))
     for rows in in_parts(np.arange(len(seeds)), WORLDS):
         shares[rows] = _judges_shares(options, seeds[rows], seats[rows], player, others)

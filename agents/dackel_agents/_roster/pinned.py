@@ -59,7 +59,8 @@ class PinnedAgent:
     """A digest for each thing that it is made of, or None if they cannot all be told."""
     weights: bytes | None = field(default=None, repr=False)
     hook: Hook | None = None
-    base: "PinnedAgent | None" = None
+    named: dict[str, "PinnedAgent"] = field(default_factory=dict)
+    """The agents that its keywords name, such as the base of a search."""
     files: dict[str, NamedFile] = field(default_factory=dict, repr=False)
     members: tuple["PinnedAgent", ...] = ()
 
@@ -70,9 +71,9 @@ class PinnedAgent:
         if spec.checkpoint:
             weights = spec.read_weights()
             return cls(spec, {"weights": digest_of(weights)}, weights)
-        if spec.has_base:
-            base = cls.of(Spec.parse(spec.keywords["base"]), may_import)
-            return cls(spec, base.contents, base=base)
+        if keys := spec.inner_keys:
+            named = {key: cls.of(Spec.parse(spec.keywords[key]), may_import) for key in keys}
+            return cls(spec, _contents_of_search(named), named=named)
         if spec.mixed:
             members = tuple(cls.of(each, may_import) for each, _ in spec.mixed)
             digests = {f"member={at}": each.digest or "" for at, each in enumerate(members, 1)}
@@ -130,12 +131,12 @@ class PinnedAgent:
 
     @property
     def _inner(self) -> tuple["PinnedAgent", ...]:
-        return (self.base,) if self.base else self.members
+        return (*self.named.values(), *self.members)
 
     def build(self, threads: int = 1) -> Agent:
         """A new agent. One of the project's networks splits large batches among `threads`."""
-        if self.base:
-            return self._call(CLASSES["search"], base=self.base.build)
+        if self.named:
+            return self._call(CLASSES["search"], **{k: pin.build for k, pin in self.named.items()})
         if self.members:
             return self._mix([pin.build(threads) for pin in self.members])
         if self.weights is not None:
@@ -196,6 +197,16 @@ def _neural(
     agent = neural_agent(content, origin, greedy=greedy, trust=trust)
     agent.use_threads(threads)
     return agent
+
+
+def _contents_of_search(named: dict[str, PinnedAgent]) -> dict[str, str] | None:
+    """Those of its base, and one digest of the opponents that it assumes."""
+    contents: dict[str, str] = {}
+    for key, pin in named.items():
+        if pin.contents is None:
+            return None
+        contents |= pin.contents if key == "base" else {f"{key}={pin.spec}": str(pin.digest)}
+    return contents
 
 
 def changes(before: dict[str, str], now: dict[str, str]) -> list[str]:

@@ -80,12 +80,15 @@ class Spec:
         if head.lower() == "llm":  # Before anything can print or store the spec.
             refuse_secrets(keywords)
         if isinstance(text, str) and head.lower() in BUILT_IN:
-            if head.lower() == "search" and "base" in keywords:
-                base = cls.parse(str(keywords["base"]), folder)
-                if "trust" in keywords:  # It can only be meant for the base's checkpoint.
-                    base = replace(base, keywords=base.keywords | {"trust": keywords.pop("trust")})
-                keywords["base"] = str(base)
-            return cls(head.lower(), "", keywords)
+            spec = cls(head.lower(), "", keywords)
+            for key in spec.inner_keys:
+                inner = cls.parse(str(keywords[key]), folder)
+                if "trust" in keywords and inner.checkpoint:  # It can be meant for nothing else.
+                    inner = replace(inner, keywords=inner.keywords | {"trust": keywords["trust"]})
+                keywords[key] = str(inner)
+            if spec.inner_keys:
+                keywords.pop("trust", None)
+            return spec
         if head and exists(path := path_from(folder, head)):
             if path.suffix == ".py":
                 raise DackelError(f"name the class as well, as in {head}:MyAgent")
@@ -122,8 +125,10 @@ class Spec:
         return self.source / CHECKPOINT_NAME if self.source.is_dir() else self.source
 
     @property
-    def has_base(self) -> bool:
-        return self.source == "search" and "base" in self.keywords
+    def inner_keys(self) -> list[str]:
+        """The keywords that name agents themselves."""
+        keys = ("base", "opponents") if self.source == "search" else ()
+        return [key for key in keys if self.keywords.get(key) is not None]
 
     @property
     def checkpoint(self) -> Path | None:

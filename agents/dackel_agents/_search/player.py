@@ -1,11 +1,11 @@
 """An agent as it plays in worlds: in any seat, and from the middle of a game on."""
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from dackel_env import DackelError, Options, Step
+from dackel_env import Batch, DackelError, Options, Step
 from dackel_env._base.arrays import Array
 from dackel_env._base.checks import action_array
 from dackel_env._base.terms import ACTIONS
@@ -29,6 +29,11 @@ class Player:
             raise DackelError(f"{role} cannot be a language model: it is asked millions of times")
         if self._has_memory:
             raise self._refusal("has a memory")
+
+    def tried_out(self, options: Options) -> Self:
+        """Refuses at once an agent that would be refused at its first decision."""
+        self.probs(turns_at(Batch(1, options).reset(0), np.arange(1), options))
+        return self
 
     def act(self, turns: Turns) -> Array:
         return action_array(self._ask(self.agent.act, turns), len(turns))

@@ -15,6 +15,7 @@ from .commands.review import review
 from .commands.sweep import sweep
 from .commands.tournament import tournament
 from .commands.train import train
+from .flags import WithBareJudge
 
 app = typer.Typer(
     help="Dackel drauf! for reinforcement learning.\n\n\b\nExample:\n  dackel train quick",
@@ -25,7 +26,7 @@ app = typer.Typer(
 )
 
 for command in (train, tournament, grid, exploit, sweep, memory, play, replay, review):
-    app.command()(command)
+    app.command(cls=WithBareJudge if command in (tournament, grid) else None)(command)
 
 
 def main() -> None:

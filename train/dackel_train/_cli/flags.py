@@ -1,9 +1,10 @@
 """Flags that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 Overrides = Annotated[
     list[str] | None,
@@ -25,3 +26,18 @@ TimeLimit = Annotated[
     str | None,
     typer.Option(metavar="SECONDS", help="Your own code fails if one call takes longer."),
 ]
+Judge = Annotated[
+    str | None,
+    typer.Option(
+        metavar="[AGENT]", help="Adjust win shares for luck. The field judges by default."
+    ),
+]
+
+
+class WithBareJudge(TyperCommand):
+    """Reads `--judge` without an agent as `--judge true`. Typer has no optional values."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        pairs = zip(args, [*args[1:], "-"], strict=False)
+        words = [word + "=true" * (word == "--judge" and after[:1] == "-") for word, after in pairs]
+        return super().parse_args(ctx, words)

@@ -24,6 +24,7 @@ from .._config.yaml_data import YamlError, parse
 
 MAX_POINTS = 1000
 _MEASURES = ("games", "win_share", "ci95", "illegal_rate", "truncated")
+_ADJUSTED = ("adjusted_win_share", "adjusted_ci95")
 
 Point = dict[str, str]
 
@@ -70,11 +71,13 @@ def play_grid(
     every = itertools.islice(itertools.product(*axes.values()), MAX_POINTS + 1)
     if len(points := [dict(zip(axes, values, strict=True)) for values in every]) > MAX_POINTS:
         raise DackelError(f"a grid may have at most {MAX_POINTS:,} points")
-    base = draft.check(TournamentConfig)
-    if base.field is None:
+    if draft.content.get("field") is None:
         if all(key.lower().startswith("env.") for key in axes):
             raise DackelError("among its own copies an agent wins an even share: give a --field")
-        draft.put("field", base.agents[0].given, "AGENT")
+        alone = copy.deepcopy(draft)
+        alone.put("judge", False, "")
+        draft.put("field", alone.check(TournamentConfig).agents[0].given, "AGENT")
+    base = draft.check(TournamentConfig)
     plans = [(_config_at(point, draft, base), out / "points" / _folder(point)) for point in points]
     if out.exists() and not (out / "points").is_dir() and not all(map(is_scratch, out.iterdir())):
         raise DackelError(f"{out} exists already, and holds no grid")
@@ -87,13 +90,14 @@ def play_grid(
             error.add_note(f"To vary the table's option, write env.{key}.")
         raise
     summaries = [result.summary for result in results]
+    measures = _MEASURES + _ADJUSTED * bool(base.judge)
     grid = FORMAT.header | {
         "agent": base.agents[0].name,
         "field": results[0].names[-1],
         "on_illegal": base.on_illegal,
         "points": [
             {"values": point, "even_share": 1 / summary["settings"]["env"]["num_players"]}
-            | {key: summary["agents"][0][key] if summary["agents"] else None for key in _MEASURES}
+            | {key: summary["agents"][0][key] if summary["agents"] else None for key in measures}
             | {"failures": summary["failures"], "folder": str(folder)}
             for point, summary, (_, folder) in zip(points, summaries, plans, strict=True)
         ],
@@ -132,15 +136,23 @@ def _folder(point: Point) -> str:
 
 
 def _lines(grid: dict[str, Any], keys: list[str]) -> list[list[Any]]:
-    heads = ["games", "win_share", "win_share_low", "win_share_high", "illegal_rate", "truncated"]
-    return [[*map(csv_text, keys), *heads]] + [
-        [
-            *(value if _is_number(value) else csv_text(value) for value in each["values"].values()),
-            *(each["games"], each["win_share"], *(each["ci95"] or ("", "")), each["illegal_rate"]),
-            each["truncated"],
-        ]
-        for each in grid["points"]
+    rows = [_columns(point) for point in grid["points"]]
+    return [[*map(csv_text, keys), *rows[0]]] + [
+        [*(x if _is_number(x) else csv_text(x) for x in point["values"].values()), *row.values()]
+        for point, row in zip(grid["points"], rows, strict=True)
     ]
+
+
+def _columns(point: dict[str, Any]) -> dict[str, Any]:
+    """A point's measures, with a column for each end of an interval."""
+    columns = {}
+    for key in (key for key in _MEASURES + _ADJUSTED if key in point):
+        if key.endswith("ci95"):
+            share, (low, high) = key.replace("ci95", "win_share"), point[key] or ("", "")
+            columns |= {f"{share}_low": low, f"{share}_high": high}
+        else:
+            columns[key] = point[key]
+    return columns
 
 
 def _is_number(text: str) -> bool:

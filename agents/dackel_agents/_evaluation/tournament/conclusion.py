@@ -37,8 +37,9 @@ class Conclusion(NamedTuple):
 
     def result(self, folder: TournamentFolder | None, with_records: bool) -> TournamentResult:
         games, names = self.ledger.rows[: self.stop], self._names
-        summary = FORMAT.header | summarise(games, names, self.ranked, self.config.until_clear)
-        summary |= self._circumstances()
+        adjusted = self.ledger.adjusted[: self.stop] if self.config.judge else None
+        summary = summarise(games, names, self.ranked, self.config.until_clear, adjusted)
+        summary = FORMAT.header | summary | self._circumstances()
         if folder:
             from .report import write_report
 

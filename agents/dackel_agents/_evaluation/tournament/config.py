@@ -17,6 +17,23 @@ _Agent = Annotated[Entrant, PlainValidator(lambda given: read_entrant(given, ("a
 _Field = Annotated[Entrant, PlainValidator(lambda given: read_entrant(given, ("field",))), _AsText]
 
 
+def _read_judge(given: object) -> Entrant | bool:
+    if str(given).lower() in ("true", "false"):
+        return str(given).lower() == "true"
+    if (judge := read_entrant(given, ("judge",))).memory:
+        raise SettingError(
+            "it plays with the memory of the seat that it judges, and none of its own"
+        )
+    return judge
+
+
+_Judge = Annotated[
+    Entrant | bool,
+    PlainValidator(_read_judge),
+    PlainSerializer(lambda judge: judge if isinstance(judge, bool) else str(judge)),
+]
+
+
 class TournamentConfig(Settings):
     agents: Annotated[
         tuple[_Agent, ...],
@@ -24,6 +41,9 @@ class TournamentConfig(Settings):
         BeforeValidator(lambda given: read_entrants(given, ("agents",))),
     ] = Field(description="a list of specs, or a mapping from names to specs")
     field: _Field | None = Field(None, description="seat each agent alone among copies of this one")
+    judge: _Judge | None = Field(
+        None, description="the agent that adjusts win shares for luck, or `true` for the field"
+    )
     games: Annotated[Whole, Field(ge=1, le=MAX_GAMES)] = Field(
         1000, description="each agent's games, rounded up to whole deals"
     )
@@ -51,9 +71,15 @@ class TournamentConfig(Settings):
         if self.until_clear and len(self.agents) == 1 and not self.field:
             reason = "one agent without a field has nothing to be compared with"
             raise SettingError(reason, ("until_clear",))
+        if self.judge and not self.field:
+            raise SettingError("adjusted win shares need a field", ("judge",))
         return self
 
 
 def entrants_of(config: TournamentConfig) -> list[Entrant]:
     """The agents, then the field. Results refer to them by their place in this list."""
     return told_apart([*config.agents, *filter(None, [config.field])])
+
+
+def judge_of(config: TournamentConfig) -> Entrant | None:
+    return config.field if config.judge is True else config.judge or None

@@ -14,6 +14,7 @@ from dackel_env._base.formats import Content
 from ..._code.hooks import digest_of
 from ..._output.progress import say
 from ..._output.tables import csv_text, write_csv
+from . import wording
 from .identity import FORMAT
 from .result import columns_of
 from .store import PartStore
@@ -37,6 +38,11 @@ class TournamentFolder:
 
     def replies_of(self, who: int) -> Path:
         return self.path.absolute() / "replies" / f"{who}.jsonl"
+
+    @property
+    def has_results(self) -> bool:
+        """Or any reply of a language model."""
+        return (self.path / _RESULTS).exists() or any(self.path.glob("replies/*.jsonl"))
 
     def begin(self, identity: Content) -> None:
         write_file(self.identity_file, json.dumps(identity, indent=2) + "\n")
@@ -102,7 +108,7 @@ def default_folder(identity: Content) -> Path:
 def _standings(summary: dict[str, Any]) -> Iterator[list[Any]]:
     plain = ("failure_rate", "cards_laid", "specials_used", "illegal_rate", "truncated")
     adjusted = ("adjusted_win_share", "adjusted_win_share_low", "adjusted_win_share_high")
-    is_judged = any("adjusted_ci95" in agent for agent in summary["agents"])
+    is_judged = wording.is_judged(summary)
     yield [
         *("name", "games", "win_share", "win_share_low", "win_share_high"),
         *("rating", "rating_low", "rating_high", *plain, *adjusted * is_judged),

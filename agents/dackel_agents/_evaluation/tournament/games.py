@@ -43,6 +43,8 @@ class Games:
     """Games × seats: whose agent may have a memory of the moves so far."""
     adjusted: Array
     """The adjusted win share of the agent among the field, or NaN until the game is judged."""
+    judge: Array
+    """The mark of the judge that gave that share."""
     exchanges: Array
     """Objects: None, or a list of what a language model was asked and said."""
 
@@ -56,6 +58,7 @@ class Games:
             rewards=np.zeros((games, seats)),
             remembers=np.zeros((games, seats), bool),
             adjusted=np.full(games, np.nan),
+            judge=np.zeros(games, np.int64),
             exchanges=np.full(games, None),
         )
 

@@ -33,6 +33,8 @@ FORMAT = Format("dackel-tournament", "tournament", upgrades=(_without_contents, 
 
 
 class Comparison(NamedTuple):
+    other_settings: list[str]
+    """The keys that differ. If any do, the agents are not compared."""
     changed: dict[int, list[str]]
     """The agents whose content differs, with what differs."""
     untold: set[int]
@@ -62,22 +64,19 @@ def _binding_text(entrant: Entrant) -> str:
 
 
 def compare(file: Path, identity: Content, pins: Sequence[PinnedAgent]) -> Comparison:
-    """Refuses a folder of other settings."""
     stored = FORMAT.read_json(file)
     # Options that came later get their defaults, which give the game as it was then.
     stored["env"] = read_as(Options, stored.get("env")).model_dump(mode="json")
     keys = [key for key in ("agents", "field", "seed") if stored.get(key) != identity[key]]
     keys += [f"env.{key}" for key, now in identity["env"].items() if stored["env"][key] != now]
     if keys:
-        raise DackelError(
-            f"{file.parent} holds a tournament with other settings ({', '.join(keys)}). "
-            "Choose another folder"
-        )
+        return Comparison(keys, {}, set(), is_same_release=False)
     try:
         found = [_changes(stored, who, pin) for who, pin in enumerate(pins)]
     except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise DackelError(f"{file} is damaged: {error!r}") from None
     return Comparison(
+        other_settings=[],
         changed={who: what for who, what in enumerate(found) if what},
         untold={who for who, what in enumerate(found) if what is None},
         is_same_release=stored.get("release_digest") == identity["release_digest"],

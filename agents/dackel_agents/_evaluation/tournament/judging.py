@@ -1,7 +1,7 @@
 """Gives finished games their adjusted win shares. Of the agents, only the field is asked."""
 
 import secrets
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,16 +14,16 @@ from ..._core.turns import Agent
 from ..._output.progress import progress_bar
 from ..._roster.pinned import PinnedAgent
 from ..._workers.executor import Executor
-from ..adjusted import adjusted_shares, require_judge
+from ..adjusted import adjusted_shares, players_of
 from .ledger import Ledger
 from .part import Part
-from .participants import by_options
+from .participants import Participant, by_options
 
 # Some seconds of work.
 GAMES_PER_JOB = 16
 
 
-class Judge(NamedTuple):
+class PinnedJudge(NamedTuple):
     pin: PinnedAgent
     field: PinnedAgent
     mark: int
@@ -38,31 +38,38 @@ class Judge(NamedTuple):
         """The judge, and the field if that is another."""
         return self.pin.build(), None if self.field is self.pin else self.field.build()
 
+    def try_out(self, options: Options, executor: Executor) -> None:
+        """Refuse a judge or a field that cannot serve, before any game is paid for."""
+        list(executor.run(_try_out, [(self, options)]))
 
-def try_out_judge(job: tuple[Judge, Options]) -> None:
+    def adjust(
+        self,
+        ledger: Ledger,
+        stop: int,
+        participants: Sequence[Participant],
+        options: Options,
+        executor: Executor,
+        progress: bool,
+    ) -> None:
+        """Those of the ledger's first games that it has not judged before."""
+        waiting = np.flatnonzero(np.isnan(ledger.adjusted[:stop]))
+        pieces = (waiting[at : at + GAMES_PER_JOB] for at in range(0, len(waiting), GAMES_PER_JOB))
+        jobs = ((self, Part(ledger.fetch(each), participants, options), each) for each in pieces)
+        with progress_bar("Judging", stop, "games", progress and len(waiting) > 0) as show:
+            show(done := stop - len(waiting), "")
+            for (_, part, places), shares in executor.run(_adjusted, jobs):
+                part.games.adjusted, part.games.judge[:] = shares, self.mark
+                timing = np.zeros((len(participants), 2))
+                ledger.add(f"{part.name}-judged-{self.mark:x}", places, part.games, timing)
+                show(done := done + len(places), "")
+
+
+def _try_out(job: tuple[PinnedJudge, Options]) -> None:
     judge, options = job
-    for agent in judge.agents():
-        if agent is not None:
-            require_judge(agent, options)
+    players_of(options, *judge.agents())
 
 
-def judge_games(
-    judge: Judge, ledger: Ledger, stop: int, model: Part, executor: Executor, progress: bool
-) -> None:
-    """The ledger's first games. `model` has all that a part needs but its games."""
-    waiting = np.flatnonzero(np.isnan(ledger.adjusted[:stop]))
-    pieces = (waiting[at : at + GAMES_PER_JOB] for at in range(0, len(waiting), GAMES_PER_JOB))
-    jobs = ((judge, replace(model, games=ledger.fetch(places)), places) for places in pieces)
-    with progress_bar("Judging", stop, "games", progress and len(waiting) > 0) as show:
-        show(done := stop - len(waiting), "")
-        for (_, part, places), shares in executor.run(_adjusted, jobs):
-            part.games.adjusted, part.games.judge[:] = shares, judge.mark
-            timing = np.zeros((len(part.participants), 2))
-            ledger.add(f"{part.name}-judged-{judge.mark:x}", places, part.games, timing)
-            show(done := done + len(places), "")
-
-
-def _adjusted(job: tuple[Judge, Part, Array]) -> Array:
+def _adjusted(job: tuple[PinnedJudge, Part, Array]) -> Array:
     judge, part, _ = job
     agents, rows, shares = judge.agents(), part.games.rows, np.empty(len(part.games))
     seats = rows["agent"].argmin(1)  # The field comes last among the participants.

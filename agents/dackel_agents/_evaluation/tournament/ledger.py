@@ -20,9 +20,12 @@ class Ledger:
     """The planned games, with the results of those that are finished. A game is known by its place.
 
     It takes from the store whatever is `usable`, however and for whichever plan that was played.
+    Of adjusted win shares it takes only those with the mark `judge`.
     """
 
-    def __init__(self, rows: Array, store: PartStore, usable: Callable[[Games], Array]) -> None:
+    def __init__(
+        self, rows: Array, store: PartStore, usable: Callable[[Games], Array], judge: int
+    ) -> None:
         self.rows, self.store = rows, store
         self.adjusted, self.has_moves = np.full(len(rows), np.nan), np.zeros(len(rows), bool)
         self._names: list[str] = []
@@ -30,7 +33,7 @@ class Ledger:
         # For each game, the number of its part and its row there.
         self._part, self._row = np.full((2, len(rows)), _NOWHERE, np.int32)
         self._latest: tuple[int, StoredPart | None] = (_NOWHERE, None)
-        self._recall(usable)
+        self._recall(usable, judge)
         self.finished = int(self.is_finished.sum())
 
     @property
@@ -84,9 +87,10 @@ class Ledger:
         self._names.append(name)
         self._timings.append(timing)
 
-    def _recall(self, usable: Callable[[Games], Array]) -> None:
+    def _recall(self, usable: Callable[[Games], Array], judge: int) -> None:
         keys, held = None, np.zeros(len(self.rows), np.int64)
         for name, (games, timing) in self.store.parts():
+            games.adjusted[games.judge != judge] = np.nan
             keys = keys or _Keys(self.rows)
             first = keys.places_of(games.rows)
             progress = _progress(games) * (usable(games) & (first != _NOWHERE))

@@ -25,6 +25,7 @@ from .config import TournamentConfig, entrants_of
 from .folder import RECORDS, TournamentFolder, default_folder
 from .games import REPLACED, Games
 from .identity import identity_of
+from .judging import GAMES_PER_JOB, PinnedJudge
 from .ledger import Ledger
 from .part import Failure, Part, after_crash, play_part
 from .participants import Participant, misfits_of, try_out
@@ -40,13 +41,19 @@ class Tournament:
     """`workers` is how many parts can be played at once."""
 
     def __init__(
-        self, config: TournamentConfig, pins: Sequence[PinnedAgent], out: Path | None, workers: int
+        self,
+        config: TournamentConfig,
+        pins: Sequence[PinnedAgent],
+        judge: PinnedAgent | None,
+        out: Path | None,
+        workers: int,
     ) -> None:
         self._config = config = config.model_copy(update={"env": game_for(config.env, pins)})
         self._participants = [
             Participant(entrant, pin, config.time_limit, misfits_of(pin, config.env))
             for entrant, pin in zip(entrants_of(config), pins, strict=True)
         ]
+        self._judge = judge and PinnedJudge.of(judge, field=pins[-1])
         self._folder = None if out is None else TournamentFolder(out)
         self._identity, self._workers = identity_of(config, pins), workers
         self._plan = Plan(config, list(range(len(config.agents))))
@@ -55,7 +62,8 @@ class Tournament:
     @property
     def jobs(self) -> int:
         """How many workers it could keep busy."""
-        return math.ceil(self._plan.games / self._part_size(self._plan.games))
+        games = self._plan.games
+        return math.ceil(games / (GAMES_PER_JOB if self._judge else self._part_size(games)))
 
     @property
     def reads_text(self) -> bool:
@@ -64,6 +72,8 @@ class Tournament:
 
     def try_out(self, executor: Executor) -> None:
         """Built-in agents are tried here, and the others where a crash is harmless."""
+        if self._judge:
+            self._judge.try_out(self._config.env, executor)
         for who, each in enumerate(self._participants):
             place = Executor(None) if each.pin.is_built_in else executor
             ((_, found),) = place.attempt(try_out, [each])
@@ -100,7 +110,7 @@ class Tournament:
             self._open(self._folder, executor)
         store = self._folder.store if self._folder else PartStore(None)
         while True:
-            ledger = Ledger(self._plan.rows(), store, self._usable)
+            ledger = Ledger(self._plan.rows(), store, self._usable, self._judge_mark)
             if self._folder and not self._failures and (reused := ledger.is_stored.sum()):
                 over, total = ledger.finished, count(len(ledger.rows), "game")
                 begun = f", and the moves of {reused - over:,} more," * bool(reused > over)
@@ -108,6 +118,10 @@ class Tournament:
             if not isinstance(stop := self._play_stages(ledger, executor, progress), Failure):
                 break
             self._leave_out(stop)
+        if self._judge:
+            self._judge.adjust(
+                ledger, stop, self._participants, self._config.env, executor, progress
+            )
         about = self._config, self._participants, self._plan.ranked, self._failures
         return Conclusion(*about, ledger, stop).result(self._folder, self._writes_records)
 
@@ -127,8 +141,12 @@ class Tournament:
         are_there = self._folder is not None and (self._folder.path / RECORDS).exists()
         return self._config.records or self.reads_text or are_there
 
+    @property
+    def _judge_mark(self) -> int:
+        return self._judge.mark if self._judge else 0
+
     def _usable(self, games: Games) -> Array:
-        usable = games.has_moves | (not self._writes_records)
+        usable = games.has_moves | (not (self._writes_records or self._judge))
         if self._config.on_illegal == "fail":
             usable &= ~games.rows["illegal"].any(1) & ~(games.moves >= REPLACED).any(1)
         return np.asarray(usable)
@@ -168,7 +186,7 @@ class Tournament:
                     self._participants,
                     self._config.env,
                     is_lenient=self._config.on_illegal == "random",
-                    keeps_moves=self._folder is not None,
+                    keeps_moves=bool(self._folder or self._judge),
                     saves_to=ledger.store if self._folder and executor.shares_files else None,
                     tells_progress=progress and size >= len(waiting),
                 )

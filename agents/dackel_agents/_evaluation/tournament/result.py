@@ -46,10 +46,7 @@ class TournamentResult:
 
     def __repr__(self) -> str:
         ranked, failures = wording.ranked(self.summary), self.summary["failures"]
-        words = [
-            f"{each['name']} {wording.share(each['win_share'])}"
-            for each in ranked[:_AGENTS_IN_REPR]
-        ]
+        words = [*map(_in_brief, ranked[:_AGENTS_IN_REPR])]
         words += [f"{len(ranked) - _AGENTS_IN_REPR} more"] * (len(ranked) > _AGENTS_IN_REPR)
         words += [f"{len(failures)} failed"] * bool(failures)
         return f"<TournamentResult of {wording.count(len(self.games), 'game')}: {', '.join(words)}>"
@@ -58,6 +55,11 @@ class TournamentResult:
         from .report import standings_html
 
         return standings_html(self.summary)
+
+
+def _in_brief(agent: dict[str, Any]) -> str:
+    plain, adjusted = (wording.share(agent.get(key)) for key in ("win_share", "adjusted_win_share"))
+    return f"{agent['name']} {plain}" + f" (adjusted {adjusted})" * ("adjusted_ci95" in agent)
 
 
 def columns_of(games: Array, names: Sequence[str]) -> dict[str, Array]:

@@ -31,6 +31,10 @@ def open_folder(
     failures: list[Failure] = []
     if folder.identity_file.is_file():
         found = compare(folder.identity_file, identity, [each.pin for each in participants])
+        if found.other_settings:
+            _clear_out(folder, found.other_settings)
+            folder.begin(identity)
+            return []
         _require_nothing_to_lose(folder, found.changed, participants)
         stale = {who: f"has changed ({', '.join(what)})" for who, what in found.changed.items()}
         samples = samples_from(folder.store, _doubtful(found, participants))
@@ -65,6 +69,17 @@ def _doubtful(found: Comparison, participants: Sequence[Participant]) -> list[in
         if who not in found.changed and not each.reads_text
         if who in found.untold or not (each.pin.is_built_in and found.is_same_release)
     ]
+
+
+def _clear_out(folder: TournamentFolder, other_settings: list[str]) -> None:
+    """A command that failed at once, as with a mistyped model, may be corrected."""
+    parts = [part for _, part in folder.store.parts()]
+    if folder.has_results or any(games.is_finished.any() for games, _ in parts):
+        raise DackelError(
+            f"{folder.path} holds a tournament with other settings ({', '.join(other_settings)}). "
+            "Choose another folder"
+        )
+    folder.set_aside({who for games, _ in parts for who in games.rows["agent"].flat}, ())
 
 
 def _require_nothing_to_lose(

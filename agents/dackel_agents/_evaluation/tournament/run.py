@@ -13,7 +13,7 @@ from dackel_env._shared import options_from
 from ..._roster.pinned import PinnedAgent
 from ..._roster.spec import AgentSource, Spec
 from ..._workers.executor import MAX_WORKERS, open_executor
-from .config import TournamentConfig, entrants_of
+from .config import TournamentConfig, entrants_of, judge_of
 from .playing import Tournament
 from .result import TournamentResult
 
@@ -25,6 +25,7 @@ def tournament(
     agents: Sequence[AgentSource] | Mapping[str, AgentSource],
     *,
     field: AgentSource | Mapping[str, AgentSource] | None = None,
+    judge: AgentSource | bool | None = None,
     games: int = 1000,
     until_clear: bool = False,
     seed: int = 0,
@@ -46,6 +47,8 @@ def tournament(
     Args:
         agents: Specs or classes, as a list or as a mapping from their names.
         field: The agent that fills all other seats, or a mapping from its name to it.
+        judge: With a field, an agent by whose values of the moves each win share is also
+            estimated without most of its luck. `True` takes the field.
         games: Each agent's games, rounded up to whole deals.
         until_clear: Stop before `games` once every comparison is settled. The intervals then
             allow for that, and are wider.
@@ -71,6 +74,7 @@ def tournament(
     config = TournamentConfig(
         agents=agents,
         field=field,
+        judge=judge,
         games=games,
         until_clear=until_clear,
         seed=seed,
@@ -114,7 +118,9 @@ def run_tournaments(
             raise DackelError("a time limit needs local workers: a cluster's cannot be stopped")
         isolated |= bool(config.time_limit)
         own = [_pinned(entrant.spec, pins) for entrant in entrants_of(config)]
-        tournaments.append(Tournament(config, own, out, _CLUSTER_JOBS if cluster else workers))
+        judge = _pinned(entrant.spec, pins) if (entrant := judge_of(config)) else None
+        at_once = _CLUSTER_JOBS if cluster else workers
+        tournaments.append(Tournament(config, own, judge, out, at_once))
     isolated &= not all(pin.is_built_in for pin in pins)
     libraries = {name for pin in pins for name in pin.libraries}
     jobs = max(each.jobs for each in tournaments)

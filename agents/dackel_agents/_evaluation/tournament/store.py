@@ -13,7 +13,7 @@ from dackel_env._base.files import replacing
 
 from .games import Games, game_row, widened
 
-_PLAIN = ("moves", "rewards", "remembers", "adjusted")
+_PLAIN = ("moves", "rewards", "remembers", "adjusted", "judge")
 
 
 class StoredPart(NamedTuple):

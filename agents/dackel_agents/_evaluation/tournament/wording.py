@@ -108,6 +108,26 @@ def standings(summary: Summary) -> Cells:
     ]
 
 
+def is_judged(summary: Summary) -> bool:
+    return any("adjusted_ci95" in agent for agent in summary["agents"])
+
+
+def adjusted(summary: Summary) -> Cells:
+    pairs = ("win_share", "ci95"), ("adjusted_win_share", "adjusted_ci95")
+    return ["Agent", "Win share", "95% interval", "Adjusted", "95% interval"], [
+        [label, *(cell for key, ends in pairs for cell in (share(each[key]), interval(each[ends])))]
+        for _, label, each in rows(summary)[: len(summary["agents"])]
+    ]
+
+
+def adjusted_legend(summary: Summary) -> str:
+    judge = summary["settings"]["judge"]
+    return (
+        "The adjusted share estimates the same from what each move was worth to "
+        f"{summary['field']['name'] if judge is True else judge}, and so leaves out most luck."
+    )
+
+
 def rate(share: float) -> str:
     """A rare event is not rounded to never."""
     return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"

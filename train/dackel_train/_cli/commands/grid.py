@@ -7,7 +7,18 @@ from typing import Annotated, Any
 import typer
 
 from ..exits import FAILED, plain_errors
-from ..flags import Cluster, Json, OnIllegal, Out, Overrides, Players, Seed, TimeLimit, Workers
+from ..flags import (
+    Cluster,
+    Json,
+    Judge,
+    OnIllegal,
+    Out,
+    Overrides,
+    Players,
+    Seed,
+    TimeLimit,
+    Workers,
+)
 
 
 def grid(
@@ -23,6 +34,7 @@ def grid(
         str | None,
         typer.Option(metavar="AGENT", help="Fills the other seats. By default the agent as it is."),
     ] = None,
+    judge: Judge = None,
     players: Players = None,
     games: Annotated[str | None, typer.Option(metavar="N", help="Games at each point.")] = None,
     seed: Seed = None,
@@ -51,6 +63,7 @@ def grid(
         flags = {
             "agents": ("AGENT", [agent]),
             "field": ("--field", field),
+            "judge": ("--judge", judge),
             "env.num_players": ("--players", players),
             "games": ("--games", games),
             "seed": ("--seed", seed),
@@ -73,6 +86,7 @@ def _report(result: dict[str, Any], as_json: bool) -> None:
     from ..output import print_table, say
 
     points, lenient = result["points"], result["on_illegal"] == "random"
+    is_judged = "adjusted_ci95" in points[0]
     has_truncated = any(point["truncated"] for point in points)
     for failure in (failure for point in points for failure in point["failures"]):
         say(wording.failure(failure), stderr=True)
@@ -87,11 +101,15 @@ def _report(result: dict[str, Any], as_json: bool) -> None:
         illegal = [wording.rate(point["illegal_rate"])] * lenient
         truncated = [f"{point['truncated']:,}"] * has_truncated
         even = f"{point['even_share']:.1%}"
-        return [f"{point['games']:,}", *truncated, share, interval, even, *illegal]
+        line = [f"{point['games']:,}", *truncated, share, interval, even, *illegal]
+        if is_judged:
+            line.append(wording.share(point["adjusted_win_share"]))
+            line.append(wording.interval(point["adjusted_ci95"]))
+        return line
 
     say(f"{result['agent']}, alone among copies of {result['field']}")
     heads = ["Games", *["No winner"] * has_truncated, "Win share", "95% interval", "Even share"]
-    heads += ["Illegal"] * lenient
+    heads += ["Illegal"] * lenient + ["Adjusted", "95% interval"] * is_judged
     rows = ([*point["values"].values(), *cells(point)] for point in points)
     print_table([*points[0]["values"], *heads], rows)
     say(f"Plot: {Path(result['folder'], 'grid.png')}")

@@ -7,7 +7,18 @@ from typing import Annotated, Any
 import typer
 
 from ..exits import FAILED, plain_errors
-from ..flags import Cluster, Json, OnIllegal, Out, Overrides, Players, Seed, TimeLimit, Workers
+from ..flags import (
+    Cluster,
+    Json,
+    Judge,
+    OnIllegal,
+    Out,
+    Overrides,
+    Players,
+    Seed,
+    TimeLimit,
+    Workers,
+)
 
 
 def tournament(
@@ -28,6 +39,7 @@ def tournament(
         str | None,
         typer.Option(metavar="AGENT", help="Seat each agent alone among copies of this."),
     ] = None,
+    judge: Judge = None,
     on_illegal: OnIllegal = None,
     time_limit: TimeLimit = None,
     overrides: Overrides = None,
@@ -52,6 +64,7 @@ def tournament(
         "until_clear": ("--until-clear", until_clear or None),
         "seed": ("--seed", seed),
         "field": ("--field", field),
+        "judge": ("--judge", judge),
         "records": ("--records", records or None),
         "on_illegal": ("--on-illegal", on_illegal),
         "time_limit": ("--time-limit", time_limit),
@@ -87,6 +100,9 @@ def _report(summary: dict[str, Any], out: Path | None, as_json: bool) -> None:
     if summary["agents"]:
         print_table(*wording.standings(summary))
         say(wording.legend(summary) + "\n")
+        if wording.is_judged(summary):
+            print_table(*wording.adjusted(summary))
+            say(wording.adjusted_legend(summary) + "\n")
         has_shares = summary["truncated"] < summary["games"]
         if has_shares and 1 < len(summary["agents"]) <= wording.MAX_TO_COMPARE:
             say(f"Head to head. {wording.head_to_head_legend(summary)}")
