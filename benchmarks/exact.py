@@ -2,7 +2,7 @@
 
 usage: python benchmarks/exact.py [PART...]
 
-The parts are small, network, large, openspiel, policies and habits. Without a name, all of them run.
+The parts are small, network, large, openspiel, policies and habits. Without a name, all run.
 To describe habits, large and habits play a million games at once, which takes about 5 GB.
 """
 

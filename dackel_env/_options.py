@@ -265,6 +265,11 @@ def rates_by_seat(options: Options) -> list[tuple[int, ...]]:
     ]
 
 
+def has_one_round(options: Options) -> bool:
+    """Whether every seat is at the goal from the start, so that the first settlement decides."""
+    return options.goal >= terms.COPIES * options.animals
+
+
 def blank_game(options: Options) -> Array:
     """The bytes of a game that holds its options and nothing else."""
     game = np.zeros(1, GAME)

@@ -13,10 +13,9 @@ from .._base import terms
 from .._base.arrays import Array
 from .._engine.game import records_of
 from .._observation import view
-from .._options import Options
+from .._options import Options, has_one_round
 from .._settlement import Settlement, settlement_in
 from .._text.position import counted
-from .._text.rules import has_one_round
 
 # Dark enough for small text on the pages' paper, and under white text.
 SEAT_COLOURS = ("#006ba8", "#b54a00", "#007a59", "#a63f90", "#806500")

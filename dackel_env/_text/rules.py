@@ -7,7 +7,7 @@ from typing import Any
 
 from .._base.settings import read_as
 from .._base.terms import ANIMAL_NAMES, COPIES, SPECIAL_NAMES
-from .._options import Options
+from .._options import Options, has_one_round
 from .position import counted
 
 _SPECIALS = (
@@ -33,10 +33,6 @@ def describe_rules(options: Options | Mapping[str, Any] | None = None) -> str:
     game = read_as(Options, options or {})
     parts = (_aim(game), _round(game), _memory(game), _specials(game))
     return "\n\n".join(filter(None, ("\n".join(lines) for lines in parts)))
-
-
-def has_one_round(options: Options) -> bool:
-    return options.goal >= COPIES * options.animals
 
 
 def _has_more_rounds(game: Options) -> bool:

@@ -2,17 +2,17 @@
 
 from .._base.arrays import Array
 from .._base.errors import DackelError
-from .._base.terms import COPIES, NOBODY
+from .._base.terms import NOBODY
 from .._observation import view
-from .._options import Options
+from .._options import Options, has_one_round
 from .chance import Cards
 from .notes import Look, Notes
 
 
 def notes_behind(options: Options, me: int, observation: Array, history: Array | None) -> Notes:
     """Those of seat `me`, which is to move. `history` counts seats from it, as `Turns` does."""
-    has_one_round = options.max_rounds == 1 or options.goal >= options.animals * COPIES
-    if not (has_one_round and options.looks) or options.glimpse:
+    ends_at_once = options.max_rounds == 1 or has_one_round(options)
+    if not (ends_at_once and options.looks) or options.glimpse:
         raise DackelError(
             "the policy asks for more than its observation and its legal actions. That is known "
             "only in games of one round, with fixed looks and no glimpses"

@@ -27,7 +27,7 @@ def test_in_a_small_game_the_costs_are_exact():
     frame = review(records).to_frame()
     assert list(frame.columns[:6]) == ["game", "move", "seat", "action", "best", "cost"]
     costs = frame.groupby("agent")["cost"].mean()
-    assert costs["nash"] < 0.01 < 0.1 < costs["random"]
+    assert costs["nash"] < 0.001 < 0.05 < costs["random"]
     worst = frame.loc[frame["cost"].idxmax()]
     for number, env in enumerate(records[worst["game"]].replay()):
         if number == worst["move"]:
@@ -40,7 +40,8 @@ def test_in_a_small_game_the_costs_are_exact():
 
 @pytest.mark.parametrize("glimpse", [False, True])
 def test_a_careless_player_loses_more_than_a_careful_one(glimpse):
-    moves = review(recorded(["bayes", "random"], glimpse=glimpse), worlds=16).moves
+    records = [recorded(["bayes", "random"], seed, glimpse=glimpse, goal=16) for seed in range(6)]
+    moves = review(records, worlds=16).moves
     careful, careless = (mean_costs(moves[moves["seat"] == seat])["all"] for seat in (0, 1))
     assert careless.cost - careless.noise > careful.cost + careful.noise
     assert ((moves["cost"] > 0) == (moves["best"] != moves["action"])).all()
@@ -50,7 +51,7 @@ def test_a_careless_player_loses_more_than_a_careful_one(glimpse):
 def blind_lay(roll, **changes):
     """Seat 0 notices next to nothing, and lays a dog."""
     memory = [{"hand": 0, "focus": 0, "glance": 0, "slip": 5}, "average"]
-    env = dackel_env.env(num_players=2, memory=memory, looks=(1, 1))
+    env = dackel_env.env(num_players=2, memory=memory, looks=(1, 1), goal=17)
     env.reset(
         seed=1, options={"deal": {"start": 0, "piles": [[*range(9)] * 2] * 2, "rolls": [roll]}}
     )

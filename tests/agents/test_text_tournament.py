@@ -46,7 +46,8 @@ def test_passing_trouble_changes_nothing_and_no_call_is_made_twice():
 
     with serving(trouble=trouble, delay=0.002) as server:
         result = play(f"{server.spec},patience=5")
-        assert (files_of("t"), calls := len(server.answered)) == unbroken()
+        calls = len(server.answered)
+        assert (files_of("t"), calls) == unbroken()
         assert len(server.requests) > calls
         usage = {"calls": calls, "input_tokens": 100 * calls, "output_tokens": 7 * calls}
         assert result.summary["usage"] == [{"name": "model"} | usage]

@@ -167,7 +167,7 @@ def test_the_rate_of_illegal_moves_is_in_all_reports(dackel):
     [
         ("champion-glimpse", {"glimpse": False}, "env.glimpse"),
         ("champion", {"glimpse": True}, "env.glimpse"),
-        ("search,base=champion-glimpse,budget=2", {"glimpse": False}, "env.glimpse"),
+        ("search,base=champion,budget=2", {"dice": 14}, "env.dice"),
     ],
 )
 def test_a_network_in_a_game_that_it_never_saw_gets_one_warning(agent, options, key):

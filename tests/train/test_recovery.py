@@ -75,9 +75,10 @@ def test_opponents_are_read_once_recorded_as_given_and_checked_on_resume(
     tiny, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    names = ["a/checkpoint.safetensors", "b/checkpoint.safetensors", "search,base=a,budget=2"]
+    names = ["a/checkpoint.safetensors", "b/checkpoint.safetensors", "search,base=c,budget=2"]
     for name in "ab":
         shutil.copytree(STORED / "run", name)
+    train(tiny | {"steps": 1}, "c")
     config = tiny | {"steps": 900, "opponents": dict(zip(names, (8, 8, 1), strict=True))}
     whole = outcome(train(config, "whole"))
     assert [*read_checkpoint(whole[0], "").training["config"]["opponents"]] == names

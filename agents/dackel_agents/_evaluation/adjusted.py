@@ -113,7 +113,7 @@ def _decisions(
             if len(instead := answer[answer != taken[row]]):
                 script = np.array(moves[row] or [(NOBODY, NOBODY)], np.int8)
                 seen = tables[row], step.observation[row], kept[row].copy(), script
-                decisions.append(_Decision(row, seed, *seen, taken[row], instead))
+                decisions.append(_Decision(int(row), seed, *seen, taken[row], instead))
         for row in np.flatnonzero(is_running & (before["phase"] == LAYING)):
             moves[row].append((step.seat[row], taken[row]))
         step = batch.step(taken, where=is_running)

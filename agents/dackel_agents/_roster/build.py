@@ -51,7 +51,7 @@ def mixture(members: Mapping[Any, float] | Sequence[Any]) -> Agent:
     pairs = members.items() if isinstance(members, Mapping) else [(each, 1) for each in members]
     weighted = [(each, weight_of(each, weight)) for each, weight in pairs]
     agents = [
-        load(each) if isinstance(each, Mixture) and each.source else agent_from(each)
+        load(each.source) if isinstance(each, Mixture) and each.source else agent_from(each)
         for each, _ in weighted
     ]
     agent = Mixture(agents, [weight for _, weight in weighted])

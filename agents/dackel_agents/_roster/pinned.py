@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -59,7 +59,7 @@ class PinnedAgent:
     """A digest for each thing that it is made of, or None if they cannot all be told."""
     weights: bytes | None = field(default=None, repr=False)
     hook: Hook | None = None
-    named: dict[str, "PinnedAgent"] = field(default_factory=dict)
+    named: Mapping[str, "PinnedAgent"] = field(default_factory=dict)
     """The agents that its keywords name, such as the base of a search."""
     files: dict[str, NamedFile] = field(default_factory=dict, repr=False)
     members: tuple["PinnedAgent", ...] = ()
@@ -199,7 +199,7 @@ def _neural(
     return agent
 
 
-def _contents_of_search(named: dict[str, PinnedAgent]) -> dict[str, str] | None:
+def _contents_of_search(named: Mapping[str, PinnedAgent]) -> dict[str, str] | None:
     """Those of its base, and one digest of the opponents that it assumes."""
     contents: dict[str, str] = {}
     for key, pin in named.items():

@@ -13,7 +13,7 @@ from dackel_env._base.terms import ACTIONS
 from dackel_env._shared import changed
 
 from .._core.turns import Agent, Turns
-from .._neural import SHIPPED, neural_agent
+from .._neural import SHIPPED, NeuralAgent, neural_agent
 from .._scripted.bayes import Bayes
 from .._solver.limits import require_exact
 from .._solver.nash import Nash
@@ -88,6 +88,7 @@ def strongest_for(options: Options) -> Agent:
     """The strongest built-in agent that knows a game, once its glimpses are added up."""
     options = without_glimpses(options)
     champion = neural_agent(_STRONGEST.read_bytes(), str(_STRONGEST))
+    assert isinstance(champion, NeuralAgent)
     if not champion.misfits(options):
         return champion
     try:

@@ -33,7 +33,7 @@ def round_moves(turns: Turns, options: Options) -> Array:
     for action, times in ((PASS, passes), (EXTRA, extras)):
         fits &= (moves[..., 1] == action).sum(1) == times
     for row in np.flatnonzero(~fits & (count > 0)):
-        guess = _from_snake(views[row], options.hand_size, extras[row])[: len(number)]
+        guess = _from_snake(views[row], options.hand_size, int(extras[row]))[: len(number)]
         moves[row] = NOBODY
         moves[row, : len(guess)] = np.reshape(guess, (-1, 2))
     return moves
@@ -71,7 +71,7 @@ def _lay_the_snake(moves: Array, views: Array) -> Array:
 
 def _from_snake(seen: Array, hand_size: int, extras: int) -> list[tuple[int, int]]:
     """Moves that lead to a view. It does not say when extras were played, or what I hid."""
-    seats, length = int(seen["num_players"]), np.count_nonzero(seen["snake_seat"])
+    seats, length = int(seen["num_players"]), int(np.count_nonzero(seen["snake_seat"]))
     owners = (seen["snake_seat"][:length] - 1).tolist()
     animals = (seen["snake_animal"][:length] - 1).tolist()
     in_hand = np.minimum(seen["cards_left"][:seats], hand_size).tolist()

@@ -42,7 +42,7 @@ class Player:
         """Rows × 23. An agent that only acts is sure of what it does with `turns.uniform`."""
         method = getattr(self.agent, "probabilities", None)
         if method is None or getattr(self.agent, "greedy", False) is True:
-            return (self.act(turns)[:, None] == np.arange(ACTIONS)).astype(float)
+            return np.eye(ACTIONS)[self.act(turns)]
         return np.asarray(self._ask(method, turns), float)
 
     def _ask(self, method: Callable[[Turns], Any], turns: Turns) -> Any:

@@ -32,7 +32,8 @@ def tell_factors(views: Array, moves: Array) -> Array:
     for layer in hidden:
         units = dense(layer, units, RELU)
     logs = dense(last, units, LINEAR).astype(float)
-    return np.exp(logs).reshape(*inputs.shape[:-1], *FACTORS)
+    factors: Array = np.exp(logs).reshape(*inputs.shape[:-1], *FACTORS)
+    return factors
 
 
 def noticing(views: Array) -> Array:

@@ -170,7 +170,7 @@ class Memory:
         self.write(np.where(numbers < self.capacity, numbers, rng.integers(numbers + 1)), rows)
 
     def numbers(self, rows: dict[str, Array]) -> Array:
-        return self.seen + np.arange(len(rows["action"]))
+        return np.arange(self.seen, self.seen + len(rows["action"]))
 
     def write(self, places: Array, rows: dict[str, Array]) -> None:
         kept = places < self.capacity

@@ -178,6 +178,7 @@ def equilibrium_of(table: Array) -> Array:
     """The table is antisymmetric, so its value is 0: these are weights that no member beats."""
     size = len(table)
     found = linprog(np.zeros(size), table, np.zeros(size), np.ones((1, size)), np.ones(1))
+    assert found.x is not None, "every antisymmetric table has such weights"
     weights = np.where(found.x > 1e-9, found.x, 0)
     return np.asarray(weights / weights.sum())
 

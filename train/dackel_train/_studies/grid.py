@@ -145,7 +145,7 @@ def _lines(grid: dict[str, Any], keys: list[str]) -> list[list[Any]]:
 
 def _columns(point: dict[str, Any]) -> dict[str, Any]:
     """A point's measures, with a column for each end of an interval."""
-    columns = {}
+    columns: dict[str, Any] = {}
     for key in (key for key in _MEASURES + _ADJUSTED if key in point):
         if key.endswith("ci95"):
             share, (low, high) = key.replace("ci95", "win_share"), point[key] or ("", "")

@@ -62,7 +62,7 @@ class TournamentFolder:
         earlier = PartStore(place / "parts")
         # The games go first, since only the results tell that their agent failed.
         for name, (games, timing) in self.store.parts():
-            if (is_stale := games.seats_of(stale).any(1)).any():
+            if (is_stale := np.asarray(games.seats_of(stale).any(1))).any():
                 (place / "parts").mkdir(parents=True, exist_ok=True)
                 earlier.keep(name, games[is_stale], timing)
                 if is_stale.all():

@@ -7,7 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from dackel_env import GameRecord, Options, view
-from dackel_env._text.rules import has_one_round
+from dackel_env._shared import has_one_round
 
 from ..._output.pages import render_page, write_page
 from ..._play.replay.page import write_game_page

@@ -35,7 +35,7 @@ class Totals:
         self.deals, self._even = int(games["deal"].max()) + 1, 1 / self.seated.shape[1]
         self._cells = (self.seated * self.deals + games["deal"][:, None]).ravel()
         self._shares, self.seats = self.by_deal(games["win_share"]), self.by_deal(1)
-        self._has_winner = self.by_deal(~games["truncated"][:, None]).any(1)
+        self._has_winner: Array = np.asarray(self.by_deal(~games["truncated"][:, None]).any(1))
         self._ranked, self._has_field = ranked, len(self.present) > ranked
         comparisons = math.comb(ranked, 2) + ranked * self._has_field
         self._alpha = ALPHA / max(comparisons, 1) if sequential else None

@@ -15,8 +15,8 @@ from .results import Curve
 # The exact win shares at the scores 0 and 1, from benchmarks/memory_marks.py.
 MARKS = {
     "memory-easy": (0.18083, 0.62481),
-    "memory-medium": (0, 1),
-    "memory-hard": (0, 1),
+    "memory-medium": (0.18135, 0.62476),
+    "memory-hard": (0.18080, 0.62482),
 }
 
 
