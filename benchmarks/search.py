@@ -22,7 +22,7 @@ from dackel_env import Batch, Options, Phase, view
 from dackel_env._shared import games_in, history_of
 
 # From the true table, for a decision that search changes altogether.
-ROLLOUTS = 64
+ROLLOUTS = 128
 
 
 def interval(figures):

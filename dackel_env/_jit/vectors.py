@@ -199,7 +199,7 @@ def _strip(rows: int, vectors: int, size: int) -> Callable[..., int]:
 
 
 # A block's sums must stay in registers, of which there are 16, or 32 with wide vectors.
-_one, _two, _three = _strip(8, 1, _NARROW), _strip(6, 2, _NARROW), _strip(4, 3, _NARROW)
+_one, _two, _three = _strip(6, 1, _NARROW), _strip(6, 2, _NARROW), _strip(4, 3, _NARROW)
 _two_wide, _three_wide, _three_tall = (
     _strip(8, 2, _WIDE),
     _strip(8, 3, _WIDE),

@@ -18,9 +18,9 @@ from .judge import MAX_WORLDS, Judge, strongest_for, without_glimpses
 from .player import Player
 from .worlds import options_of
 
-BUDGET = 384
+BUDGET = 192
 # A sure gain of 1 / STEP in win share makes a move e times as likely.
-STEP = 600.0
+STEP = 2000.0
 # How far the true values of a decision's moves are expected to lie apart.
 SPREAD = 0.01
 # Few worlds may agree by chance, so their squared deviations are taken to sum to this much more.

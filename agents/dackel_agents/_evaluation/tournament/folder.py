@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 from dackel_env._base.files import is_scratch, replacing, write_file

@@ -1,6 +1,6 @@
 """The kinds `gru`, `lstm` and `transformer`, written as a researcher's own network would be.
 
-They are the kind `mlp` with a memory between its two layers, and differ in nothing else.
+They are the kind `mlp` with a memory between its two layers.
 """
 
 import torch
@@ -10,6 +10,10 @@ from torch.nn import functional
 from dackel_env._base.terms import ACTIONS
 
 from .feedforward import layer
+
+# Of the input gate, the forget gate, the cell's news and the output gate.
+_LSTM_BIASES = torch.tensor([[-1.0], [2.0], [0.0], [3.0]])
+_LSTM_READ_GAIN = 3
 
 
 class _Remembering(nn.Module):
@@ -51,6 +55,12 @@ class LstmNetwork(_Remembering):
     def __init__(self, inputs: int, width: int, layers: int) -> None:
         super().__init__(inputs, width)
         self.lstm = nn.LSTM(width, width, layers)
+        # Torch leaves every gate half open, so the cell's news is halved on its way in, at each
+        # step and on its way out. Too little of a glimpse is then left to learn from.
+        with torch.no_grad():
+            self.read.weight *= _LSTM_READ_GAIN
+            for number in range(layers):
+                getattr(self.lstm, f"bias_ih_l{number}").view(4, -1).add_(_LSTM_BIASES)
 
     def initial_state(self, rows: int) -> Tensor:
         return torch.zeros(rows, 2, self.lstm.num_layers, self.lstm.hidden_size)

@@ -99,7 +99,12 @@ def through_plain_loss(
     (logits, _, values), (grad_logits, grad_contexts, grad_values) = room.outputs, room.grad_outputs
     for start in range(first, last, TILE):
         count = min(TILE, last - start)
-        forward_pass(packed, columns, outcomes.rows[start : start + count], room)
+        rows = outcomes.rows[start : start + count]
+        for row in rows:  # The loss would wait for each of these in turn.
+            prefetch(outcomes.action[row:], 0)
+            prefetch(outcomes.old_log_prob[row:], 0)
+            prefetch(outcomes.target[row:], 0)
+        forward_pass(packed, columns, rows, room)
         _back_through_loss(
             coefficients, outcomes, start, logits[:count], values, room.inputs.mask, room.probs,
             grad_logits, grad_contexts, grad_values, terms,
