@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from dackel_agents import Turns, load
-from dackel_agents._neural import save_tensors
+from dackel_agents._neural.tensors import save_tensors
 from dackel_agents._search import learned
 from dackel_agents._search.moves import round_moves
 from dackel_agents._search.tells import FACTORS, MOST_RECALLED, ONE_FACE_DOWN, tell_inputs

@@ -14,7 +14,7 @@ import numpy as np
 from dackel_agents import Turns, load
 from dackel_agents._core.table import Table, win_shares
 from dackel_agents._evaluation.adjusted import adjusted_shares
-from dackel_agents._neural import sample
+from dackel_agents._neural.policy import sample
 from dackel_agents._roster.judging import sample_worlds
 from dackel_agents._search.player import Player
 from dackel_agents._search.rollouts import draw_futures, roll_out

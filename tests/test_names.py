@@ -1,3 +1,7 @@
+import re
+from collections import Counter
+from pathlib import Path
+
 import pytest
 
 import dackel_agents
@@ -12,3 +16,10 @@ def test_nothing_looks_public_that_is_not(package):
         "configs",
         "openspiel",
     }
+
+
+def test_no_two_classes_share_a_name():
+    folders = (Path(each.__file__).parent for each in (dackel_env, dackel_agents, dackel_train))
+    source = "".join(file.read_text("utf-8") for each in folders for file in each.rglob("*.py"))
+    names = Counter(re.findall(r"^class ([A-Z]\w*)", source, re.MULTILINE))
+    assert [name for name, times in names.items() if times > 1] == []

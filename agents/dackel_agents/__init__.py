@@ -10,9 +10,10 @@ from ._play.replay.show import register_display as _register_display
 from ._play.replay.show import replay
 from ._roster.build import load, mixture
 from ._roster.judging import action_values, sample_worlds
-from ._solo import SoloEnv, SoloVectorEnv
 from ._solo.registration import register as _register
+from ._solo.single import SoloEnv
 from ._solo.transitions import Transitions, transitions
+from ._solo.vector import SoloVectorEnv
 from ._text.agent import TextAgent
 
 __all__ = [

@@ -35,7 +35,7 @@ class _Emitter:
     """Writes the LLVM instructions for vectors of one type of number."""
 
     def __init__(self, context: Any, builder: Any, number: Any, size: int) -> None:
-        self._context, self._builder = context, builder
+        self._builder = builder
         self.lanes = size * 8 // number.bitwidth
         self.vector = ir.VectorType(context.get_value_type(number), self.lanes)
         self._suffix, self._align = f"v{self.lanes}f{number.bitwidth}", number.bitwidth // 8

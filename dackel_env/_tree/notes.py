@@ -30,7 +30,7 @@ from .chance import Cards, tally
 HIDDEN, UNKNOWN = ACTIONS, KINDS
 
 
-class Look(NamedTuple):
+class LookNote(NamedTuple):
     """What a seat had noticed by one of its turns in the looks, or by their end."""
 
     hand_ticks: int
@@ -43,7 +43,7 @@ class Notes(NamedTuple):
     """Cards and dice are sorted, and are empty until the seat sees them."""
 
     start: int = NOBODY
-    looks: tuple[Look, ...] = ()
+    looks: tuple[LookNote, ...] = ()
     hand: Cards = ()
     moves: tuple[tuple[int, int], ...] = ()  # each with its seat
     dice: Cards = ()

@@ -6,7 +6,7 @@ from .._base.terms import NOBODY
 from .._observation import view
 from .._options import Options, has_one_round
 from .chance import Cards
-from .notes import Look, Notes
+from .notes import LookNote, Notes
 
 
 def notes_behind(options: Options, me: int, observation: Array, history: Array | None) -> Notes:
@@ -23,7 +23,7 @@ def notes_behind(options: Options, me: int, observation: Array, history: Array |
     ticks = int(seen["hand_ticks"]), int(seen["dice_ticks"])
     return Notes(
         start=(me + int(seen["start_seat"])) % seats,
-        looks=(Look(*ticks, _cards(seen["hand_recalled"]), _cards(seen["dice_recalled"])),),
+        looks=(LookNote(*ticks, _cards(seen["hand_recalled"]), _cards(seen["dice_recalled"])),),
         hand=_cards(seen["hand"] + seen["laid"][0]),
         moves=tuple(
             ((me + who) % seats, action) for who, action in history.tolist() if who != NOBODY

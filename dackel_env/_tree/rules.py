@@ -33,14 +33,14 @@ from .chance import (
     noticing,
     without,
 )
-from .notes import HIDDEN, UNKNOWN, Look, Notes, names_of
+from .notes import HIDDEN, UNKNOWN, LookNote, Notes, names_of
 
 # The potential of leading the others' mean by one card.
 LEAD_VALUE = 0.1
 
 
 @dataclass(eq=False)
-class Player:
+class SeatState:
     """No value is ever changed in place, so a shallow copy is a whole one."""
 
     seat: int
@@ -60,7 +60,7 @@ class Player:
     earlier_notes: tuple[Notes, ...] = ()
 
 
-class Card(NamedTuple):
+class LaidCard(NamedTuple):
     seat: int
     animal: int
     face_down: bool
@@ -75,11 +75,11 @@ class Position:
     def __init__(self, options: Options) -> None:
         self.options = options
         pile = tuple(sorted([*range(options.animals)] * COPIES))
-        self.players = [Player(*each, pile) for each in enumerate(rates_by_seat(options))]
+        self.players = [SeatState(*each, pile) for each in enumerate(rates_by_seat(options))]
         self.shuffled_specials = tuple(Counter(dict(enumerate(options.specials))).elements())
         self.specials_below: Cards = ()  # They went under the pile, in this order.
         self.specials_used: Cards = ()
-        self.snake: tuple[Card, ...] = ()
+        self.snake: tuple[LaidCard, ...] = ()
         self.dice: Cards = ()
         self.settled_dice: Cards = ()
         self.phase, self.round, self.start, self.turn = Phase.HAND_LOOK, 0, 0, NOBODY
@@ -109,13 +109,13 @@ class Position:
         twin.players = [_shallow_copy(player) for player in self.players]
         return twin
 
-    def clockwise(self, first: int) -> list[Player]:
+    def clockwise(self, first: int) -> list[SeatState]:
         return self.players[first:] + self.players[:first]
 
-    def laid_by(self, player: Player) -> Cards:
+    def laid_by(self, player: SeatState) -> Cards:
         return tuple(card.animal for card in self.snake if card.seat == player.seat)
 
-    def cards_of(self, player: Player) -> Cards:
+    def cards_of(self, player: SeatState) -> Cards:
         return player.pile + player.on_top + player.hand + self.laid_by(player)
 
     # Chance
@@ -264,12 +264,14 @@ class Position:
             return [STOP]
         return [LOOK] if looks else [LOOK, STOP]
 
-    def _ask_in_look(self, player: Player) -> None:
+    def _ask_in_look(self, player: SeatState) -> None:
         self.turn = player.seat
         self._note_look(player)
 
-    def _note_look(self, player: Player) -> None:
-        look = Look(self.hand_ticks, self.dice_ticks, _sort(player.noticed), _sort(player.recall))
+    def _note_look(self, player: SeatState) -> None:
+        look = LookNote(
+            self.hand_ticks, self.dice_ticks, _sort(player.noticed), _sort(player.recall)
+        )
         if look not in player.notes.looks:
             player.notes = player.notes._replace(looks=(*player.notes.looks, look))
 
@@ -286,11 +288,11 @@ class Position:
 
     # Lay or pass
 
-    def _spend(self, player: Player, kind: int) -> None:
+    def _spend(self, player: SeatState, kind: int) -> None:
         player.specials = without(player.specials, [kind])
         self.specials_used += (kind,)
 
-    def _lay_or_pass(self, player: Player, action: int) -> None:
+    def _lay_or_pass(self, player: SeatState, action: int) -> None:
         if action == EXTRA:
             self._spend(player, EXTRA_CARD)
             self.owed = (self.owed or 1) + 1
@@ -299,7 +301,7 @@ class Position:
             if face_down:
                 self._spend(player, HIDE_CARD)
             player.hand = without(player.hand, [animal])
-            self.snake += (Card(player.seat, animal, bool(face_down)),)
+            self.snake += (LaidCard(player.seat, animal, bool(face_down)),)
             self.owed = max(self.owed - 1, 0)
         if action == PASS or not player.hand:
             player.on_top, player.hand, player.passed = player.hand, (), True
@@ -313,7 +315,7 @@ class Position:
 
     def _open_box(self) -> None:
         self.phase, self.settled_dice, unused = Phase.JOKERS, self.dice, list(self.dice)
-        self.snake = tuple(Card(card.seat, card.animal, False) for card in self.snake)
+        self.snake = tuple(LaidCard(card.seat, card.animal, False) for card in self.snake)
         # Everybody knows their own moves in full, and now the others learn them.
         moves = tuple(
             self.players[seat].notes.moves[place]
@@ -329,14 +331,14 @@ class Position:
                 self.players[card.seat].bare += 1
         self._ask_for_jokers(self.clockwise(self.start))
 
-    def _ask_for_jokers(self, players: list[Player]) -> None:
+    def _ask_for_jokers(self, players: list[SeatState]) -> None:
         for player in players:
             if 1 <= player.bare <= len(player.specials):
                 self.turn = player.seat
                 return
         self._settle()
 
-    def _answer_jokers(self, player: Player, action: int) -> None:
+    def _answer_jokers(self, player: SeatState, action: int) -> None:
         if action == JOKER:
             for _ in range(player.bare):
                 self._spend(player, JOKER_CARD)
@@ -359,7 +361,7 @@ class Position:
         lucky = failed[: len(self.shuffled_specials + self.specials_below)]
         self._then(*(Event(Kind.DRAW_SPECIAL, seat) for seat in lucky), Position._end_round)
 
-    def _draw_special(self, player: Player, kind: int) -> None:
+    def _draw_special(self, player: SeatState, kind: int) -> None:
         is_secret = bool(self.shuffled_specials)  # All saw the others go under the pile.
         if is_secret:
             self.shuffled_specials = without(self.shuffled_specials, [kind])

@@ -7,7 +7,7 @@ import numpy as np
 from .._base.arrays import Array
 from .._base.terms import FACE_DOWN, KINDS, MAX_SEATS, MAX_SNAKE, Phase
 from .chance import tally
-from .rules import Card, Player, Position
+from .rules import LaidCard, Position, SeatState
 
 
 def observe(table: Position, seat: int) -> Array:
@@ -18,14 +18,14 @@ def observe(table: Position, seat: int) -> Array:
         table.snake,
     )
 
-    def by_seat(entries: Callable[[Player], Sequence[int]]) -> list[int]:
+    def by_seat(entries: Callable[[SeatState], Sequence[int]]) -> list[int]:
         values = [value for player in seats for value in entries(player)]
         return values + [0] * (len(values) // len(seats) * (MAX_SEATS - len(seats)))
 
-    def by_card(entry: Callable[[Card], int]) -> list[int]:
+    def by_card(entry: Callable[[LaidCard], int]) -> list[int]:
         return [entry(card) for card in snake] + [0] * (MAX_SNAKE - len(snake))
 
-    def is_known(card: Card) -> bool:
+    def is_known(card: LaidCard) -> bool:
         return card.seat == seat or not card.face_down
 
     recall = me.recall

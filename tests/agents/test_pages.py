@@ -13,7 +13,7 @@ from IPython.core.formatters import DisplayFormatter
 
 from dackel_agents import replay, tournament
 from dackel_agents._play.lineup import Opponent
-from dackel_agents._play.setting import PlayConfig, Setting
+from dackel_agents._play.venue import PlayConfig, Venue
 from dackel_agents._play.web import app
 from dackel_agents._play.web.visits import Visits
 from dackel_env import Action, GameRecord, beliefs, read_records, view
@@ -190,9 +190,9 @@ def web(browser, tmp_path, monkeypatch):
 
     def serve(*opponents, probe=False, query="", **options):
         config, clock = PlayConfig(seed=1, env=options), SimpleNamespace(now=0.0)
-        setting = Setting(config, [*map(Opponent.of, opponents)], 600, probe, None, tmp_path / "g")
+        venue = Venue(config, [*map(Opponent.of, opponents)], 600, probe, None, tmp_path / "g")
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-        visits = Visits(setting, lambda: clock.now)
+        visits = Visits(venue, lambda: clock.now)
         server = uvicorn.Server(uvicorn.Config(app.web_app(visits), log_level="error"))
         (thread := threading.Thread(target=server.run, args=[[listener]])).start()
         stack.callback(thread.join)

@@ -15,7 +15,7 @@ from dackel_agents import (
     tournament,
     transitions,
 )
-from dackel_agents._neural import SHIPPED, read_checkpoint, save_checkpoint
+from dackel_agents._neural.checkpoint import SHIPPED, read_checkpoint, save_checkpoint
 from dackel_agents._roster.memory import split_memory
 from dackel_agents._roster.pinned import PinnedAgent
 from dackel_agents._roster.spec import Spec

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from dackel_agents import Turns, exploitability, load, tournament
-from dackel_agents._neural import read_checkpoint
+from dackel_agents._neural.checkpoint import read_checkpoint
 from dackel_env import Batch, DackelError
 from dackel_train import resume, sweep, train
 from dackel_train._algorithms.factory import new_algorithm

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dackel_agents import load
-from dackel_agents._neural import read_checkpoint
+from dackel_agents._neural.checkpoint import read_checkpoint
 from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError
 from dackel_train._config.reader import Draft

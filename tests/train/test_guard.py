@@ -12,7 +12,7 @@ import psutil
 import pytest
 import yaml
 
-from dackel_agents._neural import read_checkpoint
+from dackel_agents._neural.checkpoint import read_checkpoint
 from dackel_agents._workers import processes
 from dackel_train import train
 from learning import metrics, outcome

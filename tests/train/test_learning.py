@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from dackel_agents import load
-from dackel_agents._neural import read_checkpoint, sample
+from dackel_agents._neural.checkpoint import read_checkpoint
+from dackel_agents._neural.policy import sample
 from dackel_env import DackelError, view
 from dackel_train import train
 from dackel_train._algorithms.ppo import collector

@@ -5,12 +5,12 @@ import pytest
 import safetensors.numpy
 import torch
 
-from dackel_agents._neural.nested import packed, unpacked
+from dackel_agents._neural.nested import flattened, unflattened
 from dackel_env import DackelError
 
 
 def through_a_file(value):
-    return unpacked(safetensors.numpy.load(safetensors.numpy.save(packed(value))))
+    return unflattened(safetensors.numpy.load(safetensors.numpy.save(flattened(value))))
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.complex128, torch.bool, torch.float32])
@@ -33,4 +33,4 @@ def test_keys_numbers_and_generators_keep_their_types():
 
 def test_anything_else_is_refused_with_its_place():
     with pytest.raises(DackelError, match=r"state\['seen'\]\[1\] is a set, which cannot be stored"):
-        packed({"seen": [0, {1}]})
+        flattened({"seen": [0, {1}]})

@@ -8,7 +8,7 @@ import pytest
 
 from dackel_agents import Turns, load, replay, tournament
 from dackel_agents._code.namespace import PREFIX
-from dackel_agents._neural import read_checkpoint
+from dackel_agents._neural.checkpoint import read_checkpoint
 from dackel_env import Batch, DackelError, read_records
 from dackel_train import exploit, resume, train
 from learning import Stop, learner_for, metrics, outcome, rollout_of, stop_after

@@ -9,7 +9,7 @@ import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from breaking import killed, out_of_space
-from dackel_agents._neural import read_checkpoint
+from dackel_agents._neural.checkpoint import read_checkpoint
 from dackel_env import DackelError
 from dackel_train import resume, train
 from dackel_train._algorithms import limits

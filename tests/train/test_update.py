@@ -10,8 +10,9 @@ from sb3_contrib.common.maskable.distributions import MaskableCategorical
 from stable_baselines3.common.logger import Logger
 
 from dackel_agents import Turns, load
-from dackel_agents._neural import read_checkpoint, sample
+from dackel_agents._neural.checkpoint import read_checkpoint
 from dackel_agents._neural.modules import TorchForward, network_with
+from dackel_agents._neural.policy import sample
 from dackel_agents._roster.spec import Spec
 from dackel_env import Batch
 from dackel_env._jit.compiler import kernel

@@ -42,7 +42,7 @@ class NeuralAgent:
     ) -> None:
         """A `live` pass plays in place of the checkpoint's weights."""
         architecture = checkpoint.architecture
-        self._name, self.greedy, self._trained = name, greedy, checkpoint.options
+        self._name, self.greedy, self.trained_on = name, greedy, checkpoint.options
         self._encoder, self._forward = architecture.encoder, live or for_play(checkpoint)
         self._memory = HiddenStates(self._forward)
         self._known = known_games(checkpoint)
@@ -112,7 +112,7 @@ class NeuralAgent:
         self._memory.make_room(forward, int(slots.max(initial=0)) + 1)
         # A forced move needs no network, unless that is to remember it.
         asked = np.flatnonzero((choices > 1) | self.has_memory)
-        options = turns.options or self._trained
+        options = turns.options or self.trained_on
 
         def judge(part: slice) -> None:
             for start in range(part.start, part.stop, _CHUNK):

@@ -14,7 +14,7 @@ from dackel_env._base.arrays import Array
 _OUTLINE = "outline"
 
 
-def packed(value: object) -> dict[str, Array]:
+def flattened(value: object) -> dict[str, Array]:
     """A copy of dicts, lists and tuples of tensors, arrays, numbers and texts."""
     arrays: dict[str, Array] = {}
 
@@ -51,8 +51,8 @@ def packed(value: object) -> dict[str, Array]:
     return arrays | {_OUTLINE: np.frombuffer(text.encode(), np.uint8)}
 
 
-def unpacked(arrays: Mapping[str, Array]) -> Any:
-    """What `packed` was given, with its tensors on the CPU."""
+def unflattened(arrays: Mapping[str, Array]) -> Any:
+    """What `flattened` was given, with its tensors on the CPU."""
 
     def built(outline: Any) -> Any:
         match outline:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from os.path import commonprefix
 
-from .._neural import CHECKPOINT_NAME
+from .._neural.checkpoint import CHECKPOINT_NAME
 
 _LONGEST = 22
 # So much of a word is kept before the letter in which two names differ.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from .._core.turns import Agent
-from .._neural import SHIPPED
+from .._neural.checkpoint import SHIPPED
 from .._scripted.bayes import Bayes
 from .._scripted.yardsticks import Racer, Random, Trusting
 from .._search.agent import Search

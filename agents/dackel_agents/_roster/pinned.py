@@ -19,7 +19,8 @@ from .._code.text import exists
 from .._code.watch import Watched, is_watching, watched
 from .._core.mixture import Mixture
 from .._core.turns import Agent
-from .._neural import CHECKPOINT_NAME, Checkpoint, neural_agent, read_checkpoint
+from .._neural.agent import neural_agent
+from .._neural.checkpoint import CHECKPOINT_NAME, Checkpoint, read_checkpoint
 from .built_in import CLASSES
 from .memory import require_no_seat_memory
 from .spec import Spec, is_agent
@@ -28,7 +29,7 @@ from .spec import Spec, is_agent
 MAX_CARRIED_BYTES = 2**28
 
 
-class KeywordError(DackelError):
+class SpecKeywordError(DackelError):
     """An agent does not take the keywords of its spec."""
 
 
@@ -179,7 +180,7 @@ class PinnedAgent:
         try:
             inspect.signature(factory).bind(**keywords)
         except TypeError as error:
-            raise KeywordError(f"agent {spec}: {error}") from None
+            raise SpecKeywordError(f"agent {spec}: {error}") from None
         try:
             agent = factory(**keywords)
         except (DackelError, KeyboardInterrupt):

@@ -13,7 +13,7 @@ from dackel_env._base.errors import brief, suggest
 from .._code.text import exists, path_from, split_keywords, split_member
 from .._core.mixture import Mixture
 from .._core.turns import Agent
-from .._neural import CHECKPOINT_NAME, SHIPPED
+from .._neural.checkpoint import CHECKPOINT_NAME, SHIPPED
 from .._text.llm import refuse_secrets
 from .built_in import BUILT_IN
 from .mixture_text import MIXTURE, is_mixture, read_mixture, write_mixture

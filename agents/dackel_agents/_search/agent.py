@@ -12,7 +12,8 @@ from dackel_env._base.settings import whole_number
 from dackel_env._base.terms import LAYING
 
 from .._core.turns import Agent, Turns
-from .._neural import sample
+from .._neural.agent import NeuralAgent
+from .._neural.policy import sample
 from .._scripted.base import Tally
 from .judge import MAX_WORLDS, Judge, strongest_for, without_glimpses
 from .player import Player
@@ -58,10 +59,6 @@ class Search:
         self._judges: dict[Options, Judge] = {}
         self._tally = Tally()
 
-    def misfits(self, options: Options) -> list[str]:
-        """Those of a network that is its base."""
-        return _misfits(self._base, without_glimpses(options))
-
     def act(self, turns: Turns) -> Array:
         return sample(self.policies(turns)[1], turns.uniform)
 
@@ -83,8 +80,8 @@ class Search:
         """In glimpse mode, the decisions of a seat that adds up its glimpses."""
         if not turns.view["glimpse"].any():
             return turns
-        options = turns.options
-        if options and self.misfits(options) and not _misfits(self._base, options):
+        options, base = turns.options, self._base and self._base.agent
+        if isinstance(base, NeuralAgent) and base.trained_on.glimpse:
             raise DackelError("search adds up glimpses, so its base must not be trained on them")
         recalling = turns.take(slice(None))
         recalling.observation = self._tally.observation(turns)
@@ -124,7 +121,3 @@ def _player_of(factory: Factory | None, keyword: str) -> Player | None:
     if factory is not None and not callable(factory):
         raise DackelError(f"{keyword} must be a function that makes an agent, not {brief(factory)}")
     return factory and Player(factory(), f"the {keyword} of search")
-
-
-def _misfits(player: Player | None, options: Options) -> list[str]:
-    return list(getattr(player and player.agent, "misfits", lambda _: ())(options))

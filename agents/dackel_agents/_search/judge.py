@@ -13,7 +13,8 @@ from dackel_env._base.terms import ACTIONS
 from dackel_env._shared import changed
 
 from .._core.turns import Agent, Turns
-from .._neural import SHIPPED, NeuralAgent, neural_agent
+from .._neural.agent import NeuralAgent, neural_agent
+from .._neural.checkpoint import SHIPPED
 from .._scripted.bayes import Bayes
 from .._solver.limits import require_exact
 from .._solver.nash import Nash

@@ -12,8 +12,9 @@ from dackel_env import Options
 from dackel_env._base.arrays import Array
 from dackel_env._base.formats import Format
 
-from .._neural import SHIPPED, read_tensors
+from .._neural.checkpoint import SHIPPED
 from .._neural.compiled import layer_of
+from .._neural.tensors import read_tensors
 
 FORMAT = Format("judge", "judge's network")
 FOLDER = SHIPPED["champion-2"].parent / "judge"

@@ -11,7 +11,7 @@ from dackel_env._base.checks import action_array
 from dackel_env._base.terms import ACTIONS
 
 from .._core.turns import Agent, Turns
-from .._neural import NeuralAgent
+from .._neural.agent import NeuralAgent
 from .._text.agent import TextAgent
 
 

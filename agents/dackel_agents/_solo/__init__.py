@@ -1,6 +1,1 @@
 """One seat against agents, in Gymnasium."""
-
-from .single import SoloEnv
-from .vector import SoloVectorEnv
-
-__all__ = ["SoloEnv", "SoloVectorEnv"]

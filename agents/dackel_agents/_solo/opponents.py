@@ -8,7 +8,7 @@ from .._code.pickles import dumps
 from .._core.turns import Agent
 
 
-class Seating(list[Agent | None]):
+class Opponents(list[Agent | None]):
     """None for the learner, and then its opponents. A pickle takes their code along."""
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -18,5 +18,5 @@ class Seating(list[Agent | None]):
         return type(self)(copy.deepcopy(agent, memo) for agent in self)
 
 
-def _unpickled(content: bytes) -> Seating:
-    return Seating(pickle.loads(content))
+def _unpickled(content: bytes) -> Opponents:
+    return Opponents(pickle.loads(content))

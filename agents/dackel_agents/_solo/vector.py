@@ -27,7 +27,7 @@ from dackel_env._shared import features_space, games_in, options_from
 
 from .._core.table import Table
 from .._roster.build import seat_agents
-from .opponents import Seating
+from .opponents import Opponents
 
 _ON_ILLEGAL = ("lose", "raise")
 _METHODS_BY_GAME = ("action_masks", "render")
@@ -73,7 +73,7 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
         self._max_steps = integer("max_episode_steps", limit, 1, _NO_LIMIT)
         options, agents = seat_agents(options_from(options, keywords), opponents)
         batch = Batch(num_envs, options, autoreset=False)
-        self._table = Table(batch, Seating(agents))
+        self._table = Table(batch, Opponents(agents))
         self._on_illegal, self.autoreset_mode = on_illegal, AutoresetMode(autoreset_mode)
         self.options, self.num_envs = batch.options, batch.num_games
         self.render_mode = check_render_mode(render_mode)

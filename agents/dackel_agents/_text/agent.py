@@ -19,7 +19,7 @@ from .._core.table import NO_ACTION
 from .._core.turns import Turns, no_legal_action
 from . import prompts
 from .calls import Calls
-from .replies import Borrower, Exchange, Replies, Reply
+from .replies import Attempt, Borrower, Replies, Reply
 
 MAX_CONCURRENCY = 1000
 
@@ -118,14 +118,14 @@ class TextAgent(Borrower):
         introduction = prompts.introduction(rules, earlier.lines)
         return _Question(digest.hexdigest()[:32], introduction, observation, mask)
 
-    def _exchanges(self, question: _Question, calls: Calls, replies: Replies) -> list[Exchange]:
-        def exchange(attempt: int, before: str, prompt: str) -> Exchange:
+    def _exchanges(self, question: _Question, calls: Calls, replies: Replies) -> list[Attempt]:
+        def exchange(attempt: int, before: str, prompt: str) -> Attempt:
             key = f"{question.key}-{attempt}"
             if not (found := replies.find(key)):
                 answer = calls.persist(partial(self.ask, f"{before}\n\n{prompt}"))
                 replies.add(key, *(found := (prompt, _as_reply(answer))))
             prompt, reply = found
-            return Exchange(prompt, reply.text, prompts.refusal(reply.text, question.mask))
+            return Attempt(prompt, reply.text, prompts.refusal(reply.text, question.mask))
 
         position = describe(question.observation, question.mask)
         first = exchange(1, question.introduction, f"{position}\n\n{prompts.REQUEST}")
@@ -150,7 +150,7 @@ def _as_reply(answer: object) -> Reply:
     return answer._replace(text=answer.text.encode(errors="replace").decode())
 
 
-def _action(exchange: Exchange) -> int:
+def _action(exchange: Attempt) -> int:
     return NO_ACTION if exchange.refusal else parse_action(exchange.reply)
 
 

@@ -11,7 +11,7 @@ from dackel_env._base.terms import Phase
 from dackel_env._text.moves import move_name, without_thinking
 from dackel_env._text.position import tally
 
-from .replies import Exchange
+from .replies import Attempt
 
 REQUEST = "End your answer with one of your legal moves, alone on the last line."
 
@@ -44,7 +44,7 @@ def is_first_of_round(seen: Any) -> bool:
     return bool(seen["phase"] <= Phase.DICE_LOOK and seen["dice_ticks"] <= 1)
 
 
-def worth_recalling(seen: Any, exchanges: Sequence[Exchange]) -> tuple[str, ...]:
+def worth_recalling(seen: Any, exchanges: Sequence[Attempt]) -> tuple[str, ...]:
     """Of a turn in glimpse mode. The rest of its position is in the later ones too."""
     glimpse = f"In tick {seen['dice_ticks']} you glimpsed: {tally(seen['dice_recalled'])}."
     lines = [glimpse] if seen["phase"] == Phase.DICE_LOOK else []

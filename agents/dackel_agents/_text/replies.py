@@ -24,7 +24,7 @@ class Reply(NamedTuple):
     output_tokens: int | None = None
 
 
-class Exchange(NamedTuple):
+class Attempt(NamedTuple):
     prompt: str
     """Without the rules and the earlier conversation, which every prompt begins with."""
     reply: str
@@ -42,7 +42,7 @@ class Replies:
         self.path, self.is_used = path, False
         self._found: dict[str, tuple[str, Reply]] = {}
         self._paid: list[Reply] = []
-        self._said: dict[int, list[Exchange]] = {}
+        self._said: dict[int, list[Attempt]] = {}
         self._lock = threading.Lock()
         if path and path.exists():
             self._read(path)
@@ -75,10 +75,10 @@ class Replies:
                 ) from None
             self._note(key, prompt, reply)
 
-    def note_said(self, slot: int, exchanges: list[Exchange]) -> None:
+    def note_said(self, slot: int, exchanges: list[Attempt]) -> None:
         self._said.setdefault(slot, []).extend(exchanges)
 
-    def take_said(self) -> dict[int, list[Exchange]]:
+    def take_said(self) -> dict[int, list[Attempt]]:
         """By slot, since it was last taken."""
         said, self._said = self._said, {}
         return said

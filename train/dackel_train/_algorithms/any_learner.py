@@ -10,9 +10,11 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from torch import nn
 
 from dackel_agents._code.blame import blamed, described
-from dackel_agents._neural import Forward, Weights, mixed
+from dackel_agents._neural.checkpoint import mixed
+from dackel_agents._neural.compiled import Weights
 from dackel_agents._neural.modules import Network, arrays_of
-from dackel_agents._neural.nested import packed, unpacked
+from dackel_agents._neural.nested import flattened, unflattened
+from dackel_agents._neural.policy import Forward
 from dackel_env import DackelError
 from dackel_env._base.errors import brief
 
@@ -21,7 +23,7 @@ from .._config.streams import UPDATES, WEIGHTS, stream_seed
 from .._config.training import TrainConfig
 from .contract import EVALUATED, FIRST, Sections
 from .live import LiveForward
-from .setup import Setup, as_number, members_of
+from .setup import Setup, as_number, networks_in
 from .torch_state import device_of, seeded, threads
 
 _METHODS = ("iterate", "state_dict", "load_state_dict")
@@ -72,14 +74,14 @@ class AnyLearner:
         with self._calling("state_dict", WEIGHTS):
             state = self._learner.state_dict()
         try:
-            return {"learner": packed(state), "inputs": self._standard()}
+            return {"learner": flattened(state), "inputs": self._standard()}
         except DackelError as error:
             raise DackelError(f"{self._who}, from state_dict: {error}") from None
 
     def restore(self, state: Sections) -> None:
         for name, ours in self._standard().items():
             ours[:] = state["inputs"][name]
-        stored = unpacked(state["learner"])
+        stored = unflattened(state["learner"])
         with self._calling("load_state_dict", WEIGHTS):
             self._learner.load_state_dict(stored)
 
@@ -112,7 +114,7 @@ class AnyLearner:
     def _members(self) -> dict[nn.Module, float]:
         with self._calling("policy", WEIGHTS):
             policy = getattr(self._learner, "policy", None)
-        return members_of(policy, f"the policy of {self._who}")
+        return networks_in(policy, f"the policy of {self._who}")
 
     def _require_fitting_policy(self) -> None:
         expected = self._checked.module.state_dict().keys()

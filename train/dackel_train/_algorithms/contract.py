@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from dackel_agents._neural import Architecture, Forward, Weights
+from dackel_agents._neural.architecture import Architecture
+from dackel_agents._neural.compiled import Weights
+from dackel_agents._neural.policy import Forward
 from dackel_env._base.arrays import Array
 
 # Arrays by section and name.

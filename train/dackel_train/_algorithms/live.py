@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dackel_agents._neural import Architecture, Forward
+from dackel_agents._neural.architecture import Architecture
 from dackel_agents._neural.modules import Network, TorchForward, arrays_of
+from dackel_agents._neural.policy import Forward
 from dackel_env._base.arrays import Array
 
 

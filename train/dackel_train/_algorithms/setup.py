@@ -11,8 +11,10 @@ from torch import Tensor, nn
 from dackel_agents import Agent
 from dackel_agents._code.blame import described
 from dackel_agents._core.mixture import Mixture
-from dackel_agents._neural import Checkpoint, Forward, NeuralAgent
+from dackel_agents._neural.agent import NeuralAgent
+from dackel_agents._neural.checkpoint import Checkpoint
 from dackel_agents._neural.modules import Network, load_arrays
+from dackel_agents._neural.policy import Forward
 from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 from dackel_env._shared import as_rows, checked_rows
@@ -68,7 +70,7 @@ class Setup:
             network: A module, or a mapping from modules to their weights in a mixture.
             greedy: Whether it takes the likeliest action, and does not sample one.
         """
-        members = members_of(network, "the network for setup.agent")
+        members = networks_in(network, "the network for setup.agent")
         unstored = Checkpoint(self._architecture, {}, self.options, {})
         agents = [
             NeuralAgent(unstored, "the learner", greedy, self._live(each)) for each in members
@@ -81,7 +83,7 @@ class Setup:
         return LiveForward(self._checked, module)
 
 
-def members_of(policy: object, who: str) -> dict[nn.Module, float]:
+def networks_in(policy: object, who: str) -> dict[nn.Module, float]:
     """The networks that play, with shares that add up to 1."""
     if isinstance(policy, nn.Module):
         return {policy: 1.0}

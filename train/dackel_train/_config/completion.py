@@ -6,7 +6,8 @@ A stored config is never completed, since its run must go on in the game that it
 import warnings
 from typing import Any
 
-from dackel_agents._neural import Architecture, NetworkSpec
+from dackel_agents._neural.architecture import Architecture
+from dackel_agents._neural.spec import NetworkSpec
 from dackel_agents._roster.game import game_for
 from dackel_env import DackelError, Options
 from dackel_env._shared import changed

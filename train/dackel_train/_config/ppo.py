@@ -25,7 +25,7 @@ Weight = Annotated[Real, Field(ge=0)]
 Schedule = Annotated[tuple[Weight, Weight], BeforeValidator(_from_to)]
 
 
-class Magnet(Settings):
+class MagnetConfig(Settings):
     weight: Schedule = Field(
         (0.0, 0.0), description="weight of the KL term to a reference policy, or its schedule"
     )
@@ -63,7 +63,7 @@ class Ppo(Settings):
         0.0, description="weight of a side task, guessing which cards have dice; it teaches a GRU"
     )
     max_grad_norm: Positive = Field(0.5, description="gradients are scaled down to this norm")
-    magnet: Magnet = Field(default_factory=Magnet)
+    magnet: MagnetConfig = Field(default_factory=MagnetConfig)
     extra_loss: Annotated[str, PlainValidator(hook_under("ppo", "extra_loss"))] | None = Field(
         None, description="your own term of the loss, as `file.py:name`"
     )

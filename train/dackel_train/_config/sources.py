@@ -7,7 +7,9 @@ from typing import Any
 
 from dackel_agents import Agent
 from dackel_agents._code.hooks import Hook
-from dackel_agents._neural import Architecture, Checkpoint, Encoder, read_checkpoint
+from dackel_agents._neural.architecture import Architecture
+from dackel_agents._neural.checkpoint import Checkpoint, read_checkpoint
+from dackel_agents._neural.inputs import Encoder
 from dackel_agents._roster.memory import split_memory
 from dackel_agents._roster.pinned import PinnedAgent, changes
 from dackel_agents._roster.spec import Spec

@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from dackel_agents._neural import NetworkSpec
+from dackel_agents._neural.spec import NetworkSpec
 from dackel_env import DackelError, Options
 from dackel_env._base.settings import (
     AnyCase,
@@ -77,7 +77,7 @@ def _evaluation_opponents(value: object) -> tuple[str, ...]:
 Count = Annotated[Whole, Field(ge=1, le=10**15)]
 
 
-class Network(NetworkSpec):
+class NetworkConfig(NetworkSpec):
     @field_validator("kind", "inputs")
     @classmethod
     def _find_own_code(cls, value: str, info: Any) -> str:
@@ -127,7 +127,7 @@ class TrainConfig(Settings):
         description="`self`, `past` or an agent's spec; a list of these; or weights for them",
     )
     past: Past = Field(default_factory=Past)
-    network: Network = Field(default_factory=Network)
+    network: NetworkConfig = Field(default_factory=NetworkConfig)
     init: Annotated[str, PlainValidator(initial_network)] | None = Field(
         None, description="start from this neural agent's weights; `network` must match it"
     )

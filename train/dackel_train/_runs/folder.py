@@ -11,7 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from dackel_agents._neural import CHECKPOINT_NAME, read_checkpoint
+from dackel_agents._neural.checkpoint import CHECKPOINT_NAME, read_checkpoint
 from dackel_agents._roster.pinned import without_guessed_files
 from dackel_env import DackelError
 from dackel_env._base.files import is_scratch, write_file

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 
 from dackel_agents import Agent
-from dackel_agents._neural import Checkpoint, agent_of, save_checkpoint
+from dackel_agents._neural.agent import agent_of
+from dackel_agents._neural.checkpoint import Checkpoint, save_checkpoint
 from dackel_agents._workers.stopping import deferring_stops
 from dackel_env import DackelError
 

@@ -6,15 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from dackel_agents._neural import (
-    Architecture,
-    Checkpoint,
-    Forward,
-    for_play,
-    read_checkpoint,
-    sample,
-    save_checkpoint,
-)
+from dackel_agents._neural.agent import for_play
+from dackel_agents._neural.architecture import Architecture
+from dackel_agents._neural.checkpoint import Checkpoint, read_checkpoint, save_checkpoint
+from dackel_agents._neural.policy import Forward, sample
 from dackel_env import Batch, DackelError, Options
 from dackel_env._base.arrays import Array
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dackel_agents._neural import read_tensors, save_tensors
+from dackel_agents._neural.tensors import read_tensors, save_tensors
 from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 from dackel_env._base.formats import Content, Format

@@ -12,9 +12,11 @@ from typing import Any
 
 from dackel_agents._code.hooks import digest_of
 from dackel_agents._code.text import keyword_value
-from dackel_agents._evaluation.tournament import TournamentConfig, read_entrant, run_tournaments
+from dackel_agents._evaluation.tournament.config import TournamentConfig
+from dackel_agents._evaluation.tournament.entrants import read_entrant
+from dackel_agents._evaluation.tournament.run import run_tournaments
 from dackel_agents._output.tables import csv_text, write_csv
-from dackel_agents._roster.pinned import KeywordError
+from dackel_agents._roster.pinned import SpecKeywordError
 from dackel_env import DackelError, Options
 from dackel_env._base.files import is_scratch, locked, write_file
 from dackel_env._base.formats import Content, Format
@@ -85,7 +87,7 @@ def play_grid(
         FORMAT.read_json(out / "grid.json")  # A later release's is refused.
     try:
         results = run_tournaments(plans, workers, cluster, progress=True, isolated=True)
-    except KeywordError as error:
+    except SpecKeywordError as error:
         for key in axes.keys() & Options.model_fields:
             error.add_note(f"To vary the table's option, write env.{key}.")
         raise

@@ -11,7 +11,7 @@ from dackel_env._shared import Person, append_record
 
 from ..game import ME, Looking, Moving, Over, PersonsGame, Probing, Settling, Welcome
 from ..lineup import line_up
-from ..setting import Setting, read_label
+from ..venue import Venue, read_label
 from . import board
 from .moves import offer, read_animals, read_move
 from .screen import Screen
@@ -19,10 +19,10 @@ from .screen import Screen
 T = TypeVar("T")
 
 
-def play(setting: Setting) -> None:
-    person = Person(label=read_label(setting.participant), interface="terminal", tick=setting.tick)
-    table = line_up(setting.opponents, setting.config.env)
-    game, screen = PersonsGame(table, person, setting.config.seed, setting.probe), Screen()
+def play(venue: Venue) -> None:
+    person = Person(label=read_label(venue.participant), interface="terminal", tick=venue.tick)
+    table = line_up(venue.opponents, venue.config.env)
+    game, screen = PersonsGame(table, person, venue.config.seed, venue.probe), Screen()
     try:
         with screen.private():
             while not isinstance(game.stage, Over):
@@ -33,9 +33,9 @@ def play(setting: Setting) -> None:
         print("You win!" if game.scene.seats[ME].status == "wins" else f"{game.scene.title}.")
         screen.console.print(board.seats(game.scene))
     finally:
-        if setting.save:
-            append_record(setting.save, game.record())
-            print(f"The game is saved in {setting.save}")
+        if venue.save:
+            append_record(venue.save, game.record())
+            print(f"The game is saved in {venue.save}")
 
 
 def _show_and_answer(game: PersonsGame, screen: Screen) -> None:

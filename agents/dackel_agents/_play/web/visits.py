@@ -14,7 +14,7 @@ from dackel_env._shared import Person, append_record
 from ..._roster.judging import judged_game
 from ..._search.hindsight import JudgedGame
 from ..game import PersonsGame
-from ..setting import Setting, read_label
+from ..venue import Venue, read_label
 from .lobby import Lobby
 
 MAX_OPEN = 200
@@ -42,22 +42,22 @@ class Visit:
 
 
 class Visits:
-    def __init__(self, setting: Setting, clock: Callable[[], float] = time.monotonic) -> None:
-        self.lobby, self._setting, self._clock = Lobby(setting), setting, clock
+    def __init__(self, venue: Venue, clock: Callable[[], float] = time.monotonic) -> None:
+        self.lobby, self._venue, self._clock = Lobby(venue), venue, clock
         self._open: dict[str, Visit] = {}
         self._unwritten: list[GameRecord] = []
         self._started = self.saved = 0
         self._lock, self._judging = threading.RLock(), threading.Lock()
 
     def start(self, choices: Sequence[int], participant: str | None) -> tuple[str, Visit]:
-        setting, table = self._setting, self.lobby.line_up(choices)
-        label = read_label(participant) or read_label(setting.participant)
-        person = Person(label=label, interface="web", tick=setting.tick)
+        venue, table = self._venue, self.lobby.line_up(choices)
+        label = read_label(participant) or read_label(venue.participant)
+        person = Person(label=label, interface="web", tick=venue.tick)
         with self._lock:
             self._make_room()
-            first = setting.config.seed
+            first = venue.config.seed
             seed = None if first is None else (first + self._started) % (MAX_SEED + 1)
-            game = PersonsGame(table, person, seed, setting.probe, self._clock)
+            game = PersonsGame(table, person, seed, venue.probe, self._clock)
             token, self._started = secrets.token_urlsafe(24), self._started + 1
             visit = self._open[token] = Visit(game, choices, self._clock())
         return token, visit
@@ -116,7 +116,7 @@ class Visits:
 
     def _write(self) -> None:
         while self._unwritten:
-            if self._setting.save:
-                append_record(self._setting.save, self._unwritten[0])
+            if self._venue.save:
+                append_record(self._venue.save, self._unwritten[0])
             del self._unwritten[0]
             self.saved += 1

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dackel_agents._core.table import Table
-from dackel_agents._neural import Forward, Weights
+from dackel_agents._neural.compiled import Weights
+from dackel_agents._neural.policy import Forward
 from dackel_env import Batch
 from dackel_env._base.arrays import Array
 from dackel_env._shared import changed, spread

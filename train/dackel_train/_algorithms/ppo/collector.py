@@ -8,7 +8,8 @@ import numpy as np
 
 from dackel_agents._code.blame import blamed, described
 from dackel_agents._code.hooks import Hook
-from dackel_agents._neural import Architecture, Forward, HiddenStates, weigh
+from dackel_agents._neural.architecture import Architecture
+from dackel_agents._neural.policy import Forward, HiddenStates, weigh
 from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS, MAX_SEATS

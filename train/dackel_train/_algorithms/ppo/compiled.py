@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from dackel_agents._neural import TILE, Layers, activations_for
+from dackel_agents._neural.compiled import TILE, Layers, activations_for
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS, ANIMALS
 from dackel_env._jit.compiler import compile_ahead

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dackel_agents._neural import TILE
+from dackel_agents._neural.compiled import TILE
 from dackel_env import view
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMALS, DICE, JOKER_CARD, JOKERS, MAX_SEATS

@@ -9,17 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dackel_agents._neural import (
-    OF_ANIMALS,
-    PER_ANIMAL,
+from dackel_agents._neural.compiled import (
     POOLING,
     TILE,
     Activations,
     Layers,
     find_playable,
     run_animals,
-    weigh,
 )
+from dackel_agents._neural.derived import OF_ANIMALS, PER_ANIMAL
+from dackel_agents._neural.policy import weigh
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS, ANIMALS, HIDE, PASS
 from dackel_env._jit.compiler import compiled, kernel

@@ -13,8 +13,9 @@ import torch
 from torch import nn
 
 from dackel_agents._code.blame import blamed
-from dackel_agents._neural import Forward, Weights
+from dackel_agents._neural.compiled import Weights
 from dackel_agents._neural.modules import arrays_of, load_arrays
+from dackel_agents._neural.policy import Forward
 from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 

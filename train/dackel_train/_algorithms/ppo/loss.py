@@ -12,7 +12,7 @@ from torch.nn.parameter import is_lazy
 from dackel_agents._code.blame import blamed, described
 from dackel_agents._code.hooks import Hook
 from dackel_agents._neural.modules import load_arrays
-from dackel_agents._neural.nested import packed, unpacked
+from dackel_agents._neural.nested import flattened, unflattened
 from dackel_env import DackelError
 
 from ..._config.ppo import Ppo
@@ -160,11 +160,11 @@ class ExtraLoss(nn.Module):
             state = self.term.state_dict()
             if isinstance(self.term, nn.Module):  # A lazy layer is empty until its first call.
                 state = {name: each for name, each in state.items() if not is_lazy(each)}
-            return {"loss_state": packed(state)}
+            return {"loss_state": flattened(state)}
 
     def restore(self, state: Sections) -> None:
         if "loss_state" in state:
-            stored = unpacked(state["loss_state"])
+            stored = unflattened(state["loss_state"])
         else:  # Versions 1 and 2 kept only a module's tensors.
             arrays = state.get("extra_loss", {})
             stored = {name.removeprefix("term."): torch.tensor(x) for name, x in arrays.items()}

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dackel_agents._neural import Architecture, Forward, Weights, packed
+from dackel_agents._neural.architecture import Architecture
+from dackel_agents._neural.compiled import Weights, packed
 from dackel_agents._neural.modules import (
     AnimalNetwork,
     Network,
@@ -16,6 +17,7 @@ from dackel_agents._neural.modules import (
     layer,
     network_with,
 )
+from dackel_agents._neural.policy import Forward
 from dackel_env._base.arrays import Array
 
 from ..torch_state import seeded

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from dackel_agents._neural.nested import packed, unpacked
+from dackel_agents._neural.nested import flattened, unflattened
 from dackel_env._base.arrays import Array
 from dackel_env._jit.compiler import kernel
 from dackel_env._jit.intrinsics import clear
@@ -72,11 +72,11 @@ class Optimizer:
             )  # fmt: skip
 
     def state(self) -> Sections:
-        return {"optimizer": packed(self._moments)}
+        return {"optimizer": flattened(self._moments)}
 
     def restore(self, state: Sections) -> None:
         if "optimizer" in state:
-            stored = unpacked(state["optimizer"])
+            stored = unflattened(state["optimizer"])
         else:  # Versions 1 and 2 have a section for each parameter.
             stored = {
                 name.partition(".")[2]: {key: torch.tensor(x) for key, x in arrays.items()}

@@ -9,8 +9,9 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from torch import nn
 
-from dackel_agents._neural import Forward, Weights
+from dackel_agents._neural.compiled import Weights
 from dackel_agents._neural.modules import arrays_of, load_arrays
+from dackel_agents._neural.policy import Forward
 
 from ..._config.sources import Sources
 from ..._config.streams import DEALS, UPDATES, WEIGHTS, stream_seed

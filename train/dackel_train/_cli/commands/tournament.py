@@ -70,7 +70,8 @@ def tournament(
         "time_limit": ("--time-limit", time_limit),
     }
     with plain_errors():
-        from dackel_agents._evaluation.tournament import TournamentConfig, run_tournament
+        from dackel_agents._evaluation.tournament.config import TournamentConfig
+        from dackel_agents._evaluation.tournament.run import run_tournament
         from dackel_agents._workers.machine import cores
 
         from ..._config.reader import Draft

@@ -13,14 +13,14 @@ from matplotlib.ticker import EngFormatter, FormatStrFormatter, LogLocator, Perc
 
 from dackel_env._base.files import replacing
 
-from .measures import EXPLOITABILITY, Outcome, measures_in, measures_of, title_of
+from .measures import EXPLOITABILITY, SettingResult, measures_in, measures_of, title_of
 from .names import VARIANT, short_label
 
 _STYLES = list(product(("-", "--", ":", "-."), TABLEAU_COLORS))
 _PANELS_ABREAST = 2
 
 
-def draw_sweep(path: Path, outcomes: Sequence[Outcome], by_seconds: bool = False) -> None:
+def draw_sweep(path: Path, outcomes: Sequence[SettingResult], by_seconds: bool = False) -> None:
     measures = [name for name in measures_of(outcomes) if any(name in x.curves for x in outcomes)]
     columns = min(len(measures), _PANELS_ABREAST)
     rows = math.ceil(len(measures) / columns)
@@ -49,7 +49,7 @@ def draw_sweep(path: Path, outcomes: Sequence[Outcome], by_seconds: bool = False
         figure.savefig(file, format="png")
 
 
-def _labels(outcomes: Sequence[Outcome]) -> list[str]:
+def _labels(outcomes: Sequence[SettingResult]) -> list[str]:
     labels = [
         short_label(outcome.setting.values).removeprefix(f"{VARIANT}=") for outcome in outcomes
     ]
@@ -58,7 +58,7 @@ def _labels(outcomes: Sequence[Outcome]) -> list[str]:
     return [plain(textwrap.fill(label, 70)) for label in labels]
 
 
-def _dress(axes: Any, measure: str, outcomes: Sequence[Outcome], by_seconds: bool = False) -> None:
+def _dress(axes: Any, measure: str, outcomes: Sequence[SettingResult]) -> None:
     outcomes = [each for each in outcomes if measure in each.curves]
     title = title_of({measures_in(each.setting.config)[measure] for each in outcomes})
     axes.set_title(plain(textwrap.fill(title, 55)), fontsize="medium")

@@ -16,7 +16,7 @@ from .statistics import Estimate, interquartile_mean
 WIN_SHARE, EXPLOITABILITY = "win_share", "exploitability"
 
 
-class Outcome(NamedTuple):
+class SettingResult(NamedTuple):
     """A setting's finished runs. A measure has no curve if no run ended with a score in it."""
 
     setting: Setting
@@ -35,7 +35,7 @@ def measures_in(config: TrainConfig) -> dict[str, str | None]:
     return measures | {EXPLOITABILITY: None} if config.evaluation.exact else measures
 
 
-def measures_of(outcomes: Sequence[Outcome]) -> list[str]:
+def measures_of(outcomes: Sequence[SettingResult]) -> list[str]:
     names = dict.fromkeys(name for each in outcomes for name in measures_in(each.setting.config))
     return sorted(names, key=lambda name: name == EXPLOITABILITY)
 
@@ -59,7 +59,7 @@ def truncated_in(rows: Iterable[Row], share: str) -> int | None:
     return None if None in counts else int(sum(filter(None, counts)))
 
 
-def sum_up(setting: Setting, metrics: dict[int, list[Row]]) -> Outcome:
+def sum_up(setting: Setting, metrics: dict[int, list[Row]]) -> SettingResult:
     """`metrics` has the rows of each finished seed."""
     config, runs = setting.config, list(metrics.values())
     curves = {
@@ -70,7 +70,7 @@ def sum_up(setting: Setting, metrics: dict[int, list[Row]]) -> Outcome:
     times = ([{"cpu_seconds": np.nan} | row for row in rows] for rows in runs)
     seconds = np.median([_when_due(rows, "cpu_seconds", config) for rows in times], axis=0)
     last_rows = {seed: rows[-1] for seed, rows in metrics.items()}
-    return Outcome(setting, last_rows, steps_of(config), seconds, curves)
+    return SettingResult(setting, last_rows, steps_of(config), seconds, curves)
 
 
 def steps_of(config: TrainConfig) -> Array:

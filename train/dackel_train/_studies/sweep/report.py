@@ -16,7 +16,7 @@ from .folder import FORMAT, SUMMARY_NAME, Trial
 from .measures import (
     EXPLOITABILITY,
     WIN_SHARE,
-    Outcome,
+    SettingResult,
     measures_in,
     measures_of,
     sum_up,
@@ -50,7 +50,7 @@ def report(
     return summary
 
 
-def _draw(path: Path, outcomes: list[Outcome]) -> None:
+def _draw(path: Path, outcomes: list[SettingResult]) -> None:
     """A decision costs another time in each algorithm, so several are compared by both."""
     algorithms = len({outcome.setting.config.algorithm.kind for outcome in outcomes})
     for name, by_seconds in (("learning_curves.png", False), ("curves_by_seconds.png", True)):
@@ -71,7 +71,7 @@ def _row(run: Trial, metrics: list[Row] | None) -> dict[str, Any]:
     return row
 
 
-def _entry(outcome: Outcome) -> dict[str, Any]:
+def _entry(outcome: SettingResult) -> dict[str, Any]:
     measures, rows = {}, outcome.last_rows.values()
     for name, opponent in measures_in(outcome.setting.config).items():
         curves = outcome.curves.get(name, [[np.nan]] * 3)

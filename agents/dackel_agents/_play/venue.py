@@ -19,7 +19,7 @@ class PlayConfig(Settings):
 
 
 @dataclass(frozen=True)
-class Setting:
+class Venue:
     config: PlayConfig
     opponents: Sequence[Opponent] = ()
     tick: float = 4.0
