@@ -41,7 +41,7 @@ OPENSPIEL_SETTINGS = {
     "with Adam": {"optimizer_str": "adam", "rl_learning_rate": 0.003, "sl_learning_rate": 0.003},
 }
 
-PRINTED_SECONDS, PILOT_STEPS, PRINTED_GAMES = 20, 200_000, 1000
+PRINTED_SECONDS, PILOT_STEPS, PRINTED_GAMES = 20, 200_000, 4000
 
 
 def last_row(folder):

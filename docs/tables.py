@@ -3,6 +3,7 @@
 usage: python docs/tables.py
 """
 
+import dataclasses
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,9 @@ from dackel_env._engine.view import VIEW_FIELDS
 from dackel_env._jit.layout import Field, dtype_of
 from dackel_env._observation import STATE_FIELDS
 from dackel_env._options import PROFILES
+from dackel_train._algorithms.nfsp import Nfsp
+from dackel_train._algorithms.psro import Psro
+from dackel_train._algorithms.rnad import Rnad
 from dackel_train._config.training import TrainConfig
 from dackel_train._studies.sweep.grid import SweepConfig
 
@@ -62,6 +66,15 @@ def actions() -> str:
     return table(("Id", "Name", "Meaning"), rows)
 
 
+def options_of(learner: type) -> str:
+    rows = (
+        (f"`{field.name}`", f"`{field.default}`", field.type.__metadata__[0].description)
+        for field in dataclasses.fields(learner)
+        if field.kw_only
+    )
+    return table(KEY_HEADS, rows)
+
+
 KEY_HEADS = ("Key", "Default", "Meaning")
 TABLES = {
     "options": table(KEY_HEADS, keys(Options)),
@@ -72,7 +85,7 @@ TABLES = {
     "training": table(KEY_HEADS, keys(TrainConfig)),
     "sweep": table(KEY_HEADS, keys(SweepConfig)),
     "tournament": table(KEY_HEADS, keys(TournamentConfig)),
-}
+} | {learner.__name__.lower(): options_of(learner) for learner in (Nfsp, Psro, Rnad)}
 
 
 def with_tables(page: str) -> str:

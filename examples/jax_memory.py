@@ -20,7 +20,7 @@ UPDATES = 600 if "--full" in sys.argv else 5
 # No game of this task takes more than 9 of the learner's decisions.
 GAMES, MOVES, UNITS, ACTIONS = 256, 9, 48, 23
 
-games = gymnasium.make_vec("dackel/MemoryEasy-v0", GAMES)
+games = gymnasium.make_vec("dackel_agents:dackel/MemoryEasy-v0", GAMES)
 games.reset(seed=0)
 INPUTS = games.single_observation_space.shape[0]
 SEEN = (

@@ -69,7 +69,7 @@ def test_the_first_example_says_who_won(capsys):
 
 def test_the_description_on_show_is_the_one_that_its_code_gives():
     page, names = ROOT / "docs" / "text.md", {}
-    exec(blocks(page, "python")[0], names)
+    exec(blocks(page, "python")[-1], names)
     assert blocks(page, "text") == [names["situation"] + "\n"]
 
 

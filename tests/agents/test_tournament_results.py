@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup
 from IPython.core.formatters import DisplayFormatter
 
 from dackel_agents import load, tournament
@@ -207,3 +208,28 @@ def test_the_survivor_of_two_is_not_ranked_against_itself():
     assert (result.summary["agents"], len(result.summary["failures"])) == ([], 1)
     assert "no standings" in result._repr_html_()
     assert result.to_frame().empty
+
+
+def test_an_agent_that_is_also_the_field_has_a_timing_of_its_own():
+    summary = tournament(["racer"], field="racer", games=40, num_players=2).summary
+    for timing, seconds in zip(summary["timing"], (1e-6, 5e-6), strict=True):
+        timing["seconds_per_decision"] = seconds
+    assert [row[-1] for row in wording.standings(summary)[1]] == ["1.0", "5.0"]
+
+
+def test_the_report_replays_a_win_of_the_winner_and_explains_its_tables(tmp_path):
+    agents = ["a=random", "b=trusting", "c=trusting", "d=trusting", "best=bayes"]
+    tournament(agents, field="racer", games=60, num_players=2, out=tmp_path)
+    report = BeautifulSoup((tmp_path / "report.html").read_text("utf-8"), "html.parser")
+    assert report.find("a", href="game-1.html").text.endswith("won by best")
+    assert "The agents meet only the field" in report.text
+
+
+def test_a_winless_agent_leaves_the_other_ratings_as_sure_as_they_are():
+    def margins(*agents):
+        summary = tournament([*agents], field="racer", games=400, num_players=2).summary
+        return summary["agents"][0]["rating_margin"], wording.legend(summary)
+
+    (alone, _), (beside, legend) = margins("trusting"), margins("trusting", f"{AGENTS}:Passer")
+    assert beside == pytest.approx(alone, rel=0.1)
+    assert "Never to win" in legend

@@ -41,7 +41,7 @@ def test_a_run_folder_holds_all_that_describes_the_run(tiny, tmp_path):
         bool(about["command"]),
         "torch" in about["packages"],
     ) == (5, 3, True, True)
-    assert about["device"] == "cpu"
+    assert about["device"] == RunFolder(folder).config().device == "cpu"
     assert int(rows[-1]["steps"]) >= 2000 > int(rows[-2]["steps"])
     assert all(rows[-1].values())
     assert float(rows[1]["learning_rate"]) > float(rows[-1]["learning_rate"])

@@ -119,7 +119,7 @@ class TrainConfig(Settings):
     """A training run. Only `steps` has no default."""
 
     seed: Seed = Field(0, description="fixes the first weights, the deals and every choice")
-    steps: Count = Field(description="decisions to learn from")
+    steps: Count = Field(description="decisions to play and learn from")
     env: Options = Field(default_factory=Options, description="the environment's options")
     mix: Mix = Field(default_factory=Mix)
     opponents: Annotated[dict[str, float], _weights(opponent)] = Field(
@@ -129,7 +129,8 @@ class TrainConfig(Settings):
     past: Past = Field(default_factory=Past)
     network: NetworkConfig = Field(default_factory=NetworkConfig)
     init: Annotated[str, PlainValidator(initial_network)] | None = Field(
-        None, description="start from this neural agent's weights; `network` must match it"
+        None,
+        description="start from this neural agent's weights, and take what `network` leaves open from it",
     )
     algorithm: AlgorithmSection = Field(default_factory=AlgorithmSpec)
     ppo: Ppo = Field(default_factory=Ppo)

@@ -13,7 +13,7 @@ from dackel_env._base.arrays import Array
 from ..nested import flattened, unflattened
 
 # What a file of tensors cannot hold under its own name is flattened, under names that begin so.
-_PACKED = "flattened:"
+_FLAT = "flattened:"
 _PLAIN_TYPES = (
     *(torch.float16, torch.float32, torch.float64, torch.bool, torch.uint8),
     *(torch.int8, torch.int16, torch.int32, torch.int64),
@@ -31,13 +31,13 @@ def arrays_of(module: nn.Module) -> dict[str, Array]:
     attributes = dict(_loose_attributes(module))
     if unusual or attributes:
         rest = flattened({"state_dict": unusual, "attributes": attributes})
-        arrays |= {_PACKED + name: each for name, each in rest.items()}
+        arrays |= {_FLAT + name: each for name, each in rest.items()}
     return arrays
 
 
 def load_arrays(module: nn.Module, arrays: Mapping[str, Array], name: str) -> None:
-    state = {k: torch.tensor(np.array(x)) for k, x in arrays.items() if not k.startswith(_PACKED)}
-    packing = {k.removeprefix(_PACKED): x for k, x in arrays.items() if k not in state}
+    state = {k: torch.tensor(np.array(x)) for k, x in arrays.items() if not k.startswith(_FLAT)}
+    packing = {k.removeprefix(_FLAT): x for k, x in arrays.items() if k not in state}
     rest = unflattened(packing) if packing else {"state_dict": {}, "attributes": {}}
     device = next((each.device for each in module.parameters()), torch.device("cpu"))
     try:
