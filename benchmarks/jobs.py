@@ -17,6 +17,7 @@ import psutil
 from commands import BASELINE, DACKEL, timed
 
 HERE = Path(__file__).resolve().parent
+PEER = HERE / "xla_peer.py"
 REPEATS = 3
 # Both tournaments have the same kinds of agents, and about as many games in all.
 _CROWD = """
@@ -37,7 +38,9 @@ print([sorted(costs)[1] for costs in zip(*rounds)])
 
 class Trained(NamedTuple):
     rate: float
-    """Decisions learned from a second, evaluations and saves included."""
+    """Decisions played a second, evaluations and saves included."""
+    training: float
+    """The seconds from the first evaluation to the last."""
     seconds: float
     """Of the whole command."""
     share: float | None
@@ -78,6 +81,11 @@ def crowds() -> None:
                 )
 
 
+def policies() -> None:
+    """The exact exploitability of OpenSpiel's policies."""
+    print(timed(sys.executable, HERE / "exact.py", "policies")[1], end="")
+
+
 def _quick(*settings: str, dackel: list[str] = DACKEL, is_rated: bool = False) -> Trained:
     with tempfile.TemporaryDirectory() as run:
         flags = [f"--set={setting}" for setting in settings]
@@ -87,28 +95,37 @@ def _quick(*settings: str, dackel: list[str] = DACKEL, is_rated: bool = False) -
         if is_rated:
             words = [run, "--field", "champion", "--players", 2, "--games", 40_000, "--json"]
             share = json.loads(timed(*DACKEL, "tournament", *words)[1])["agents"][0]["win_share"]
-    return Trained(int(last["steps"]) / float(last["seconds"]), seconds, share)
+    return Trained(
+        int(last["steps"]) / float(last["seconds"]), float(last["seconds"]), seconds, share
+    )
 
 
-def _say(title: str, run: Trained) -> None:
+def _say(title: str, run: Trained) -> Trained:
     wins = "" if run.share is None else f", and wins {run.share:.1%} against champion"
-    print(f"{title}: {run.rate:,.0f} decisions/s, {run.seconds:.0f} s in all{wins}")
+    print(f"{title}: {run.rate:,.0f} decisions/s, {run.training:.1f} s of {run.seconds:.1f}{wins}")
+    return run
 
 
 def train() -> None:
-    own = f"network.kind={HERE / 'plain_mlp.py'}:Mlp"
-    _quick("steps=1")  # This compiles.
-    for seed in range(REPEATS):
-        _say(f"quick, seed {seed}", _quick(f"seed={seed}", is_rated=True))
+    """The contenders take turns, since a shared machine's speed drifts."""
+    for dackel in filter(None, (DACKEL, BASELINE)):
+        _quick("steps=1", dackel=dackel)  # This compiles.
+    to_peer, to_baseline = [], []
+    for seed in (f"seed={seed}" for seed in range(REPEATS)):
+        ours = _say(f"quick, {seed}", _quick(seed, is_rated=True))
+        if BASELINE:
+            theirs = _say("The baseline's", _quick(seed, dackel=BASELINE, is_rated=True))
+            to_baseline.append(ours.training / theirs.training)
+        whole = _say("With gradients from all decisions", _quick(seed, "ppo.advantage_filter=0"))
+        print(f"The XLA peer: {(peer := int(timed(sys.executable, PEER)[1])):,} decisions/s")
+        to_peer.append(whole.rate / peer)
+    print(f"With gradients from all decisions, {median(to_peer):.2f} times the peer's rate")
+    if BASELINE:
+        print(f"quick takes {median(to_baseline):.2f} of the baseline's time")
     with ThreadPoolExecutor(2) as pool:
         rates = [run.rate for run in pool.map(_quick, ["seed=0", "seed=1"])]
     print(f"Two of quick at once: {sum(rates):,.0f} decisions/s together")
-    _say("quick with a researcher's MLP", _quick(own))
-    print(f"The XLA peer: {int(timed(sys.executable, HERE / 'xla_peer.py')[1]):,} decisions/s")
-    if BASELINE:
-        _quick("steps=1", dackel=BASELINE)
-        baseline = _quick("steps=10e6", dackel=BASELINE, is_rated=True)
-        _say("The baseline's quick, for 10 million steps", baseline)
+    _say("quick with a researcher's MLP", _quick(f"network.kind={HERE / 'plain_mlp.py'}:Mlp"))
 
 
 def memory() -> None:

@@ -1,7 +1,8 @@
 """Measures this project beside its peers, on an otherwise idle Linux machine with two cores.
 
-usage: [BASELINE=PYTHON] python benchmarks/run.py [play] [start] [tournament] [train] [memory]
+usage: [BASELINE=PYTHON] python benchmarks/run.py [PART...]
 
+The parts are play, start, tournament, crowds, policies, train and memory. Without a name, all run.
 BASELINE is the Python of another release's install, which is then measured in the same run.
 """
 
@@ -18,7 +19,7 @@ import psutil
 
 import random_play
 from commands import BASELINE
-from jobs import memory, tournament, train
+from jobs import crowds, memory, policies, tournament, train
 from start import start
 
 CORES = sorted(os.sched_getaffinity(0))[-2:]
@@ -108,7 +109,8 @@ def _ask(process: subprocess.Popen[bytes]) -> float:
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (play, start, tournament, train, memory)}
+    parts = play, start, tournament, crowds, policies, train, memory
+    sections = {section.__name__: section for section in parts}
     if not set(sys.argv[1:]) <= set(sections):
         sys.exit(__doc__)
     os.sched_setaffinity(0, CORES)

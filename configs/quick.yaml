@@ -1,18 +1,17 @@
-# Self-play at two seats. In about half a minute on two cores it draws level with `champion`.
+# Self-play at two seats. In about 20 seconds on two cores it draws level with `champion`.
 seed: 0
-steps: 5_000_000
+steps: 4_800_000
 env:
   num_players: 2
   reward: shaped
-network: {animal_width: 32}
 ppo:
   games: 2048
   rollout: 32
-  minibatch: 4096
+  minibatch: 3072
   optimizer: muon
   learning_rate: [0.026, 1e-4]
   # With less, some seeds give up the special cards before they have learned to use them.
   entropy: [0.04, 0.001]
   gae_lambda: 0.6
-  advantage_filter: 0.5
+  advantage_filter: 0.6
 evaluation: {times: 5}

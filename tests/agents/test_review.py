@@ -77,6 +77,15 @@ def test_a_person_is_judged_by_the_true_dice():
     assert unlucky["is_person"].all()
 
 
+def test_a_random_move_in_place_of_a_models_is_a_kind_of_its_own():
+    refused = {"move": 0, "prompt": "?", "reply": "Hm", "refusal": "It held no answer."}
+    for replies, kind in (
+        ([refused] * 2, "illegal"),
+        ([refused, refused | {"refusal": None}], "lay"),
+    ):
+        assert review(blind_lay(WITH_DOGS, exchanges=replies), worlds=2).moves["kind"] == [kind]
+
+
 def test_the_chances_run_from_even_to_the_result():
     record = recorded(["champion-2", "racer", "racer"])
     judged = judged_game(record, worlds=16, seats=[1])

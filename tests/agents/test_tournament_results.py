@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from bs4 import BeautifulSoup
-from bs4 import BeautifulSoup
 from IPython.core.formatters import DisplayFormatter
 
 from dackel_agents import load, tournament

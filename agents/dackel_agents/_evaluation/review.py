@@ -20,7 +20,7 @@ from .._roster.judging import WORLDS, judge_for
 from .._search.hindsight import JudgedGame, judge_game
 from .._search.judge import Judge, count_of_worlds
 
-KINDS = ("look", "lay", "hide", "extra", "pass", "jokers")
+KINDS = ("look", "lay", "hide", "extra", "pass", "jokers", "illegal")
 MOVE = np.dtype(
     [
         ("game", np.int64),
@@ -153,13 +153,15 @@ def _as_list(records: Any) -> list[GameRecord]:
 
 
 def _rows_of(number: int, record: GameRecord, judged: JudgedGame) -> Iterator[tuple[Any, ...]]:
-    for move in np.flatnonzero(judged.best != NOBODY):
+    # Where a model's last reply was refused, a random move stands in the record.
+    refusals = {each.move: each.refusal for each in record.exchanges}
+    for move in np.flatnonzero(judged.best != NOBODY).tolist():
         seat, action = judged.seats[move], record.actions[move]
         yield (
             *(number, move, seat, action, judged.best[move]),
             *(judged.cost[move], judged.raw_cost[move], judged.error[move]),
             judged.values[move, action],
-            _kind_of(judged.phases[move], action),
+            "illegal" if refusals.get(move) else _kind_of(judged.phases[move], action),
             record.agents[seat],
             record.people[seat] is not None,
         )

@@ -130,7 +130,7 @@ class TrainConfig(Settings):
     network: NetworkConfig = Field(default_factory=NetworkConfig)
     init: Annotated[str, PlainValidator(initial_network)] | None = Field(
         None,
-        description="start from this neural agent's weights, and take what `network` leaves open from it",
+        description="start from this neural agent's weights, and by default its `network`",
     )
     algorithm: AlgorithmSection = Field(default_factory=AlgorithmSpec)
     ppo: Ppo = Field(default_factory=Ppo)

@@ -70,7 +70,7 @@ def _report(moves: Any, top: int) -> None:
             for kind, mean in mean_costs(moves).items()
         ),
     )
-    costliest = [move for move in moves[(-moves["cost"]).argsort()[:top]] if move["cost"]]
+    costliest = [move for move in moves[(-moves["cost"]).argsort()[:top]] if move["cost"] > 5e-4]
     if costliest:
         print_table(
             ["Costliest moves", "Best", "Game", "Move", "Cost"],
