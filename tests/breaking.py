@@ -112,7 +112,10 @@ def _hear(event, arguments):
 def _contents(folder):
     """The bytes of each file, and None for each folder."""
     paths = [folder, *sorted(folder.rglob("*"))] if folder.exists() else []
-    return {p.relative_to(folder): None if p.is_dir() else p.read_bytes() for p in paths}
+    try:
+        return {p.relative_to(folder): None if p.is_dir() else p.read_bytes() for p in paths}
+    except FileNotFoundError:  # Another thread has just made a rename that was let through.
+        return _contents(folder)
 
 
 def _lasting(contents):

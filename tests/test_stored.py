@@ -1,6 +1,7 @@
 """What a release stored still opens. Add fixtures, and never change or remove one.
 
 Those of version 1 were written by commit c3b9854, and those in the folder 0.2.0 by b987197.
+Those in the folder 0.3.0 were written by that release.
 """
 
 import json
@@ -91,7 +92,11 @@ def test_the_released_networks_give_the_same_probabilities(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["run", "glimpse-run", "run-2", "0.2.0/muon-run", "0.2.0/gru-run", "0.2.0/sb3-run"]
+    "name",
+    [
+        *("run", "glimpse-run", "run-2", "0.2.0/muon-run", "0.2.0/gru-run", "0.2.0/sb3-run"),
+        *("0.3.0/ppo-run", "0.3.0/psro-run"),
+    ],
 )
 def test_a_stored_run_goes_on(stored, name):
     def rows():
@@ -183,13 +188,44 @@ def test_a_persons_game_from_the_terminal_replays(tmp_path):
     assert (env.terminations["player_0"], record.agents[0]) == (True, "human")
 
 
-def test_the_sweep_of_release_2_opens(stored, monkeypatch):
-    monkeypatch.chdir(stored / "0.2.0")
+def test_records_of_version_3_keep_their_person_and_their_replies():
+    web, text = dackel_env.read_records(STORED / "0.3.0/played.jsonl")
+    person = web.people[0]
+    assert (person.label, person.interface, sum(person.looks[0].recall)) == ("p1", "web", 2)
+    assert text.exchanges[0].reply == "Final answer: lay dog"
+    for record in (web, text):
+        *_, env = record.replay()
+        assert env.terminations["player_0"]
+
+
+def test_a_stored_mixture_and_a_networks_loose_tensors_play_as_they_did(stored, monkeypatch):
+    monkeypatch.chdir(stored / "0.3.0")
+    for spec, before in json.loads(Path("exploitability.json").read_text()).items():
+        found = dackel_agents.exploitability(spec, preset="tiny")
+        assert found.exploitability == pytest.approx(before, abs=1e-5)
+
+
+@pytest.mark.parametrize("has_games", [True, False])
+def test_stored_replies_and_adjusted_shares_are_not_paid_for_again(stored, monkeypatch, has_games):
+    monkeypatch.chdir(stored / "0.3.0")
+    before = json.loads(Path("tournament/results.json").read_text())
+    if not has_games:
+        shutil.rmtree("tournament/parts")
+    how = {"field": "racer", "judge": True, "games": 4, "preset": "small", "out": "tournament"}
+    after = dackel_agents.tournament({"model": "mine.py:model"}, **how).summary
+    for key in ("win_share", "adjusted_win_share"):
+        assert after["agents"][0][key] == pytest.approx(before["agents"][0][key])
+    assert (after["usage"], Path("asked.txt").exists()) == (before["usage"], False)
+
+
+@pytest.mark.parametrize("release", ["0.2.0", "0.3.0"])
+def test_the_sweep_of_a_release_opens(stored, monkeypatch, release):
+    monkeypatch.chdir(stored / release)
     before = json.loads(Path("sweep/sweep.json").read_text())
     assert dackel_train.sweep("sweep.yaml", "sweep")["runs"] == before["runs"]
 
 
-@pytest.mark.parametrize("release", [".", "0.2.0"])
+@pytest.mark.parametrize("release", [".", "0.2.0", "0.3.0"])
 def test_a_stored_grid_opens(stored, dackel, release):
     stored /= release
     before = json.loads((stored / "grid/grid.json").read_text())["points"]

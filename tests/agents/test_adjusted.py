@@ -4,7 +4,7 @@ import pytest
 from dackel_agents import load
 from dackel_agents._core.table import Table, win_shares
 from dackel_agents._evaluation import adjusted
-from dackel_agents._evaluation.adjusted import adjusted_shares, require_judge
+from dackel_agents._evaluation.adjusted import adjusted_shares, players_of
 from dackel_env import Batch, DackelError, Options
 
 pytestmark = pytest.mark.usefixtures("nash_cache")
@@ -67,4 +67,4 @@ def test_a_field_that_did_not_play_the_games_is_refused():
 )
 def test_what_cannot_judge_is_refused_before_any_game(name, glimpse, cause):
     with pytest.raises(DackelError, match=cause):
-        require_judge(load(name), Options(glimpse=glimpse))
+        players_of(Options(glimpse=glimpse), load(name), None)
