@@ -20,6 +20,7 @@ def played(agent, field, options, games, seat=1):
     return win_shares(batch)[:, seat], (options, seeds, np.array(actions).T, np.full(games, seat))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "judge", "field", "options"),
     [

@@ -25,6 +25,7 @@ ALL = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", RACER_AMONG_TRUSTING)
 def test_racer_among_trusting_matches_independent_models_of_the_rules(memory):
     shares = [

@@ -292,6 +292,7 @@ def test_search_on_a_small_budget_is_as_good_as_its_base():
     assert share_among("search,base=racer,budget=16", "racer", 2, 40)["win_share"] >= 0.475
 
 
+@pytest.mark.slow
 def test_search_adds_up_glimpses():
     plain, glimpsing = (
         share_among("search,budget=16", "racer", 2, 30, glimpse=on, looks=(3, 3))["win_share"]
@@ -300,6 +301,7 @@ def test_search_adds_up_glimpses():
     assert glimpsing == plain > 0.4
 
 
+@pytest.mark.slow
 def test_search_exploits_the_opponents_that_it_is_told_of():
     searcher = "search,base=trusting,budget=256,opponents=racer"
     shares = [share_among(each, "racer", 2, 400, preset="small") for each in (searcher, "trusting")]

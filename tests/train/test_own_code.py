@@ -55,10 +55,12 @@ def test_a_run_with_every_hook_resumes_exactly_and_outlives_its_code(own, tmp_pa
     result = tournament(agents, games=8, num_players=2, goal=12, workers=1)
     assert [each["games"] for each in result.summary["agents"]] == [8, 8]
     sets = ["steps=500", "ppo.games=16", "evaluation.games=2", "evaluation.times=1"]
+    sets.append("env.max_rounds=2")  # An untrained response would search through a hundred.
     bound = exploit(agents[0], tmp_path / "response", games=8, overrides=sets)
     assert bound["lower_bound_on_exploitability"]["greedy"]["games"] == 8
 
 
+@pytest.mark.slow
 def test_a_resume_names_the_code_that_has_changed(own, tmp_path):
     with pytest.raises(Stop):
         train(own, tmp_path / "run", callback=stop_after(1))

@@ -71,6 +71,7 @@ def test_a_run_goes_on_when_its_init_has_moved(tiny, tmp_path):
     assert outcome(resume(folder)) == whole
 
 
+@pytest.mark.slow
 def test_opponents_are_read_once_recorded_as_given_and_checked_on_resume(
     tiny, tmp_path, monkeypatch
 ):
