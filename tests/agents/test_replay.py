@@ -162,6 +162,7 @@ def test_long_names_keep_what_tells_them_apart():
     assert seat_names(names) == ("...riments/runs/seed-0", "...riments/runs/seed-1")
     names = [f"{kind}-with-a-long-memory-seed-0" for kind in ("lstm", "gru")]
     assert seat_names(names) == ("lstm-with-...ry-seed-0", "gru-with-a...ry-seed-0")
+    assert seat_names(["llm,model=m,url=http://127.0.0.1:8080/v1"]) == ("llm,model=...1:8080/v1",)
 
 
 def test_long_names_that_differ_in_the_middle_show_where():

@@ -34,7 +34,7 @@ def _shortened(name: str) -> str:
         name = name.removesuffix(f"/{CHECKPOINT_NAME}").removesuffix(".safetensors")
     if len(name) <= _LONGEST:
         return name
-    head = "" if "/" in name else name[: _LONGEST // 2 - 1]
+    head = "" if "/" in name.partition(",")[0] else name[: _LONGEST // 2 - 1]
     return f"{head}...{name[len(head) + 3 - _LONGEST :]}"
 
 
