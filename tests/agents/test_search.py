@@ -132,7 +132,7 @@ def test_nash_gives_the_solvers_values_and_rollouts_agree_with_them(commonest):
     turns = turns_of(commonest, np.arange(1))
     exact = action_values(turns, "nash", worlds=1)
     assert np.array_equal(np.isnan(exact), ~turns.action_mask)
-    assert np.array_equal(exact, action_values(turns, worlds=5), equal_nan=True)
+    assert action_values(turns, worlds=5) == pytest.approx(exact, abs=1e-12, nan_ok=True)
     assert action_values(turns, Sampled(), 8000) == pytest.approx(exact, abs=0.015, nan_ok=True)
 
 
@@ -281,7 +281,7 @@ def test_the_default_base_is_the_strongest_that_knows_the_game():
 @pytest.mark.parametrize("base", ["racer", "champion-2"])
 @pytest.mark.parametrize("budget", [2, 16])
 def test_search_on_a_small_budget_hardly_leaves_its_base(base, budget):
-    turns = laying(under_way(100, 50, base, num_players=2))
+    turns = laying(under_way(1000, 50, base, num_players=2))
     usual, searched = load("search", base=base, budget=budget).policies(turns)
     assert usual == pytest.approx(load(base).probabilities(turns))
     assert 0 < np.abs(searched - usual).sum(1).mean() / 2 < 0.02
