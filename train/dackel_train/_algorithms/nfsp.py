@@ -149,7 +149,7 @@ class EpsilonGreedy:
 
     def act(self, turns: Turns) -> Array:
         explores = self.rng.random(len(turns)) < self.epsilon
-        action = np.where(explores, self.random.act(turns), self.greedy.act(turns))
+        action: Array = np.where(explores, self.random.act(turns), self.greedy.act(turns))
         self.moves.append((turns, action))
         return action
 
