@@ -14,6 +14,7 @@ import numpy as np
 from dackel_agents import Turns, load
 from dackel_agents._core.table import Table, win_shares
 from dackel_agents._evaluation.adjusted import adjusted_shares
+from dackel_agents._evaluation.tournament.statistics import adjusted_with_interval, critical_value
 from dackel_agents._neural.policy import sample
 from dackel_agents._roster.judging import sample_worlds
 from dackel_agents._search.player import Player
@@ -149,14 +150,20 @@ def saved(arguments):
 
 
 def coverage(arguments):
-    """200 tournaments of `racer` among `trusting` on `small`, against a million deals."""
-    options, agents = Options(preset="small"), (load("racer"), load("trusting"))
-    parts = np.arange(10**6).reshape(50, -1) + 10**9
-    truth = np.mean([by_deal(*agents, options, seeds, adjust=False) for seeds in parts])
-    seeds = np.arange(200 * arguments.games // 2) + 10**6 * arguments.seed
-    shares = by_deal(*agents, options, seeds, adjust=True)
-    means, doubts = np.transpose([interval(each) for each in shares.reshape(200, -1)])
-    print(f"{np.mean(np.abs(means - truth) <= doubts):.1%} of the intervals hold {truth:.2%}")
+    """200 tournaments on `small` for each agent, against a million deals."""
+    options, deals = Options(preset="small"), arguments.games // 2
+    for names in (("trusting", "racer"), ("racer", "trusting"), ("bayes", "racer")):
+        agents, parts = [*map(load, names)], np.arange(10**6).reshape(50, -1) + 10**9
+        truth = np.mean([by_deal(*agents, options, seeds, adjust=False) for seeds in parts])
+        seeds = np.arange(200 * deals) + 10**6 * arguments.seed
+        lows, highs = np.transpose(
+            [
+                adjusted_with_interval(shares, np.ones(deals), critical_value(deals))[1]
+                for shares in by_deal(*agents, options, seeds, adjust=True).reshape(200, -1)
+            ]
+        )
+        covered = np.mean((lows <= truth) & (truth <= highs))
+        print(f"{' among '.join(names)}: {covered:.1%} of the intervals hold {truth:.2%}")
 
 
 def main():

@@ -8,7 +8,13 @@ from scipy import stats
 from dackel_agents._evaluation.tournament.config import TournamentConfig
 from dackel_agents._evaluation.tournament.games import game_row
 from dackel_agents._evaluation.tournament.plan import Plan
-from dackel_agents._evaluation.tournament.statistics import ELO, ratings, share_with_interval
+from dackel_agents._evaluation.tournament.statistics import (
+    ELO,
+    adjusted_with_interval,
+    critical_value,
+    ratings,
+    share_with_interval,
+)
 from dackel_agents._evaluation.tournament.summary import summarise
 
 STRENGTH = np.array([0.5, 0.0, -0.5])
@@ -96,3 +102,12 @@ def test_every_deal_puts_every_agent_in_every_seat_equally_often(agents, seats):
 def test_all_line_ups_are_played_where_they_are_few():
     seatings = {seating for _, seating in planned(5, 4)}
     assert seatings == set(itertools.permutations(range(5), 4))
+
+
+@pytest.mark.parametrize("deals", [25, 100])
+def test_the_adjusted_interval_holds_for_an_agent_that_seldom_leaves_the_judge(deals):
+    rng, size, errors = np.random.default_rng(0), (2000, deals), critical_value(deals)
+    shares = 0.5 - (rng.random(size) < 0.1) * rng.exponential(0.06, size)
+    ends = [adjusted_with_interval(each, np.ones(deals), errors)[1] for each in shares]
+    assert np.mean([low <= 0.494 <= high for low, high in ends]) >= 0.92
+    assert np.median(np.ptp(ends, axis=1)) < 0.03

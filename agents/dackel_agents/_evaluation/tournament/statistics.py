@@ -13,6 +13,8 @@ ELO = 400 / np.log(10)
 # A wide normal prior on each log-strength keeps it finite for an agent that never wins.
 PRIOR_PRECISION = 0.01
 _NO_SPREAD = 1e-12
+# About the most that a rare move of a good agent adds to a deal's adjusted share, or takes from it.
+_RARE_MOVE = 0.1
 
 
 def critical_value(deals: int) -> float:
@@ -52,6 +54,18 @@ def difference_with_interval(sums: Array, counts: Array) -> tuple[float, Interva
         # That share of deals could have gone unseen, and been as different as can be.
         half = z * z / (deals + z * z) * (1 + abs(difference))
     return difference, (max(difference - half, -1.0), min(difference + half, 1.0))
+
+
+def adjusted_with_interval(sums: Array, counts: Array, errors: float) -> tuple[float, Interval]:
+    """An agent that mostly plays as the judge does has all of its spread in a few deals.
+
+    A short tournament may hold none of them, so the variance counts one more. A game's adjusted
+    share may lie outside 0 to 1, but the true one does not.
+    """
+    mean, error = mean_and_error(sums, counts)
+    half = errors * np.hypot(error, _RARE_MOVE / len(sums))
+    low, share, high = np.clip([mean - half, mean, mean + half], 0, 1).tolist()
+    return share, (low, high)
 
 
 class Ratings(NamedTuple):

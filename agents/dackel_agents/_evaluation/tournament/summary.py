@@ -13,9 +13,9 @@ from .sequences import critical_value_at_any_time, difference_at_any_time, share
 from .statistics import (
     ALPHA,
     Interval,
+    adjusted_with_interval,
     critical_value,
     difference_with_interval,
-    mean_and_error,
     ratings,
     share_with_interval,
 )
@@ -102,8 +102,10 @@ def summarise(
     if adjusted is not None:
         for place, sums in enumerate(totals.by_deal(adjusted[:, None])):
             has_one = place < len(ranked) and standings[place]["win_share"] is not None
-            found = _adjusted(sums, totals.seats[place], totals.critical_value) if has_one else None
-            standings[place] |= _keys(found, "adjusted_win_share", "adjusted_ci95")
+            found = adjusted_with_interval(sums, totals.seats[place], totals.critical_value)
+            standings[place] |= _keys(
+                found if has_one else None, "adjusted_win_share", "adjusted_ci95"
+            )
     return summary | {
         "agents": standings[: len(ranked)],
         "field": next(iter(standings[len(ranked) :]), None),
@@ -159,13 +161,6 @@ def _standings(games: Array, totals: Totals, names: Sequence[str]) -> list[dict[
 def _keys(found: tuple[float, Interval | None] | None, name: str, ends: str) -> dict[str, Any]:
     value, interval = found or (None, None)
     return {name: value, ends: interval and list(interval)}
-
-
-def _adjusted(sums: Array, counts: Array, errors: float) -> tuple[float, Interval]:
-    """A game's adjusted share may lie outside 0 to 1, but the true one does not."""
-    mean, error = mean_and_error(sums, counts)
-    low, share, high = np.clip([mean - errors * error, mean, mean + errors * error], 0, 1).tolist()
-    return share, (low, high)
 
 
 def _head_to_head(games: Array, seated: Array, count: int) -> list[list[float | None]]:
