@@ -59,7 +59,7 @@ def main() -> None:
     # What a pooled fit estimates is the fit to everybody.
     everybody = [participant(rounds=5)[1] for _ in range(1000)]
     truth = list(fit_memory(everybody).estimates.values())
-    pools = ([everybody[at] for at in rng.choice(1000, 12)] for _ in range(studies // 2))
+    pools = ([everybody[at] for at in rng.choice(1000, 12)] for _ in range(studies))
     coverage("12 unlike participants pooled, 5 rounds each", ((truth, pool) for pool in pools))
 
 

@@ -65,9 +65,10 @@ def _fitted(likelihood: _Likelihood, start: Array, groups: Array) -> Array:
 
 
 def _reach_among_people(likelihood: _Likelihood, best: Array, groups: Array, error: Array) -> Array:
-    """Half of a jackknife's interval, for each rate in which people differ by more than chance.
+    """Half of a jackknife's interval over the participants, for each rate.
 
-    The likelihood takes all probes for one person's, and its `error` is then too small.
+    The likelihood takes all probes for one person's, so its `error` is too small if people differ.
+    Student's factor is kept for where they clearly do, since for a few people it is huge.
     """
     if (count := len(set(groups))) < 2:
         return np.zeros_like(best)
@@ -77,7 +78,7 @@ def _reach_among_people(likelihood: _Likelihood, best: Array, groups: Array, err
 
     variance = (count - 1) * np.var([without(group) for group in range(count)], axis=0)
     differ = (count - 1) * variance > chdtri(count - 1, _LEVEL) * error**2
-    return np.where(differ, stdtrit(count - 1, 1 - _LEVEL / 2) * np.sqrt(variance), 0)
+    return np.where(differ, stdtrit(count - 1, 1 - _LEVEL / 2), _Z) * np.sqrt(variance)
 
 
 def _maximum(likelihood: _Likelihood, start: Array) -> tuple[Array, float]:
