@@ -137,12 +137,14 @@ def small(folder):
 
 
 def printed(folder):
-    """A pilot run tells each learner's speed, and so how many decisions fit into the time."""
+    """Pilot runs tell how many decisions fit into the time. The first of them may compile."""
     base, runs = SWEEP["base"] | {"env": {"num_players": 2, "reward": "shaped"}}, {}
     for name, variant in SWEEP["variants"].items():
         keys = variant | {"evaluation.exact": False, "evaluation.games": 2}
-        pilot = trained(base, folder / f"{name}-pilot", keys | {"steps": PILOT_STEPS})
-        steps = int(PRINTED_SECONDS * pilot["steps"] / pilot["cpu_seconds"])
+        steps = PILOT_STEPS
+        for number, seconds in enumerate((PRINTED_SECONDS / 2, PRINTED_SECONDS)):
+            pilot = trained(base, folder / f"{name}-pilot-{number}", keys | {"steps": steps})
+            steps = int(seconds * pilot["steps"] / pilot["cpu_seconds"])
         runs[name] = [folder / f"{name}-{seed}" for seed in SEEDS]
         for seed, run in zip(SEEDS, runs[name], strict=True):
             row = trained(base, run, keys | {"steps": steps, "seed": seed})
