@@ -41,7 +41,8 @@ OPENSPIEL_SETTINGS = {
     "with Adam": {"optimizer_str": "adam", "rl_learning_rate": 0.003, "sl_learning_rate": 0.003},
 }
 
-PRINTED_SECONDS, PILOT_STEPS, PRINTED_GAMES = 20, 200_000, 4000
+PRINTED_SECONDS, PRINTED_GAMES = 20, 4000
+PILOT_STEPS, MAX_PILOTS = 200_000, 5
 
 
 def last_row(folder):
@@ -137,14 +138,16 @@ def small(folder):
 
 
 def printed(folder):
-    """Pilot runs tell how many decisions fit into the time. The first of them may compile."""
+    """Pilot runs tell how many decisions fit into the time. A short one is mostly overhead."""
     base, runs = SWEEP["base"] | {"env": {"num_players": 2, "reward": "shaped"}}, {}
     for name, variant in SWEEP["variants"].items():
         keys = variant | {"evaluation.exact": False, "evaluation.games": 2}
         steps = PILOT_STEPS
-        for number, seconds in enumerate((PRINTED_SECONDS / 2, PRINTED_SECONDS)):
+        for number in range(MAX_PILOTS):
             pilot = trained(base, folder / f"{name}-pilot-{number}", keys | {"steps": steps})
-            steps = int(seconds * pilot["steps"] / pilot["cpu_seconds"])
+            steps = int(PRINTED_SECONDS * pilot["steps"] / pilot["cpu_seconds"])
+            if abs(steps / pilot["steps"] - 1) < 0.15:
+                break
         runs[name] = [folder / f"{name}-{seed}" for seed in SEEDS]
         for seed, run in zip(SEEDS, runs[name], strict=True):
             row = trained(base, run, keys | {"steps": steps, "seed": seed})
