@@ -35,6 +35,11 @@ SECOND_KEYS = {
 TUNING_SEED = 100
 
 TINY_DECISIONS = 100_000
+# The defaults suit millions of decisions. The others are the best of nine tries on other seeds.
+OUR_SETTINGS = {
+    "defaults": {},
+    "short": {"rollout": 2048, "reuse": 1, "exploration": 0.06, "replay": 20_000},
+}
 # Of the examples for Kuhn and Leduc poker, and the same with a faster optimiser.
 OPENSPIEL_SETTINGS = {
     "as in its examples": {},
@@ -73,9 +78,10 @@ def targets(folder):
 
 
 def openspiel(folder):
-    for seed in SEEDS:
+    for (name, options), seed in itertools.product(OUR_SETTINGS.items(), SEEDS):
         keys = {"seed": seed, "env.preset": "tiny", "steps": TINY_DECISIONS}
-        show(f"ours, seed {seed}", trained("small-nfsp", folder / f"seed-{seed}", keys))
+        keys |= {f"algorithm.options.{key}": value for key, value in options.items()}
+        show(f"ours, {name}, seed {seed}", trained("small-nfsp", folder / f"{name}-{seed}", keys))
     for (title, settings), seed in itertools.product(OPENSPIEL_SETTINGS.items(), SEEDS):
         show(f"OpenSpiel's {title}, seed {seed}", nfsp_of_openspiel(seed, settings))
 
