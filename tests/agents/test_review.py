@@ -8,7 +8,7 @@ from dackel_agents import action_values, choose, load, review
 from dackel_agents._core.turns import turn_in
 from dackel_agents._evaluation.review import mean_costs
 from dackel_agents._roster.judging import judged_game
-from dackel_env import Action, DackelError, write_records
+from dackel_env import Action, DackelError, GameRecord, write_records
 
 pytestmark = pytest.mark.usefixtures("nash_cache")
 
@@ -75,6 +75,17 @@ def test_a_person_is_judged_by_the_true_dice():
     lucky, unlucky = (review(blind_lay(roll, **people)).moves for roll in (WITH_DOGS, WITHOUT))
     assert unlucky["cost"] > lucky["cost"] + 0.005
     assert unlucky["is_person"].all()
+
+
+@pytest.mark.parametrize("memory", ["average", ["hazy", "sharp"]])
+def test_a_person_is_judged_in_a_solved_game_too(memory):
+    records = [
+        recorded(["random", "nash"], seed, preset="tiny", memory=memory) for seed in range(20)
+    ]
+    records = [GameRecord(**dict(record) | {"people": [{}, None]}) for record in records]
+    costs = review(records).to_frame().groupby("is_person")["cost"].mean()
+    assert costs[False] < 0.03 < 0.06 < costs[True]
+    assert judged_game(records[0]).chances.sum(1) == pytest.approx(1)
 
 
 def test_a_random_move_in_place_of_a_models_is_a_kind_of_its_own():

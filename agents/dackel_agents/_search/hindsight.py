@@ -20,11 +20,14 @@ from dackel_env._base.terms import (
     NOBODY,
     SLIP_RATE,
 )
-from dackel_env._shared import batch_of, game_in, records_of, spread
+from dackel_env._shared import batch_of, game_in, rates_by_seat, records_of, spread
 
 from .._core.turns import Turns, turn_in
+from .._solver.nash import Nash
+from .._solver.tabular import draw
 from .judge import Judge, without_glimpses
 from .likelihood import face_down_cards
+from .player import Player
 from .rollouts import draw_futures
 from .worlds import in_parts
 
@@ -69,6 +72,8 @@ def judge_game(
     options, (tables, history) = without_glimpses(record.options), _tables_of(record)
     step, actions = batch_of(tables.copy(), options).current, np.array(record.actions, np.int64)
     movers, phases = step.seat[:-1], records_of(tables)["phase"][:-1].astype(np.int64)
+    if any(record.people) and isinstance(nash := judge.player.agent, Nash):
+        judge = Judge(Player(_AsSolved(nash, options, int(movers[0])), "the judge"))
     is_person = np.array([person is not None for person in record.people])[movers]
     is_judged = (step.action_mask[:-1].sum(1) > 1) & ~(is_person & (phases < LAYING))
     rows = np.flatnonzero(is_judged & np.isin(movers, [*(movers if seats is None else seats)]))
@@ -117,6 +122,25 @@ def _show_the_truth(records: Array, seat: int) -> None:
     records["memory"][rows, seat, SLIP_RATE] = 0
     for rate in (FOCUS_RATE, GLANCE_RATE):
         records["memory"][rows, seat, rate] = seen["memory"][:, seat, rate].clip(1)
+
+
+class _AsSolved:
+    """`nash` at a table where a person's rates were changed. It knows only those of its game."""
+
+    has_memory = False
+
+    def __init__(self, nash: Nash, options: Options, start_seat: int) -> None:
+        rates = np.roll(rates_by_seat(options), -start_seat, 0)
+        # As the start player sees them, and as the other seat does.
+        self._nash, self._rates = nash, np.array([rates, rates[::-1]])
+
+    def act(self, turns: Turns) -> Array:
+        return draw(self.probabilities(turns), turns.uniform)
+
+    def probabilities(self, turns: Turns) -> Array:
+        turns = turns.take(slice(None))
+        turns.view["memory"][:, :2] = self._rates[turns.view["start_seat"]]
+        return self._nash.probabilities(turns)
 
 
 def _costs(
