@@ -17,7 +17,18 @@ from dackel_env import Action
 SEATS, TICK = 5, 0.05
 
 
-def visitor(host: str, seed: int, until: float, pause: float) -> list[float]:
+def reader(host: str, until: float, finished: list[str]) -> None:
+    """Keeps the judge busy with reviews, so that no visitor has to stop playing for theirs."""
+    server = http.client.HTTPConnection(host)
+    while time.monotonic() < until:
+        if finished:
+            server.request("GET", f"{finished.pop(0)}/review")
+            server.getresponse().read()
+        else:
+            time.sleep(TICK)
+
+
+def visitor(host: str, seed: int, until: float, pause: float, finished: list[str]) -> list[float]:
     """Plays game after game, and gives the seconds from each move to the agents' answers."""
     rng, server, taken = np.random.default_rng(seed), http.client.HTTPConnection(host), []
 
@@ -40,7 +51,7 @@ def visitor(host: str, seed: int, until: float, pause: float) -> list[float]:
             view = ask(game, answer)
             taken += [time.perf_counter() - began] if legal else []
         if view["stage"] == "over":
-            ask(f"{game}/review")
+            finished.append(game)
     return taken
 
 
@@ -58,11 +69,13 @@ def main() -> None:
         try:
             host = urlsplit(server.stdout.readline().split()[-1]).netloc
             until = time.monotonic() + asked.seconds
-            with ThreadPoolExecutor(asked.games) as pool:
+            with ThreadPoolExecutor(asked.games + 1) as pool:
+                reading = pool.submit(reader, host, until, finished := [])
                 visits = pool.map(
-                    lambda n: visitor(host, n, until, asked.pause), range(asked.games)
+                    lambda n: visitor(host, n, until, asked.pause, finished), range(asked.games)
                 )
                 taken = 1000 * np.concatenate(list(visits))
+                reading.result()
         finally:
             server.terminate()
             print(server.communicate()[0].splitlines()[-1])

@@ -1,6 +1,7 @@
 """The web game's server, called in this process and on a clock that the tests move."""
 
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,6 +9,7 @@ from starlette.testclient import TestClient
 
 from dackel_agents._play.lineup import Opponent
 from dackel_agents._play.venue import PlayConfig, Venue
+from dackel_agents._play.web import app as app_module
 from dackel_agents._play.web import visits as visits_module
 from dackel_agents._play.web.app import web_app
 from dackel_agents._play.web.visits import Visits
@@ -172,6 +174,24 @@ def test_games_that_end_at_once_are_all_saved_once(server):
     records = server.records()
     assert sorted(int(record.people[0].label) for record in records) == list(range(12))
     assert len({record.seed for record in records}) == len({address for address, _ in games}) == 12
+
+
+def test_games_go_on_while_a_crowd_waits_for_reviews(server, monkeypatch):
+    server, crowd = server("racer", preset="tiny"), 50  # Starlette has 40 threads.
+    address, shown = server.start()
+    server.until("over", address, shown)
+    arrived, may_judge, find = threading.Semaphore(0), threading.Event(), server.visits.find
+    judge = app_module.judged_game
+    monkeypatch.setattr(server.visits, "find", lambda token: arrived.release() or find(token))
+    monkeypatch.setattr(app_module, "judged_game", lambda game: may_judge.wait() and judge(game))
+    with server.client, ThreadPoolExecutor(crowd) as pool:
+        reviews = [pool.submit(server.client.get, f"{address}/review") for _ in range(crowd)]
+        try:
+            assert all(arrived.acquire(timeout=60) for _ in range(crowd))
+            assert server.until("over", *server.start())["stage"] == "over"
+        finally:
+            may_judge.set()
+        assert {review.result().status_code for review in reviews} == {200}
 
 
 def test_a_game_that_cannot_be_written_is_kept_until_it_can(server, caplog):

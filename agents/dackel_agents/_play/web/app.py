@@ -18,6 +18,8 @@ from dackel_env._base.settings import Settings, Whole, read_as
 from dackel_env._base.terms import EXTRA, HIDE, JOKER, PASS
 
 from ..._core.table import AgentError
+from ..._roster.judging import judged_game
+from ..._search.hindsight import JudgedGame
 from .. import pages
 from ..game import ME, Looking
 from ..replay.frames import frames_of
@@ -68,7 +70,7 @@ def web_app(visits: Visits) -> Starlette:
         lifespan=_sweeping,
         max_body_size=MAX_BODY_BYTES,
     )
-    app.state.visits = visits
+    app.state.visits, app.state.judging = visits, asyncio.Lock()
     return app
 
 
@@ -132,16 +134,24 @@ async def _wait(request: Request) -> Response:
     return JSONResponse({"isOver": seconds_left() <= 0})
 
 
-def _review(request: Request) -> Response:
-    judged = _visits(request).judged(visit := _finished(request))
+async def _review(request: Request) -> Response:
+    judged = await _judged(request, visit := _finished(request))
     return JSONResponse(review_for_page(frames_of(visit.game.record()), judged))
 
 
-def _replay(request: Request) -> Response:
+async def _replay(request: Request) -> Response:
     visit, judged = _finished(request), None
     with suppress(DackelError):  # Not every game has a judge, and its review has said why.
-        judged = _visits(request).judged(visit)
-    return HTMLResponse(game_page(visit.game.record(), ME, judged=judged))
+        judged = await _judged(request, visit)
+    return HTMLResponse(await run_in_threadpool(game_page, visit.game.record(), ME, judged=judged))
+
+
+async def _judged(request: Request, visit: Visit) -> JudgedGame:
+    """One game at a time. The others wait without a thread, which the running games need."""
+    if visit.judged is None:
+        async with request.app.state.judging:
+            visit.judged = visit.judged or await run_in_threadpool(judged_game, visit.game.record())
+    return visit.judged
 
 
 def _visits(request: Request) -> Visits:

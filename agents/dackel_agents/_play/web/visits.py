@@ -11,7 +11,6 @@ from dackel_env import DackelError, GameRecord
 from dackel_env._base.settings import MAX_SEED
 from dackel_env._shared import Person, append_record
 
-from ..._roster.judging import judged_game
 from ..._search.hindsight import JudgedGame
 from ..game import PersonsGame
 from ..venue import Venue, read_label
@@ -47,7 +46,7 @@ class Visits:
         self._open: dict[str, Visit] = {}
         self._unwritten: list[GameRecord] = []
         self._started = self.saved = 0
-        self._lock, self._judging = threading.RLock(), threading.Lock()
+        self._lock = threading.RLock()
 
     def start(self, choices: Sequence[int], participant: str | None) -> tuple[str, Visit]:
         venue, table = self._venue, self.lobby.line_up(choices)
@@ -66,12 +65,6 @@ class Visits:
         if visit := self._open.get(token):
             visit.last_seen = self._clock()
         return visit
-
-    def judged(self, visit: Visit) -> JudgedGame:
-        """One game at a time, so that reviews do not crowd out the running games."""
-        with self._judging:
-            visit.judged = visit.judged or judged_game(visit.game.record())
-        return visit.judged
 
     def save(self, visit: Visit) -> None:
         """Once for each game. What cannot be written now is tried again with the next."""
