@@ -258,17 +258,14 @@ class Batch:
         )
         room = kernels.Ended(np.empty(count, np.int64), np.empty_like(self._games))
         self._log = log = self._log.with_room()
-        # Before the first step, no order is a move, and so any seats will do.
-        seats = self._current.seat if self._current else arrays.seat
         self._unfinished = functools.partial(
-            self._step, log.length, seats, orders, self._shares.copy(), arrays, room
+            self._step, log.length, orders, self._shares.copy(), arrays, room
         )
         return self._unfinished()
 
     def _step(
         self,
         number: int,
-        seats: Array,
         orders: Array,
         shares: Array,
         arrays: kernels.StepArrays,
@@ -276,10 +273,11 @@ class Batch:
     ) -> Step:
         """`shares` says which games are left to step, so a second call repeats nothing."""
         state = self._games, orders, self._legal, self._blank, self.autoreset
-        together(self._threads, kernels.step_games, shares, STEPS_BEGUN, *state, arrays, room)
+        outputs = arrays, room, self._log.row_for(number)
+        together(self._threads, kernels.step_games, shares, STEPS_BEGUN, *state, *outputs)
         ended = shares.item(-1, ENDED)
         rows = room.rows[:ended].copy()
-        self._log.note(number, seats, orders, rows)
+        self._log.length = number + 1
         self._current = Step(*arrays, rows, room.games[:ended].copy())
         self._unfinished = None
         return self._current

@@ -43,10 +43,10 @@ class MoveLog:
         log._rows[: len(kept)], log.length = kept, len(kept)
         return log
 
-    def note(self, step: int, seats: Array, orders: Array, ended: Array) -> None:
-        """Noting the same step twice does no harm."""
-        _note(self._rows, step, seats, orders, ended)
-        self.length = step + 1
+    def row_for(self, step: int) -> Array:
+        """For the engine to fill, as it makes the step."""
+        row: Array = self._rows[step]
+        return row
 
     def take(self, games: Array) -> "MoveLog":
         return MoveLog(self._packed(games, self.length))
@@ -77,14 +77,6 @@ def as_seen(moves: Array, seats: Array, views: Array) -> Array:
         from_the_end = theirs[:, ::-1].cumsum(1)[:, ::-1]
         actions = np.where(theirs & (from_the_end <= hidden[:, other, None]), SECRET, actions)
     return np.stack([movers, actions], -1).astype(np.int8)
-
-
-@kernel
-def _note(log: Array, step: int, seats: Array, orders: Array, ended: Array) -> None:
-    for game in range(len(orders)):
-        log[step, game] = orders[game] + (orders[game] >= 0) * ACTIONS * seats[game]
-    for game in ended:
-        log[step, game] = BEGIN
 
 
 @kernel

@@ -138,8 +138,12 @@ def step_games(
     autoreset: bool,
     arrays: StepArrays,
     ended: Ended,
+    notes: Array,
 ) -> bool:
-    """One thread's part of a step. Returns whether the step is complete."""
+    """One thread's part of a step. Returns whether the step is complete.
+
+    `notes` becomes the step's row of a `MoveLog`.
+    """
     begun = arrive(shares, thread, steps_begun)
     start, stop = claim(shares, thread)
     while start < stop:
@@ -148,10 +152,12 @@ def step_games(
         for row in range(np.uint64(start), np.uint64(stop)):
             look_ahead(games[row], arrays.observation[row])
             game, order = record_at(games[row], GAME), orders[row]
+            notes[row] = order + (order >= 0) * ACTIONS * game.turn
             is_over = carry_out(game, order, arrays.rewards[row]) and game.phase == OVER
             arrays.terminated[row] = is_over and not game.truncated
             arrays.truncated[row] = is_over and game.truncated
             if is_over:
+                notes[row] = BEGIN
                 place = count(shares, ENDED, 1)
                 ended.rows[place] = row
                 copy(ended.games[place], games[row])
