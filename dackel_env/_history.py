@@ -36,10 +36,12 @@ class MoveLog:
         """This log, or if it is full a new one without the games that are over."""
         if self.length < len(self._rows):
             return self
-        kept = self._rows[self.length // 2 :]
-        if self.length and not (kept == BEGIN).any(0).all():
-            kept = self._packed(np.arange(kept.shape[1]), self.length)
-        log = MoveLog(np.empty((max(2 * len(kept), _FIRST_ROOM), kept.shape[1]), np.int8))
+        games = self._rows.shape[1]
+        moves = np.zeros(games, np.int32)
+        kept = self._rows[_count_back(self._rows, np.ones(games, bool), moves) :]
+        if len(kept) > 2 * moves.max():  # Packing is slow, and pays only where games have waited.
+            kept = self._packed(np.arange(games), self.length)
+        log = MoveLog(np.empty((max(2 * len(kept), _FIRST_ROOM), games), np.int8))
         log._rows[: len(kept)], log.length = kept, len(kept)
         return log
 
@@ -77,6 +79,20 @@ def as_seen(moves: Array, seats: Array, views: Array) -> Array:
         from_the_end = theirs[:, ::-1].cumsum(1)[:, ::-1]
         actions = np.where(theirs & (from_the_end <= hidden[:, other, None]), SECRET, actions)
     return np.stack([movers, actions], -1).astype(np.int8)
+
+
+@kernel
+def _count_back(log: Array, is_running: Array, moves: Array) -> int:
+    """Counts the moves of each running game. Returns the first row that any of them needs."""
+    for step in range(len(log) - 1, -1, -1):
+        row, any_running = log[step], False
+        for game in range(np.uint64(len(row))):
+            is_running[game] &= row[game] != BEGIN
+            moves[game] += is_running[game] & (row[game] != WAIT)
+            any_running |= is_running[game]
+        if not any_running:
+            return step + 1
+    return 0
 
 
 @kernel
