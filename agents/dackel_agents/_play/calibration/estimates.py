@@ -78,7 +78,8 @@ def _reach_among_people(likelihood: _Likelihood, best: Array, groups: Array, err
 
     variance = (count - 1) * np.var([without(group) for group in range(count)], axis=0)
     differ = (count - 1) * variance > chdtri(count - 1, _LEVEL) * error**2
-    return np.where(differ, stdtrit(count - 1, 1 - _LEVEL / 2), _Z) * np.sqrt(variance)
+    reach: Array = np.where(differ, stdtrit(count - 1, 1 - _LEVEL / 2), _Z) * np.sqrt(variance)
+    return reach
 
 
 def _maximum(likelihood: _Likelihood, start: Array) -> tuple[Array, float]:
