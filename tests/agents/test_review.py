@@ -88,6 +88,14 @@ def test_a_person_is_judged_in_a_solved_game_too(memory):
     assert judged_game(records[0]).chances.sum(1) == pytest.approx(1)
 
 
+def test_a_solved_game_that_a_person_left_before_any_move_is_reviewed():
+    env = dackel_env.env(preset="tiny")
+    env.reset(seed=0)
+    record = GameRecord(**dict(env.record()) | {"people": [{}, None]})
+    assert len(review([record, recorded(["random", "nash"], preset="tiny")]).moves) > 0
+    assert judged_game(record).chances.shape == (1, 2)
+
+
 def test_a_random_move_in_place_of_a_models_is_a_kind_of_its_own():
     refused = {"move": 0, "prompt": "?", "reply": "Hm", "refusal": "It held no answer."}
     for replies, kind in (

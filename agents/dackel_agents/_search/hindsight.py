@@ -73,7 +73,8 @@ def judge_game(
     step, actions = batch_of(tables.copy(), options).current, np.array(record.actions, np.int64)
     movers, phases = step.seat[:-1], records_of(tables)["phase"][:-1].astype(np.int64)
     if any(record.people) and isinstance(nash := judge.player.agent, Nash):
-        judge = Judge(Player(_AsSolved(nash, options, int(movers[0])), "the judge"))
+        start_seat = int(records_of(tables)["start_seat"][0])
+        judge = Judge(Player(_AsSolved(nash, options, start_seat), "the judge"))
     is_person = np.array([person is not None for person in record.people])[movers]
     is_judged = (step.action_mask[:-1].sum(1) > 1) & ~(is_person & (phases < LAYING))
     rows = np.flatnonzero(is_judged & np.isin(movers, [*(movers if seats is None else seats)]))
