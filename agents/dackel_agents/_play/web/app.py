@@ -136,7 +136,8 @@ async def _wait(request: Request) -> Response:
 
 async def _review(request: Request) -> Response:
     judged = await _judged(request, visit := _finished(request))
-    return JSONResponse(review_for_page(frames_of(visit.game.record()), judged))
+    frames = await run_in_threadpool(frames_of, visit.game.record())
+    return JSONResponse(review_for_page(frames, judged))
 
 
 async def _replay(request: Request) -> Response:
