@@ -6,12 +6,12 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, NoReturn, Self
+from typing import Annotated, Any, Literal, NoReturn, Self
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
-from pydantic import Field, model_validator
+from pydantic import AwareDatetime, Field, model_validator
 
 from ._base import checks as _checks
 from ._base.arrays import Array
@@ -287,6 +287,13 @@ class GameRecord(Settings):
     """For each seat, the `label`, `looks` and `reactions` of its person, or None for an agent."""
     exchanges: tuple[Exchange, ...] = ()
     """What language models were asked and said: `move`, `prompt`, `reply` and `refusal`."""
+    started: AwareDatetime | None = None
+    """When a person's game began. It is None in games between agents, and before version 4."""
+    status: Literal["finished", "abandoned", "open"] | None = None
+    """Whether a person played the game to its end, left it for good, or may still come back to it.
+
+    It is None in games between agents, and before version 4. `ended` serves every record.
+    """
 
     @model_validator(mode="after")
     def _fits_the_table(self) -> Self:
@@ -303,6 +310,14 @@ class GameRecord(Settings):
         if self.deal:
             read_deal(self.deal, self.options)
         return self
+
+    @property
+    def ended(self) -> bool:
+        """Whether the game was played to its end. That tells a tie from an abandoned game."""
+        if self.status:
+            return self.status == "finished"
+        *_, env = self.replay()
+        return bool(env._game[_PHASE] == OVER)
 
     def replay(self, render_mode: str | None = None) -> Iterator[DraufEnv]:
         """Yield the start position, and then the position after each action.

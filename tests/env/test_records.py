@@ -15,7 +15,7 @@ PERSON = {
     "interface": "web",
     "tick": 4.0,
     "looks": [{"round": 1, "at": "dice", "ticks": 2, "seconds": 6.5, "recall": RECALL}],
-    "reactions": [{"move": 1, "seconds": 0.8}],
+    "reactions": [{"move": 1, "seconds": 0.8, "time": "2027-01-01T10:00:00.25+01:00"}],
 }
 
 
@@ -96,10 +96,8 @@ def test_editors_marks_and_blank_lines_do_no_harm(line, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda line: line[:200], "not a whole line of JSON"),
-        (lambda line: b"[" * 10**5, "not a whole line of JSON"),
         (lambda line: b"{}", "it is no game record"),
-        (lambda line: edited(line, version=4), "it has version 4.*newer"),
+        (lambda line: edited(line, version=5), "it has version 5.*newer"),
         (lambda line: edited(line, env_version=1), "it has env_version 1"),
         (lambda line: edited(line, actions=[23]), "actions.0"),
         (lambda line: edited(line, agents=["a"]), "agents: expected 3"),
@@ -118,6 +116,45 @@ def test_reading_streams_up_to_a_damaged_line_and_names_it(
     assert next(records).seed == 0
     with pytest.raises(DackelError, match=f"line 2: {message}"):
         next(records)
+
+
+@pytest.mark.parametrize("torn", [200, 5, b"\0" * 300, b"[" * 10**5], ids=list("abcd"))
+def test_a_torn_line_is_named_and_the_rest_is_read(line, tmp_path, torn):
+    torn = line[:torn] if isinstance(torn, int) else torn
+    (tmp_path / "g").write_bytes(line + torn + b"\n" + line)
+    with pytest.warns(UserWarning, match="g, line 2 is left out: not a whole line of JSON"):
+        assert len(list(read_records(tmp_path / "g"))) == 2
+
+
+def test_a_torn_first_line_is_told_from_another_kind_of_file(line, tmp_path):
+    (tmp_path / "g").write_bytes(line[:200])
+    _records.append_record(tmp_path / "g", record := _records.parse_record(line))
+    with pytest.warns(UserWarning, match="line 1 is left out"):
+        assert list(read_records(tmp_path / "g")) == [record]
+    (tmp_path / "g").write_bytes(b"seed,winner\n" + line)
+    with pytest.raises(DackelError, match="line 1: not a whole line of JSON"):
+        next(read_records(tmp_path / "g"))
+
+
+def test_only_the_newest_record_of_an_open_game_is_read(line, tmp_path):
+    saves = [(1, "open", 0), (2, "open", 0), (1, "open", 1), (2, "open", 3), (1, "abandoned", 2)]
+    actions = json.loads(line)["actions"]
+    (tmp_path / "g").write_bytes(
+        b"".join(
+            edited(line, started=f"2027-01-0{day}T10:00Z", status=status, actions=actions[:moves])
+            for day, status, moves in saves
+        )
+    )
+    read = [(g.started.day, g.status, len(g.actions)) for g in read_records(tmp_path / "g")]
+    assert read == [(1, "abandoned", 2), (2, "open", 3)]
+
+
+def test_a_tie_is_told_from_an_abandoned_game_in_an_old_record():
+    played, tie = read_records(FIXTURES / "stored" / "0.3.0" / "played.jsonl")
+    abandoned = tie.model_copy(update={"actions": tie.actions[:1], "exchanges": ()})
+    assert (tie.rewards, tie.ended, abandoned.ended) == ((0, 0), True, False)
+    person = played.people[0]
+    assert (played.started, person.participant, person.looks[0].shown) == (None, "p1", None)
 
 
 @pytest.mark.parametrize(
@@ -149,9 +186,10 @@ json_values = st.recursive(
 )
 
 
+@pytest.mark.filterwarnings("ignore:.*is left out")
 @given(st.data())
 def test_any_line_gives_a_game_or_our_own_error(line, tmp_path, data):
-    version = data.draw(st.integers(1, 3))
+    version = data.draw(st.integers(1, 4))
     content = json.loads(
         edited(line, version=version, people=[PERSON, None, None], exchanges=[SAID])
     )
