@@ -14,7 +14,10 @@ import numpy as np
 from dackel_agents import Turns, load
 from dackel_agents._core.table import Table, win_shares
 from dackel_agents._evaluation.adjusted import adjusted_shares
-from dackel_agents._evaluation.tournament.statistics import adjusted_with_interval, critical_value
+from dackel_agents._evaluation.tournament.statistics.intervals import (
+    adjusted_with_interval,
+    critical_value,
+)
 from dackel_agents._neural.policy import sample
 from dackel_agents._roster.judging import sample_worlds
 from dackel_agents._search.player import Player

@@ -6,9 +6,9 @@ usage: python benchmarks/stopping.py
 import numpy as np
 
 from dackel_agents import tournament
-from dackel_agents._evaluation.tournament.config import TournamentConfig
-from dackel_agents._evaluation.tournament.plan import Plan
-from dackel_agents._evaluation.tournament.summary import Totals
+from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
+from dackel_agents._evaluation.tournament.planning.plan import Plan
+from dackel_agents._evaluation.tournament.statistics.summary import Totals
 
 TRIALS, GAMES = 1000, 10_000
 

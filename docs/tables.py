@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from dackel_agents._evaluation.tournament.config import TournamentConfig
+from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
 from dackel_env import Action, Options
 from dackel_env._base.settings import Settings
 from dackel_env._base.terms import ANIMALS, HIDE, PASS, RATE_NAMES

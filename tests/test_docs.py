@@ -12,7 +12,7 @@ import typer
 import dackel_agents.openspiel
 import dackel_env.openspiel
 import dackel_train
-from dackel_agents._evaluation.tournament.config import TournamentConfig
+from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
 from dackel_train._cli import app
 from dackel_train._config.reader import Draft
 from dackel_train._config.training import TrainConfig

@@ -151,7 +151,7 @@ def test_a_tournament_of_version_2_opens(stored, monkeypatch, is_same_release):
     records = [*dackel_env.read_records(folder / "records.jsonl")]
     release = digest["release_digest"] if is_same_release else "a later one"
     monkeypatch.setattr(
-        "dackel_agents._evaluation.tournament.identity.release_digest", lambda: release
+        "dackel_agents._evaluation.tournament.storage.manifest.release_digest", lambda: release
     )
     agents = {"dizzy": "racer,memory.slip=40", "first": "mine:FirstLegal"}
     how = TOURNAMENT | {"games": 4, "field": {"crowd": "trusting"}, "on_illegal": "random"}

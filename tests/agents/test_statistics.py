@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dackel_agents._evaluation.tournament.config import TournamentConfig
-from dackel_agents._evaluation.tournament.games import game_row
-from dackel_agents._evaluation.tournament.plan import Plan
-from dackel_agents._evaluation.tournament.statistics import (
+from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
+from dackel_agents._evaluation.tournament.planning.games import game_row
+from dackel_agents._evaluation.tournament.planning.plan import Plan
+from dackel_agents._evaluation.tournament.statistics.intervals import (
     ELO,
     adjusted_with_interval,
     critical_value,
     ratings,
     share_with_interval,
 )
-from dackel_agents._evaluation.tournament.summary import summarise
+from dackel_agents._evaluation.tournament.statistics.summary import summarise
 
 STRENGTH = np.array([0.5, 0.0, -0.5])
 

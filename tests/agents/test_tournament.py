@@ -8,7 +8,7 @@ import pytest
 
 import dackel_env
 from dackel_agents import choose, load, tournament
-from dackel_agents._evaluation.tournament import playing as running
+from dackel_agents._evaluation.tournament import loop as running
 from dackel_env import Action, DackelError, read_records, view
 from playing import AGENTS
 

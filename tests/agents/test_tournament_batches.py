@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from dackel_agents import load, tournament
-from dackel_agents._evaluation.tournament import pace, part
+from dackel_agents._evaluation.tournament.playing import pace, part
 from playing import FIXTURES
 
 RESULTS = json.loads((FIXTURES / "tournament-results.json").read_text())

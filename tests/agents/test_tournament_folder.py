@@ -11,8 +11,9 @@ import pytest
 
 from breaking import killed, out_of_space
 from dackel_agents import load, tournament
-from dackel_agents._evaluation.tournament import identity, playing
-from dackel_agents._evaluation.tournament.store import PartStore
+from dackel_agents._evaluation.tournament import loop as playing
+from dackel_agents._evaluation.tournament.storage import manifest as identity
+from dackel_agents._evaluation.tournament.storage.parts import PartStore
 from dackel_agents._roster.built_in import CLASSES
 from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError, read_records

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from dackel_agents import load, tournament
-from dackel_agents._evaluation.tournament import judging
+from dackel_agents._evaluation.tournament.playing import judging
 from dackel_env import DackelError
 
 SMALL = {"field": "racer", "preset": "small"}

@@ -11,7 +11,7 @@ from bs4 import BeautifulSoup
 from IPython.core.formatters import DisplayFormatter
 
 from dackel_agents import load, tournament
-from dackel_agents._evaluation.tournament import wording
+from dackel_agents._evaluation.tournament.report import wording
 from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError, read_records
 from playing import AGENTS

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from dackel_agents import tournament
-from dackel_agents._evaluation.tournament.config import TournamentConfig
-from dackel_agents._evaluation.tournament.plan import Plan
-from dackel_agents._evaluation.tournament.sequences import (
+from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
+from dackel_agents._evaluation.tournament.planning.plan import Plan
+from dackel_agents._evaluation.tournament.statistics.confidence_sequences import (
     critical_value_at_any_time,
     share_at_any_time,
 )
-from dackel_agents._evaluation.tournament.summary import Totals
+from dackel_agents._evaluation.tournament.statistics.summary import Totals
 from dackel_env import DackelError
 
 DUEL = {"num_players": 2, "until_clear": True}

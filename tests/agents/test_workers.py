@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from dackel_agents import SoloEnv, tournament
-from dackel_agents._evaluation.tournament import plan
+from dackel_agents._evaluation.tournament.planning import plan
 from dackel_agents._workers import machine, processes
 from dackel_env import DackelError
 from playing import AGENTS, DACKEL, FIXTURES, is_gone, noted_processes, run, wait_for

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
-from dackel_agents._evaluation.tournament.config import TournamentConfig
+from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
 from dackel_env import DackelError, Options
 from dackel_train._config.completion import completed
 from dackel_train._config.reader import Draft, shipped_configs

@@ -7,7 +7,7 @@ import numpy as np
 
 from dackel_agents import Agent, exploitability
 from dackel_agents._core.table import Table, truncated, win_shares
-from dackel_agents._evaluation.tournament.statistics import share_with_interval
+from dackel_agents._evaluation.tournament.statistics.intervals import share_with_interval
 from dackel_agents._solver.limits import require_exact
 from dackel_env import Batch, DackelError
 from dackel_env._shared import spread

@@ -12,8 +12,8 @@ from typing import Any
 
 from dackel_agents._code.hooks import digest_of
 from dackel_agents._code.text import keyword_value
-from dackel_agents._evaluation.tournament.config import TournamentConfig
-from dackel_agents._evaluation.tournament.entrants import read_entrant
+from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
+from dackel_agents._evaluation.tournament.planning.entrants import read_entrant
 from dackel_agents._evaluation.tournament.run import run_tournaments
 from dackel_agents._output.tables import csv_text, write_csv
 from dackel_agents._roster.pinned import SpecKeywordError

@@ -11,7 +11,7 @@ import numpy as np
 from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 
-from . import wording
+from .report import wording
 
 _AGENTS_IN_REPR = 5
 
@@ -52,7 +52,7 @@ class TournamentResult:
         return f"<TournamentResult of {wording.count(len(self.games), 'game')}: {', '.join(words)}>"
 
     def _repr_html_(self) -> str:
-        from .report import standings_html
+        from .report.page import standings_html
 
         return standings_html(self.summary)
 

@@ -13,8 +13,8 @@ from dackel_env._shared import options_from
 from ..._roster.pinned import PinnedAgent
 from ..._roster.spec import AgentSource, Spec
 from ..._workers.executor import MAX_WORKERS, open_executor
-from .config import TournamentConfig, entrants_of, judge_of
-from .playing import Tournament
+from .loop import Tournament
+from .planning.config import TournamentConfig, entrants_of, judge_of
 from .result import TournamentResult
 
 # A cluster's workers may come and go, so the games are split for this many.

@@ -81,7 +81,7 @@ def grid(
 
 
 def _report(result: dict[str, Any], as_json: bool) -> None:
-    from dackel_agents._evaluation.tournament import wording
+    from dackel_agents._evaluation.tournament.report import wording
 
     from ..output import print_table, say
 

@@ -70,7 +70,7 @@ def tournament(
         "time_limit": ("--time-limit", time_limit),
     }
     with plain_errors():
-        from dackel_agents._evaluation.tournament.config import TournamentConfig
+        from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
         from dackel_agents._evaluation.tournament.run import run_tournament
         from dackel_agents._workers.machine import cores
 
@@ -88,7 +88,7 @@ def tournament(
 
 
 def _report(summary: dict[str, Any], out: Path | None, as_json: bool) -> None:
-    from dackel_agents._evaluation.tournament import wording
+    from dackel_agents._evaluation.tournament.report.page import wording
 
     from ..output import print_table, say
 

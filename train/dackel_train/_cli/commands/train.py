@@ -35,7 +35,7 @@ def train(
 
 
 def _report(path: Path) -> None:
-    from dackel_agents._evaluation.tournament import wording
+    from dackel_agents._evaluation.tournament.report import wording
 
     from ..._runs.folder import RunFolder
     from ..._runs.metrics import truncated_column, win_share_columns

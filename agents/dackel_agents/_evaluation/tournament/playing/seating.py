@@ -13,15 +13,15 @@ import numpy as np
 from dackel_env import Batch, DackelError, Options
 from dackel_env._base.arrays import Array
 
-from ..._code.watch import watching
-from ..._core.outage import OutageError
-from ..._core.table import AgentError, Seating, Table
-from ..._core.turns import Agent
-from ..._neural.known_games import known_games, misfits
-from ..._roster.memory import with_memories
-from ..._roster.pinned import PinnedAgent
-from ..._text.replies import Replies
-from .entrants import Entrant
+from ...._code.watch import watching
+from ...._core.outage import OutageError
+from ...._core.table import AgentError, Seating, Table
+from ...._core.turns import Agent
+from ...._neural.known_games import known_games, misfits
+from ...._roster.memory import with_memories
+from ...._roster.pinned import PinnedAgent
+from ...._text.replies import Replies
+from ..planning.entrants import Entrant
 
 
 class Participant(NamedTuple):

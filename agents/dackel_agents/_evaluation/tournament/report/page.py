@@ -9,8 +9,8 @@ from markupsafe import Markup
 from dackel_env import GameRecord, Options, view
 from dackel_env._shared import has_one_round
 
-from ..._output.pages import render_page, write_page
-from ..._play.replay.page import write_game_page
+from ...._output.pages import render_page, write_page
+from ...._play.replay.page import write_game_page
 from . import wording
 
 _HERE = Path(__file__).parent

@@ -20,21 +20,21 @@ from ..._roster.pinned import PinnedAgent
 from ..._text.replies import Replies
 from ..._workers.executor import Executor
 from ..._workers.worker import Crash
-from .conclusion import Conclusion
-from .config import TournamentConfig, entrants_of
-from .folder import RECORDS, TournamentFolder, default_folder
-from .games import REPLACED, Games
-from .identity import identity_of
-from .judging import GAMES_PER_JOB, PinnedJudge
-from .ledger import Ledger
-from .part import Failure, Part, after_crash, play_part
-from .participants import Participant, misfits_of, try_out
-from .plan import Plan, part_size
+from .outputs import Conclusion
+from .planning.config import TournamentConfig, entrants_of
+from .planning.games import REPLACED, Games
+from .planning.plan import Plan, part_size
+from .playing.judging import GAMES_PER_JOB, PinnedJudge
+from .playing.part import Failure, Part, after_crash, play_part
+from .playing.reuse import open_folder
+from .playing.seating import Participant, misfits_of, try_out
+from .report.wording import count
 from .result import TournamentResult
-from .reuse import open_folder
-from .store import PartStore
-from .summary import Totals
-from .wording import count
+from .statistics.summary import Totals
+from .storage.folder import RECORDS, TournamentFolder, default_folder
+from .storage.ledger import Ledger
+from .storage.manifest import identity_of
+from .storage.parts import PartStore
 
 
 class Tournament:

@@ -9,11 +9,11 @@ from scipy import special
 
 from dackel_env._base.arrays import Array
 
-from ..._core.table import AgentError
-from .games import NO_MOVE, Games
+from ...._core.table import AgentError
+from ..planning.games import NO_MOVE, Games
+from ..storage.parts import PartStore
 from .part import Failure, Part
-from .participants import Agents, by_options, watched_play
-from .store import PartStore
+from .seating import Agents, by_options, watched_play
 
 # The sample has the first few games, and then one in so many. That is a prime, so that it meets
 # every seat.

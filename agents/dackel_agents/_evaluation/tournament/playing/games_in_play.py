@@ -10,10 +10,10 @@ from dackel_env._jit.compiler import kernel
 from dackel_env._jit.intrinsics import record_at
 from dackel_env._shared import games_in, records_of
 
-from ..._core.table import truncated, win_shares
-from .games import NO_MOVE, REPLACED, Games
+from ...._core.table import truncated, win_shares
+from ..planning.games import NO_MOVE, REPLACED, Games
 from .pace import Pace
-from .participants import Agents
+from .seating import Agents
 
 _COUNTS = ("decisions", "cards_laid", "specials_used", "illegal")
 _DECISIONS, _CARDS_LAID, _SPECIALS_USED, _ILLEGAL = range(len(_COUNTS))

@@ -10,11 +10,11 @@ from dackel_env import DackelError, Options
 from dackel_env._base.formats import Content, Format
 from dackel_env._base.settings import read_as
 
-from ..._code.imports import release_digest
-from ..._roster.pinned import PinnedAgent, changes, without_guessed_files
-from ..._text.llm import FREE_KEYWORDS
-from .config import TournamentConfig
-from .entrants import Entrant
+from ...._code.imports import release_digest
+from ...._roster.pinned import PinnedAgent, changes, without_guessed_files
+from ...._text.llm import FREE_KEYWORDS
+from ..planning.config import TournamentConfig
+from ..planning.entrants import Entrant
 
 _NO_FILE = hashlib.sha256().hexdigest()[:16]
 

@@ -9,15 +9,15 @@ import numpy as np
 from dackel_env import Options
 from dackel_env._base.arrays import Array
 
-from ..._code.hooks import digest_of
-from ..._core.turns import Agent
-from ..._output.progress import progress_bar
-from ..._roster.pinned import PinnedAgent
-from ..._workers.executor import Executor
-from ..adjusted import adjusted_shares, players_of
-from .ledger import Ledger
+from ...._code.hooks import digest_of
+from ...._core.turns import Agent
+from ...._output.progress import progress_bar
+from ...._roster.pinned import PinnedAgent
+from ...._workers.executor import Executor
+from ...adjusted import adjusted_shares, players_of
+from ..storage.ledger import Ledger
 from .part import Part
-from .participants import Participant, by_options
+from .seating import Participant, by_options
 
 # Some seconds of work.
 GAMES_PER_JOB = 16

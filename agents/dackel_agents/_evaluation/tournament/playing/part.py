@@ -11,15 +11,15 @@ import numpy as np
 from dackel_env import IllegalActionError, Options
 from dackel_env._base.arrays import Array
 
-from ..._core.outage import OutageError
-from ..._core.table import AgentError
-from ..._output.progress import say
-from ..._workers.executor import open_executor
-from ..._workers.worker import Crash
-from .games import NO_MOVE, Games
-from .in_play import GamesInPlay
-from .participants import Agents, Participant, by_options, watched_play
-from .store import PartStore
+from ...._core.outage import OutageError
+from ...._core.table import AgentError
+from ...._output.progress import say
+from ...._workers.executor import open_executor
+from ...._workers.worker import Crash
+from ..planning.games import NO_MOVE, Games
+from ..storage.parts import PartStore
+from .games_in_play import GamesInPlay
+from .seating import Agents, Participant, by_options, watched_play
 
 SAVE_SECONDS = 20.0
 

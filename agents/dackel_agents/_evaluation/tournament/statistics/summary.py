@@ -9,8 +9,12 @@ import numpy as np
 
 from dackel_env._base.arrays import Array
 
-from .sequences import critical_value_at_any_time, difference_at_any_time, share_at_any_time
-from .statistics import (
+from .confidence_sequences import (
+    critical_value_at_any_time,
+    difference_at_any_time,
+    share_at_any_time,
+)
+from .intervals import (
     ALPHA,
     Interval,
     adjusted_with_interval,

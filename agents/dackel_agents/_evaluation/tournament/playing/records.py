@@ -7,8 +7,8 @@ import numpy as np
 
 from dackel_env import GameRecord, Options
 
-from .games import Games
-from .participants import Participant, options_for
+from ..planning.games import Games
+from .seating import Participant, options_for
 
 
 def records_in(

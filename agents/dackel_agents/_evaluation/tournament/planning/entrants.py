@@ -10,9 +10,9 @@ from typing import Any
 from dackel_env._base.errors import brief
 from dackel_env._base.settings import KeyPath, SettingError, as_list
 
-from ..._roster.in_configs import read_spec
-from ..._roster.memory import SeatMemory, split_memory
-from ..._roster.spec import Spec
+from ...._roster.in_configs import read_spec
+from ...._roster.memory import SeatMemory, split_memory
+from ...._roster.spec import Spec
 
 _NAMED = re.compile(r"([^=,:/\\]+)=(.+)", re.DOTALL)
 

@@ -13,13 +13,13 @@ from dackel_env._base.arrays import Array
 from dackel_env._base.files import is_scratch, replacing, write_file
 from dackel_env._base.formats import Content
 
-from ..._code.hooks import digest_of
-from ..._output.progress import say
-from ..._output.tables import csv_text, write_csv
-from . import wording
-from .identity import FORMAT
-from .result import columns_of
-from .store import PartStore
+from ...._code.hooks import digest_of
+from ...._output.progress import say
+from ...._output.tables import csv_text, write_csv
+from ..report import wording
+from ..result import columns_of
+from .manifest import FORMAT
+from .parts import PartStore
 
 RECORDS, LEFT_OUT_RECORDS = "records.jsonl", "records-left-out.jsonl"
 # It is written last, and so says that the tournament is finished.

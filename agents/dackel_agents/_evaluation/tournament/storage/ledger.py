@@ -6,9 +6,9 @@ import numpy as np
 
 from dackel_env._base.arrays import Array
 
-from .games import NO_MOVE, Games
-from .plan import seating_codes
-from .store import PartStore, StoredPart
+from ..planning.games import NO_MOVE, Games
+from ..planning.plan import seating_codes
+from .parts import PartStore, StoredPart
 
 _NOWHERE = -1
 _GAMES_AT_ONCE = 4096

@@ -10,17 +10,17 @@ from dackel_env import GameRecord
 from dackel_env._shared import record_line
 
 from ..._text.replies import Replies
-from .config import TournamentConfig
-from .folder import LEFT_OUT_RECORDS, RECORDS, TournamentFolder
-from .games import Games
-from .identity import FORMAT
-from .ledger import Ledger
-from .part import Failure
-from .participants import Participant
-from .records import records_in
+from .planning.config import TournamentConfig
+from .planning.games import Games
+from .playing.part import Failure
+from .playing.records import records_in
+from .playing.seating import Participant
+from .report.wording import rows as in_order
 from .result import TournamentResult
-from .summary import summarise
-from .wording import rows as in_order
+from .statistics.summary import summarise
+from .storage.folder import LEFT_OUT_RECORDS, RECORDS, TournamentFolder
+from .storage.ledger import Ledger
+from .storage.manifest import FORMAT
 
 # The report shows a game of each of this many agents.
 _EXAMPLES = 4
@@ -41,7 +41,7 @@ class Conclusion(NamedTuple):
         summary = summarise(games, names, self.ranked, self.config.until_clear, adjusted)
         summary = FORMAT.header | summary | self._circumstances()
         if folder:
-            from .report import write_report
+            from .report.page import write_report
 
             folder.unfinish()
             if with_records:

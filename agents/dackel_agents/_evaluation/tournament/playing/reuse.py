@@ -7,14 +7,14 @@ import numpy as np
 from dackel_env import DackelError, Options
 from dackel_env._base.formats import Content
 
-from ..._output.progress import say
-from ..._workers.executor import Executor
-from ..._workers.worker import Crash
-from .folder import TournamentFolder
-from .identity import Comparison, compare
+from ...._output.progress import say
+from ...._workers.executor import Executor
+from ...._workers.worker import Crash
+from ..storage.folder import TournamentFolder
+from ..storage.manifest import Comparison, compare
 from .part import Failure, Part
-from .participants import Participant
 from .repeating import Likeness, Repeat, repeat, samples_from
+from .seating import Participant
 
 
 def open_folder(

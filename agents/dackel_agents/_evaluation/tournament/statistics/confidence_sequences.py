@@ -4,7 +4,7 @@ import numpy as np
 
 from dackel_env._base.arrays import Array
 
-from .statistics import Interval
+from .intervals import Interval
 
 # The shares of its money that each of a dozen gamblers stakes on every deal. A bold one soon
 # detects a large lead, and a careful one detects a small lead in the end.

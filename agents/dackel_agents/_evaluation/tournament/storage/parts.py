@@ -11,7 +11,7 @@ import numpy as np
 from dackel_env._base.arrays import Array
 from dackel_env._base.files import replacing
 
-from .games import Games, game_row, widened
+from ..planning.games import Games, game_row, widened
 
 _PLAIN = ("moves", "rewards", "remembers", "adjusted", "judge")
 

@@ -1,0 +1,1 @@
+"""What is to be played: the settings, the agents, their line-ups and the deals."""

@@ -1,0 +1,1 @@
+"""Win shares, ratings and their intervals, computed from the finished games."""

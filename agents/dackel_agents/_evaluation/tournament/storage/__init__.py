@@ -1,0 +1,1 @@
+"""Keeping the games, so that a tournament can go on where it stopped."""
