@@ -6,7 +6,7 @@ usage: python benchmarks/memory_results.py [WORKERS]
 import sys
 
 from dackel_train import sweep
-from dackel_train._studies.memory.results import curves_of, store
+from dackel_train._experiments.memory.results import curves_of, store
 
 if __name__ == "__main__":
     result = sweep("memory", workers=int(sys.argv[1]) if sys.argv[1:] else 1, progress=True)

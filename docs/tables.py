@@ -21,7 +21,7 @@ from dackel_train._algorithms.nfsp import Nfsp
 from dackel_train._algorithms.psro import Psro
 from dackel_train._algorithms.rnad import Rnad
 from dackel_train._config.training import TrainConfig
-from dackel_train._studies.sweep.grid import SweepConfig
+from dackel_train._experiments.sweep.config import SweepConfig
 
 
 def table(heads: Iterable[str], rows: Iterable[Iterable[object]]) -> str:

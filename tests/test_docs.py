@@ -16,7 +16,7 @@ from dackel_agents._evaluation.tournament.planning.config import TournamentConfi
 from dackel_train._cli import app
 from dackel_train._config.reader import Draft
 from dackel_train._config.training import TrainConfig
-from dackel_train._studies.sweep.grid import SweepConfig
+from dackel_train._experiments.sweep.config import SweepConfig
 from learning import metrics
 from playing import ROOT
 

@@ -8,8 +8,8 @@ from dackel_env import DackelError
 from dackel_train import resume, train
 from dackel_train._config.completion import completed
 from dackel_train._config.reader import Draft
+from dackel_train._experiments.exploit import _config_against
 from dackel_train._runs.folder import RunFolder
-from dackel_train._studies.exploit import _config_against
 from learning import outcome, stop_after
 from playing import FIXTURES
 

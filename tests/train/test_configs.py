@@ -11,7 +11,7 @@ from dackel_env import DackelError, Options
 from dackel_train._config.completion import completed
 from dackel_train._config.reader import Draft, shipped_configs
 from dackel_train._config.training import TrainConfig, resolved
-from dackel_train._studies.sweep.grid import SweepConfig, expand
+from dackel_train._experiments.sweep.config import SweepConfig, expand
 from playing import AGENTS
 
 CLEAN = """\

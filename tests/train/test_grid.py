@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from dackel_agents import tournament
-from dackel_train._studies.grid import read_axes
+from dackel_train._experiments.grid import read_axes
 from playing import AGENTS
 
 QUICK = ("--games", 60, "--workers", 1, "--out", "g")

@@ -16,8 +16,8 @@ from dackel_env import Batch, DackelError, Options, Phase, view
 from dackel_env._shared import MEMORY_TASKS, OPEN
 from dackel_train._config.reader import Draft, shipped_configs
 from dackel_train._config.training import TrainConfig
-from dackel_train._studies.memory.results import Curve, stored_curves
-from dackel_train._studies.memory.scores import MARKS, results_of
+from dackel_train._experiments.memory.results import Curve, stored_curves
+from dackel_train._experiments.memory.scores import MARKS, results_of
 from playing import FIXTURES, ROOT
 
 BASE = Draft.read("memory-base").check(TrainConfig)
@@ -111,7 +111,7 @@ def short(tmp_path, monkeypatch):
     for name, content in (("memory-base", base), ("memory", plan | {"seeds": [0]})):
         paths[name] = tmp_path / f"{name}.yaml"
         paths[name].write_text(yaml.safe_dump(json.loads(json.dumps(content))))
-    monkeypatch.setattr("dackel_train._studies.memory.benchmark.shipped_configs", lambda: paths)
+    monkeypatch.setattr("dackel_train._experiments.memory.benchmark.shipped_configs", lambda: paths)
 
 
 def test_an_own_network_is_scored_beside_the_stored_ones(short, tmp_path):

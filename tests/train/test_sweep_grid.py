@@ -7,9 +7,9 @@ from scipy import stats
 from dackel_env import DackelError
 from dackel_train import sweep
 from dackel_train._config.reader import Draft
-from dackel_train._studies.sweep.grid import expand
-from dackel_train._studies.sweep.names import folder_name
-from dackel_train._studies.sweep.statistics import interquartile_mean
+from dackel_train._experiments.sweep.config import expand
+from dackel_train._experiments.sweep.names import folder_name
+from dackel_train._experiments.sweep.statistics import interquartile_mean
 
 
 def settings_of(grid, **base):

@@ -6,10 +6,10 @@ import typing as _typing
 if _typing.TYPE_CHECKING:
     from ._algorithms.sb3.vec_env import SoloVecEnv
     from ._algorithms.setup import Setup
+    from ._experiments.exploit import exploit
+    from ._experiments.memory.benchmark import memory_benchmark
+    from ._experiments.sweep.run import sweep
     from ._runs.start import resume, train
-    from ._studies.exploit import exploit
-    from ._studies.memory.benchmark import memory_benchmark
-    from ._studies.sweep.run import sweep
 
 __all__ = ["Setup", "SoloVecEnv", "exploit", "memory_benchmark", "resume", "sweep", "train"]
 
@@ -17,10 +17,10 @@ __all__ = ["Setup", "SoloVecEnv", "exploit", "memory_benchmark", "resume", "swee
 _HOMES = {
     "Setup": "_algorithms.setup",
     "SoloVecEnv": "_algorithms.sb3.vec_env",
-    "exploit": "_studies.exploit",
-    "memory_benchmark": "_studies.memory.benchmark",
+    "exploit": "_experiments.exploit",
+    "memory_benchmark": "_experiments.memory.benchmark",
     "resume": "_runs.start",
-    "sweep": "_studies.sweep.run",
+    "sweep": "_experiments.sweep.run",
     "train": "_runs.start",
 }
 

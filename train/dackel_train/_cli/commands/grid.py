@@ -56,8 +56,8 @@ def grid(
         from dackel_agents._workers.machine import cores
 
         from ..._config.reader import Draft
+        from ..._experiments.grid import play_grid, read_axes
         from ..._runs.folder import unused_folder
-        from ..._studies.grid import play_grid, read_axes
         from ..output import results_only_on_stdout
 
         flags = {

@@ -30,7 +30,7 @@ def memory(
       dackel memory --agent racer
     """
     with plain_errors():
-        from ..._studies.memory.benchmark import run_benchmark
+        from ..._experiments.memory.benchmark import run_benchmark
         from ..output import results_only_on_stdout, say
 
         with results_only_on_stdout():

@@ -25,8 +25,8 @@ def sweep(
       dackel sweep entropy --workers 2
     """
     with plain_errors():
+        from ..._experiments.sweep.run import run_sweep
         from ..._runs.guard import seconds
-        from ..._studies.sweep.run import run_sweep
         from ..output import results_only_on_stdout
 
         with results_only_on_stdout():
@@ -59,7 +59,7 @@ def _report(result: dict[str, Any], as_json: bool) -> None:
 
 
 def _print_measure(measure: str, settings: list[dict[str, Any]]) -> None:
-    from ..._studies.sweep.measures import title_of
+    from ..._experiments.sweep.measures import title_of
     from ..output import print_table, say
 
     opponents = {each["measures"][measure]["opponent"] for each in settings}

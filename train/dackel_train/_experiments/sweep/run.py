@@ -19,8 +19,8 @@ from dackel_env._base.files import locked
 
 from ..._config.reader import Draft, Given
 from ..._config.sources import Sources
+from .config import expand
 from .folder import mark_as_sweep, place_runs, require_sweep_or_free
-from .grid import expand
 from .job import Job, train_job, try_out, watch_agents
 from .report import report
 from .stored import check_configs, check_sources, mended

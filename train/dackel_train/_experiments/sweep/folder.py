@@ -12,7 +12,7 @@ from dackel_env._base.formats import Format
 
 from ..._config.training import TrainConfig, differences
 from ..._runs.folder import RunFolder
-from .grid import Setting
+from .config import Setting
 from .names import folder_name
 
 # A summary is made again from the runs, so nothing of it is read but its header.

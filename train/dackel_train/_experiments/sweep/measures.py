@@ -9,7 +9,7 @@ from dackel_env._base.arrays import Array
 
 from ..._config.training import TrainConfig
 from ..._runs.metrics import Row, truncated_column, win_share_columns
-from .grid import Setting
+from .config import Setting
 from .names import without_folders
 from .statistics import Estimate, interquartile_mean
 
