@@ -20,12 +20,14 @@ from dackel_env import Action, Batch, DackelError, describe, describe_rules, vie
 def first_turns(games, preset="small"):
     batch = Batch(games, preset=preset)
     step = batch.reset(seed=7)
-    return Turns(step.observation, step.action_mask, step.uniform, options=batch.options)
+    return Turns(
+        step.observation, step.action_mask, step.uniform, range(games), None, batch.options
+    )
 
 
 def rows_of(turns, rows):
     columns = (turns.observation, turns.action_mask, turns.uniform)
-    return Turns(*(column[rows] for column in columns), options=turns.options)
+    return Turns(*(column[rows] for column in columns), range(len(rows)), options=turns.options)
 
 
 class Script:
@@ -191,7 +193,7 @@ def test_in_glimpse_mode_a_prompt_holds_the_glimpses_of_its_own_game_and_round()
         for row, seat in enumerate(step.seat):
             script.prompts.clear()
             columns = (step.observation[row], step.action_mask[row], step.uniform[row])
-            (actions[row],) = agents[seat].act(Turns(*columns, row, options=glimpsing.options))
+            (actions[row],) = agents[seat].act(Turns(*columns, row, False, glimpsing.options))
             assert len(script.prompts) == (step.action_mask[row].sum() > 1)
             for prompt in script.prompts:
                 glimpses = re.findall("you glimpsed: (.*)", prompt)

@@ -1,4 +1,4 @@
-"""The one error of an agent that is not held against it."""
+"""The error for a service that is down, which does not count as a fault of its agent."""
 
 from dackel_env import DackelError
 

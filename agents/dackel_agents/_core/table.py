@@ -13,13 +13,16 @@ from dackel_env._base.terms import ACTIONS, NOBODY
 from dackel_env._shared import history_of
 
 from .outage import OutageError
-from .turns import Agent, Turns
+from .turns import Agent, Turns, is_loose_list, rounds_over
 
 NO_ACTION = -1
 
 
 class AgentError(DackelError):
-    """An agent raised, or returned an illegal or misshapen action. Out of play it has no seat."""
+    """An agent raised an error, or returned an illegal or misshapen action.
+
+    `seat` is NOBODY if that happened outside a game.
+    """
 
     def __init__(self, cause: str, seat: int = NOBODY, game_seed: int = 0, row: int = 0) -> None:
         super().__init__(cause, seat, game_seed, row)
@@ -32,12 +35,12 @@ class AgentError(DackelError):
 
 
 class Seating(NamedTuple):
-    """Who sits where, if that differs from game to game. Both arrays are games × seats."""
+    """Says which agent has each seat of each game. Both arrays are games × seats."""
 
     agent: Array
-    """The place in the table's list of agents."""
+    """The index of the seat's agent in the table's list of agents."""
     slot: Array
-    """What that agent is given as `turns.slot`."""
+    """The number that the seat's agent is given as `turns.slot`."""
 
 
 class Table:
@@ -59,8 +62,8 @@ class Table:
         """The games in which the latest `decide` replaced an illegal move."""
         self.calls: dict[int, tuple[float, int]] = {}
         """The seconds and rows of each agent's call in the latest `decide`."""
-        self.may_remember: set[int] = set()
-        """The agents that have read `slot` or `first`, without which none can remember a game."""
+        self.fields_read: list[set[str]] = [set() for _ in agents]
+        """For each agent, which of `slot`, `first` and `history` it has read at this table."""
         self._first = np.ones((len(batch), batch.options.num_players), bool)
         self._starts = np.arange(len(batch)) * batch.options.num_players
 
@@ -70,14 +73,14 @@ class Table:
         return step
 
     def movers(self) -> Array:
-        """For each game, the place in `agents` of the one to move, or NOBODY."""
+        """Return for each game the index of the agent that is to move, or NOBODY if it is over."""
         seats = self.batch.current.seat
         if self._seating is None:
             return seats
         return np.where(seats == NOBODY, NOBODY, self._seating.agent.take(self._starts + seats))
 
     def decide(self, where: Array | None = None) -> Array:
-        """The agents' actions in the games where one of them is to move, and 0 in the others."""
+        """Ask the agents for their actions. A game in which no agent is to move gets 0."""
         step, actions, self.calls = self.batch.current, np.zeros(len(self.batch), np.int64), {}
         movers = self.movers() if where is None else np.where(where, self.movers(), NOBODY)
         cells, asked = self._starts + step.seat, []
@@ -118,7 +121,7 @@ class Table:
         return actions
 
     def _answer(self, who: int, rows: Array, cells: Array) -> Array:
-        """`cells` are the rows' seats, counted through all games."""
+        """Ask one agent about these games. `cells` index their seats in a flat games × seats."""
         step, agent = self.batch.current, self.agents[who]
         assert agent is not None
         turns = Turns(
@@ -129,16 +132,16 @@ class Table:
             self._first.take(cells),
             self.batch.options,
             history_of(self.batch, rows),
+            rounds_over(self.batch, rows),
         )
+        turns.fields_read = self.fields_read[who]
         answer = agent.act(turns)
-        if "slot" in vars(turns) or "first" in vars(turns):
-            self.may_remember.add(who)
-        if self._lenient and isinstance(answer, list | tuple):
+        if self._lenient and is_loose_list(answer):
             answer = [_action_or_none(each) for each in answer]
         return action_array(answer, len(rows))
 
     def _culprit(self, who: int, rows: Array, cells: Array) -> int:
-        """Halve the games that made an agent fail, down to one that does."""
+        """Find by bisection one game in which the agent fails, so that the error can name it."""
         suspects = np.arange(len(rows))
         while len(suspects) > 1:
             front, back = np.array_split(suspects, 2)
@@ -162,7 +165,7 @@ class Table:
             who = f"seat {step.seat[row]}"
             cause = illegal_action(int(actions[row]), step.action_mask[row], who)
             raise self._blame(str(cause), row) from cause
-        actions[rows] = _any_legal(step.action_mask[rows], step.uniform[rows])
+        actions[rows] = any_legal(step.action_mask[rows], step.uniform[rows])
         self.replaced[rows] = True
 
     def _blame(self, cause: str, row: int) -> AgentError:
@@ -171,30 +174,32 @@ class Table:
 
 
 def _action_or_none(answer: Any) -> int:
-    """Whatever is no action's id, such as None or a text, is one illegal move."""
+    """Turn anything that is not an action's id, such as None or a text, into an illegal move."""
     try:
         return integer("an action", answer, 0, ACTIONS - 1)
     except DackelError:
         return NO_ACTION
 
 
-def _any_legal(masks: Array, uniform: Array) -> Array:
-    # The lower bits, since the agent's mistake may have depended on the upper ones.
+def any_legal(masks: Array, uniform: Array) -> Array:
+    """Pick a random legal action for each row."""
+    # This uses the lower bits of `uniform`, since the agent's mistake may depend on the upper ones.
     place = (uniform * 2**26 % 1 * masks.sum(-1)).astype(np.int64)
     actions: Array = (masks.cumsum(-1) > place[:, None]).argmax(-1)
     return actions
 
 
 def truncated(batch: Batch) -> Array:
-    """Once all games are over, those that reached `max_rounds` without a winner."""
+    """Mark the games that reached `max_rounds` without a winner. All games must be over."""
     no_winner: Array = _cards_left(batch).min(-1) > batch.options.goal
     return no_winner
 
 
 def win_shares(batch: Batch) -> Array:
-    """Games × seats, once all are over. A truncated game gives each seat an even share.
+    """Return each seat's share of the win, as games × seats. All games must be over.
 
-    So a result must count those, and has no share to give if there are no others.
+    A truncated game gives each seat an even share. So callers must report how many games were
+    truncated, and report no share if all were.
     """
     cards = _cards_left(batch)
     fewest = cards.min(-1, keepdims=True)

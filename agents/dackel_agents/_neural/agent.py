@@ -34,6 +34,8 @@ class UntrustedCodeError(DackelError):
 class NeuralAgent:
     """Samples a network's policy, or with `greedy` takes its likeliest action."""
 
+    reads_history = has_own_randomness = False
+
     shipped: str | None = None
     """Its name, if it is one of the package's own networks."""
 
@@ -108,7 +110,10 @@ class NeuralAgent:
         if not choices.all():
             raise no_legal_action(int(choices.argmin()))
         self._warn_of(turns.options)
-        slots, first = turns.slot[chosen], turns.first[chosen]
+        if self.has_memory:
+            slots, first = turns.slot[chosen], turns.first[chosen]
+        else:
+            slots, first = np.zeros(len(mask), np.int64), np.zeros(len(mask), bool)
         self._memory.make_room(forward, int(slots.max(initial=0)) + 1)
         # A forced move needs no network, unless that is to remember it.
         asked = np.flatnonzero((choices > 1) | self.has_memory)

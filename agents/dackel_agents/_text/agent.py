@@ -16,6 +16,7 @@ from dackel_env._base.errors import brief
 from dackel_env._shared import checked_rows, require_material
 
 from .._core.table import NO_ACTION
+from .._core.traits import refuse_to_pay_in_trial
 from .._core.turns import Turns, no_legal_action
 from . import prompts
 from .calls import Calls
@@ -63,6 +64,8 @@ class TextAgent(Borrower):
         [18, 18, 18]
     """
 
+    is_paid = True
+
     def __init__(
         self,
         ask: Callable[[str], str | Reply | None],
@@ -79,6 +82,7 @@ class TextAgent(Borrower):
 
     def act(self, turns: Turns) -> Array:
         """One action id per row."""
+        refuse_to_pay_in_trial()
         if not len(turns):
             return np.zeros(0, np.int64)
         if not (has_move := turns.action_mask.any(-1)).all():
@@ -95,13 +99,13 @@ class TextAgent(Borrower):
 
         actions = np.empty(len(turns), np.int64)
         for row, (question, seen) in enumerate(zip(questions, turns.view, strict=True)):
-            slot, exchanges = int(turns.slot[row]), answers.get(question.key, [])
+            exchanges = answers.get(question.key, [])
             actions[row] = _action(exchanges[-1]) if exchanges else question.mask.argmax()
-            if exchanges:
-                replies.note_said(slot, exchanges)
+            if exchanges and self.replies:
+                replies.note_said(int(turns.slot[row]), exchanges)
             if seen["glimpse"]:
                 lines = earlier[row].lines + prompts.worth_recalling(seen, exchanges)
-                self._conversations[slot] = _Conversation(question.key, lines)
+                self._conversations[int(turns.slot[row])] = _Conversation(question.key, lines)
         return actions
 
     def _conversation(self, turns: Turns, row: int) -> _Conversation:

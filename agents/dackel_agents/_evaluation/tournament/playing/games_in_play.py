@@ -11,6 +11,7 @@ from dackel_env._jit.intrinsics import record_at
 from dackel_env._shared import games_in, records_of
 
 from ...._core.table import truncated, win_shares
+from ...._core.traits import has_memory
 from ..planning.games import NO_MOVE, REPLACED, Games
 from .pace import Pace
 from .seating import Agents
@@ -110,10 +111,7 @@ class GamesInPlay:
         """For each of the table's agents, whether it may have a memory of its games."""
         table, remembering = self._table, self._reads_text.copy()
         for place, agent in enumerate(table.agents):
-            says = getattr(agent, "has_memory", None)
-            # Those that have none of their own may still add up glimpses.
-            is_believed = says is False and not table.batch.options.glimpse
-            remembering[place] |= says is True or (place in table.may_remember and not is_believed)
+            remembering[place] |= has_memory(agent, table.fields_read[place], table.batch.options)
         return remembering
 
 
