@@ -11,4 +11,4 @@ def no_pictures(monkeypatch):
 
     monkeypatch.setattr("dackel_train._runs.loop.draw_learning_curve", draw)
     monkeypatch.setattr("dackel_train._runs.start.draw_learning_curve", draw)
-    monkeypatch.setattr("dackel_train._experiments.sweep.report.draw_sweep", draw)
+    monkeypatch.setattr("dackel_train._experiments.sweep.report.draw_figure", draw)

@@ -76,3 +76,25 @@ def test_a_grid_that_could_only_give_even_shares_is_refused(dackel):
 def test_values_may_hold_commas_within_brackets():
     axes = read_axes(["env.memory = [hazy, {hand: 1, slip: 2}], sharp"])
     assert axes == {"env.memory": ["[hazy, {hand: 1, slip: 2}]", "sharp"]}
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_points_keep_the_folder_names_of_earlier_releases(dackel, is_finished):
+    words = ("grid", "racer", "--vary", "memory=hazy", "--vary", "env.goal=14", *QUICK)
+    dackel(*words)
+    name = "any-name-1234abcd" if is_finished else "memory=hazy,env.goal=14"
+    Path("g/points/memory=hazy_env.goal=14").rename(f"g/points/{name}")
+    summary = Path("g/grid.json")
+    summary.write_text(summary.read_text().replace("memory=hazy_env.goal=14", name))
+    if not is_finished:
+        summary.unlink()
+    status, _, err = dackel(*words)
+    assert (status, err.count("Reusing")) == (0, 1)
+    assert [folder.name for folder in Path("g/points").iterdir()] == [name]
+
+
+def test_a_folder_with_other_files_is_refused(dackel):
+    Path("g").mkdir()
+    Path("g/notes.txt").write_text("mine")
+    status, _, err = dackel("grid", "racer", "--vary", "memory=hazy", *QUICK)
+    assert (status, "holds no grid" in err) == (2, True)

@@ -8,7 +8,7 @@ from dackel_env import DackelError
 from dackel_train import sweep
 from dackel_train._config.reader import Draft
 from dackel_train._experiments.sweep.config import expand
-from dackel_train._experiments.sweep.names import folder_name
+from dackel_train._experiments.names import folder_name
 from dackel_train._experiments.sweep.statistics import interquartile_mean
 
 
@@ -137,3 +137,8 @@ def test_a_key_that_matters_in_some_settings_may_be_swept():
     assert len(settings_of({"past.size": [1, 2], "opponents": ["self", "past"]})) == 4
     with pytest.raises(DackelError, match=r"ppo\.magnet\.rate has no effect"):
         settings_of({"ppo.magnet.rate": [0.1, 0.2]}, ppo={"magnet": {"weight": 0}})
+
+
+def test_an_interval_of_exploitability_stays_between_0_and_1():
+    _, low, high = interquartile_mean(np.array([0.45, 0.6]))
+    assert (low, high) == (0, 1)

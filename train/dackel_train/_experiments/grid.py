@@ -1,28 +1,31 @@
 """One agent over a grid of options, rates or keywords: a tournament for each point."""
 
 import copy
-import io
 import itertools
 import json
-import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from dackel_agents._code.hooks import digest_of
+import numpy as np
+
 from dackel_agents._code.text import keyword_value
 from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
 from dackel_agents._evaluation.tournament.planning.entrants import read_entrant
 from dackel_agents._evaluation.tournament.run import run_tournaments
+from dackel_agents._output.folders import require_free
 from dackel_agents._output.tables import csv_text, write_csv
 from dackel_agents._roster.pinned import SpecKeywordError
 from dackel_env import DackelError, Options
-from dackel_env._base.files import is_scratch, locked, write_file
+from dackel_env._base.files import locked, write_file
 from dackel_env._base.formats import Content, Format
 
 from .._config.reader import Draft
 from .._config.yaml_data import YamlError, parse
+from .._figures import Curve, Panel, draw_figure
+from .names import folder_name, label_of
 
 MAX_POINTS = 1000
 _MEASURES = ("games", "win_share", "ci95", "illegal_rate", "truncated")
@@ -80,11 +83,9 @@ def play_grid(
         alone.put("judge", False, "")
         draft.put("field", alone.check(TournamentConfig).agents[0].given, "AGENT")
     base = draft.check(TournamentConfig)
-    plans = [(_config_at(point, draft, base), out / "points" / _folder(point)) for point in points]
-    if out.exists() and not (out / "points").is_dir() and not all(map(is_scratch, out.iterdir())):
-        raise DackelError(f"{out} exists already, and holds no grid")
-    if (out / "grid.json").exists():
-        FORMAT.read_json(out / "grid.json")  # A later release's is refused.
+    configs = [_config_at(point, draft, base) for point in points]
+    require_free(out, "grid", "points")
+    plans = list(zip(configs, _folders_of(points, out), strict=True))
     try:
         results = run_tournaments(plans, workers, cluster, progress=True, isolated=True)
     except SpecKeywordError as error:
@@ -108,7 +109,7 @@ def play_grid(
     }
     with locked(out):
         write_csv(out / "grid.csv", _lines(grid, list(axes)))
-        write_file(out / "grid.png", _picture(grid, axes))
+        _draw(out / "grid.png", grid, axes)
         write_file(out / "grid.json", json.dumps(grid, indent=2) + "\n")
     return grid
 
@@ -131,10 +132,14 @@ def _config_at(point: Point, draft: Draft, base: TournamentConfig) -> Tournament
     return draft.check(TournamentConfig)
 
 
-def _folder(point: Point) -> str:
-    name = ",".join(f"{key}={value}" for key, value in point.items())
-    safe = re.sub(r"[^\w.,=+-]", "_", name)[:120]
-    return name if safe == name else f"{safe}-{digest_of(name)[:8]}"
+def _folders_of(points: list[Point], out: Path) -> list[Path]:
+    """Return each point's folder. One that an earlier release named differently keeps its name."""
+    names = {folder.name: folder.name for folder in out.glob("points/*")}
+    if (out / "grid.json").exists():
+        for stored in FORMAT.read_json(out / "grid.json")["points"]:
+            # A Windows path splits at both kinds of slash.
+            names[label_of(stored["values"])] = PureWindowsPath(stored["folder"]).name
+    return [out / "points" / names.get(label_of(point), folder_name(point)) for point in points]
 
 
 def _lines(grid: dict[str, Any], keys: list[str]) -> list[list[Any]]:
@@ -161,35 +166,18 @@ def _is_number(text: str) -> bool:
     return not isinstance(keyword_value(text), str | bool)
 
 
-def _picture(grid: dict[str, Any], axes: dict[str, list[str]]) -> bytes:
-    """The first key runs along the bottom, and the others make a line for each of their values."""
-    from matplotlib import rc_context, ticker
-    from matplotlib.figure import Figure
-
+def _draw(path: Path, grid: dict[str, Any], axes: dict[str, list[str]]) -> None:
+    """The first key runs along the x axis. Each combination of the others gets a curve."""
     first, *others = axes
-    is_scale = all(map(_is_number, axes[first]))
-    places = {value: float(value) if is_scale else n for n, value in enumerate(axes[first])}
-    lines: dict[str, list[dict[str, Any]]] = {}
-    for point in sorted(grid["points"], key=lambda point: places[point["values"][first]]):
-        label = ", ".join(f"{key}={point['values'][key]}" for key in others)
-        lines.setdefault(label, []).append(point)
-    with rc_context({"text.parse_math": False}):
-        plot = (figure := Figure(figsize=(7.5, 4.5), layout="constrained")).subplots()
-        for number, (label, points) in enumerate(lines.items()):
-            played = [point for point in points if point["ci95"]]
-            x = [places[point["values"][first]] for point in played]
-            y = [point["win_share"] for point in played]
-            errors = [[abs(p["ci95"][end] - p["win_share"]) for p in played] for end in (0, 1)]
-            style = "os^D"[number // 10 % 4] + "-" * is_scale
-            plot.errorbar(x, y, errors, fmt=style, markersize=4, capsize=3, label=label)
-        for number, even in enumerate(sorted({point["even_share"] for point in grid["points"]})):
-            plot.axhline(even, color="0.5", linestyle=":", label=None if number else "even share")
-        if not is_scale or len(places) <= 12:
-            plot.set_xticks(list(places.values()), list(places))
-        plot.set(xlabel=first, ylabel="Win share, with its 95% interval", ylim=(0, None))
-        plot.set_title(f"{grid['agent']} among copies of {grid['field']}", wrap=True)
-        plot.yaxis.set_major_formatter(ticker.PercentFormatter(1))
-        plot.grid(alpha=0.25)
-        figure.legend(loc="outside lower center", ncols=min(3, len(lines) + 1), frameon=False)
-        figure.savefig(picture := io.BytesIO(), format="png", dpi=150)
-    return picture.getvalue()
+    names = None if all(map(_is_number, axes[first])) else axes[first]
+    rows_by_label = defaultdict(list)
+    for point in grid["points"]:
+        if point["ci95"]:
+            values = point["values"]
+            x = float(values[first]) if names is None else names.index(values[first])
+            label = ", ".join(f"{key}={values[key]}" for key in others)
+            rows_by_label[label].append((x, point["win_share"], *point["ci95"]))
+    curves = [Curve(label, *np.transpose(sorted(rows))) for label, rows in rows_by_label.items()]
+    levels = {point["even_share"]: "an even share" for point in grid["points"]}
+    title = f"{grid['agent']} among copies of {grid['field']}, with 95% intervals"
+    draw_figure(path, title, first, [Panel("", "win share", curves, levels)], x_names=names)

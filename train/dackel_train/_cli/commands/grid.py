@@ -53,11 +53,11 @@ def grid(
       dackel grid racer --vary memory.focus=20,40,60,80 --vary env.num_players=2,4
     """
     with plain_errors():
+        from dackel_agents._output.folders import unused_path
         from dackel_agents._workers.machine import cores
 
         from ..._config.reader import Draft
         from ..._experiments.grid import play_grid, read_axes
-        from ..._runs.folder import unused_folder
         from ..output import results_only_on_stdout
 
         flags = {
@@ -71,7 +71,7 @@ def grid(
             "time_limit": ("--time-limit", time_limit),
         }
         draft, axes = Draft().override(overrides or (), flags), read_axes(vary)
-        folder = unused_folder("grid") if out is None else out
+        folder = unused_path(Path("runs", "grid")) if out is None else out
         with results_only_on_stdout():
             result = play_grid(
                 draft, axes, folder, cores() if workers is None else workers, cluster

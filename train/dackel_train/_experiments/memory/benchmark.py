@@ -19,6 +19,7 @@ from ..._config.reader import Draft, shipped_configs
 from ..._config.sources import Sources
 from ..._config.streams import MEASUREMENT, stream_seed
 from ..._config.training import TrainConfig
+from ..._figures import STEPS_LABEL, Curve, Panel, draw_figure
 from ..._runs import guard
 from ..._runs.evaluation import Match
 from ..sweep.run import run_sweep
@@ -75,8 +76,6 @@ def run_benchmark(
     guarded: bool = False,
 ) -> dict[str, Any]:
     require_extra("train", "the memory benchmark")
-    from .figure import draw_scores
-
     path = Path("runs", "memory-benchmark") if out is None else Path(out)
     config = Draft.read(shipped_configs()["memory-base"]).check(TrainConfig)
     curves, played, failures = stored_curves(), [], []
@@ -95,7 +94,7 @@ def run_benchmark(
     path.mkdir(parents=True, exist_ok=True)
     lines = ((row | {"network": csv_text(row["network"])}).values() for row in rows)
     write_csv(path / "scores.csv", [rows[0], *lines])
-    draw_scores(path / "scores.png", results)
+    _draw(path / "scores.png", results)
     return {"folder": str(path), "scores": rows, "failures": failures}
 
 
@@ -120,6 +119,16 @@ def _played(pin: PinnedAgent, name: str, config: TrainConfig) -> list[Result]:
         shares = Estimate(*np.array([[score.win_share, *score.ci95]]).T)
         results.append(Result(task, name, shares, score.truncated))
     return results
+
+
+def _draw(path: Path, results: list[Result]) -> None:
+    levels = dict.fromkeys((0.0, 1.0), "best play without (0) and with (1) memory")
+    panels = []
+    for task in MARKS:
+        curves = [Curve(x.network, x.steps, *x.scores) for x in results if x.task == task]
+        panels.append(Panel(task, "score", curves, levels))
+    title = "Memory benchmark: the mean over seeds, with 95% intervals"
+    draw_figure(path, title, STEPS_LABEL, panels)
 
 
 def _row(result: Result) -> dict[str, Any]:

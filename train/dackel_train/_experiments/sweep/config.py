@@ -4,6 +4,7 @@ import copy
 import itertools
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from os import PathLike
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -11,16 +12,28 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from dackel_env import DackelError
 from dackel_env._base.errors import brief
-from dackel_env._base.settings import Seed, SettingError, Settings, as_list, is_list, plain_list
+from dackel_env._base.settings import (
+    Seed,
+    SettingError,
+    Settings,
+    as_list,
+    is_list,
+    plain_list,
+    real_number,
+)
 
 from ..._config.completion import completed
-from ..._config.key_paths import keys_of, plain, reaches_into_memory
+from ..._config.key_paths import keys_of, plain, reaches_into_memory, spelling
 from ..._config.reader import Draft
+from ..._config.sources import given_paths, renamed
 from ..._config.training import TrainConfig, why_idle
 from ..._runs.folder import warn_of_stored_goal
-from .names import VARIANT, label_of, normalized
+from ..names import label_of
 
 MAX_RUNS = 10_000
+VARIANT = "variant"
+# For these keys, one value stands for a list that repeats it.
+_ONE_FOR_ALL = ("entropy", "learning_rate", "magnet.weight", "evaluation.opponent")
 
 
 def _listed(seeds: object) -> object:
@@ -96,7 +109,7 @@ def expand(draft: Draft) -> list[Setting]:
         config = completed(changed)
         warn_of_stored_goal(changed, config)
         values = ({} if variant is None else {VARIANT: variant}) | {
-            key.lower(): normalized(config, key, plan.grid[key][place])
+            key.lower(): _normalized(config, key, plan.grid[key][place])
             for key, place in chosen.items()
         }
         setting = Setting(values, config, plan.seeds)
@@ -105,6 +118,26 @@ def expand(draft: Draft) -> list[Setting]:
             raise DackelError(f"{where}: grid: {setting.label} is given twice".removeprefix(": "))
     _refuse_idle_keys(plan, [setting.config for setting in settings.values()], draft)
     return list(settings.values())
+
+
+def _normalized(config: TrainConfig, dotted: str, given: object) -> Any:
+    """A grid's value as the config has it, so that `1e-2` and `0.01` are the same setting.
+
+    A path stays as it was given, so that a setting keeps its name when its files are moved.
+    """
+    # Of a whole section, only the keys that were given tell one setting from another.
+    for only_given in (True, False):
+        value: Any = config.model_dump(mode="json", exclude_unset=only_given)
+        with suppress(LookupError, TypeError, ValueError):
+            for key in keys_of(dotted):
+                value = value[int(key) if isinstance(value, list) else spelling(value, key)]
+            is_repeated = dotted.lower().endswith(_ONE_FOR_ALL) and isinstance(value, list)
+            value = value[0] if is_repeated and len(set(value)) == 1 else value
+            return renamed(value, given_paths(config))
+    # A choice with the weight 0 is left out of the config, and a path in it is absolute.
+    with suppress(DackelError):
+        return real_number(given)
+    return plain(given)
 
 
 def _refuse_idle_keys(plan: SweepConfig, configs: list[TrainConfig], draft: Draft) -> None:

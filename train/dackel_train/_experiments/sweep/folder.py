@@ -6,14 +6,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from dackel_agents._output.folders import require_free
 from dackel_env import DackelError
-from dackel_env._base.files import is_scratch, write_file
+from dackel_env._base.files import write_file
 from dackel_env._base.formats import Format
 
 from ..._config.training import TrainConfig, differences
 from ..._runs.folder import RunFolder
+from ..names import folder_name
 from .config import Setting
-from .names import folder_name
 
 # A summary is made again from the runs, so nothing of it is read but its header.
 FORMAT = Format("dackel-sweep", "sweep", (dict, dict), has_env_version=False)
@@ -39,11 +40,7 @@ def require_sweep_or_free(path: Path) -> None:
     try:
         content = json.loads((path / SUMMARY_NAME).read_bytes())
     except (OSError, ValueError, RecursionError):
-        if path.is_dir():
-            others = {each.name for each in path.iterdir() if not is_scratch(each)}
-            if others <= {SUMMARY_NAME} or any(path.glob("*/seed-*/run.json")):
-                return
-        RunFolder(path).require_free()
+        require_free(path, "sweep", "*/seed-*/run.json")
     else:
         FORMAT.check(content, path / SUMMARY_NAME)
 

@@ -9,8 +9,8 @@ from dackel_env._base.arrays import Array
 
 from ..._config.training import TrainConfig
 from ..._runs.metrics import Row, truncated_column, win_share_columns
+from ..names import without_folders
 from .config import Setting
-from .names import without_folders
 from .statistics import Estimate, interquartile_mean
 
 WIN_SHARE, EXPLOITABILITY = "win_share", "exploitability"

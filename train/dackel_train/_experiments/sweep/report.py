@@ -3,15 +3,17 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from dackel_agents._output.tables import csv_text, write_csv
 from dackel_env._base.files import write_file
 
+from ..._figures import STEPS_LABEL, Curve, Panel, draw_figure
 from ..._runs.metrics import Row, truncated_column
-from .figure import draw_sweep
+from ..names import as_cell, short_label
+from .config import VARIANT
 from .folder import FORMAT, SUMMARY_NAME, Trial
 from .measures import (
     EXPLOITABILITY,
@@ -20,9 +22,11 @@ from .measures import (
     measures_in,
     measures_of,
     sum_up,
+    title_of,
     truncated_in,
 )
-from .names import as_cell
+
+_TITLE = "Interquartile mean over seeds, with 95% intervals"
 
 
 def report(
@@ -50,14 +54,33 @@ def report(
     return summary
 
 
-def _draw(path: Path, outcomes: list[SettingResult]) -> None:
-    """A decision costs another time in each algorithm, so several are compared by both."""
-    algorithms = len({outcome.setting.config.algorithm.kind for outcome in outcomes})
-    for name, by_seconds in (("learning_curves.png", False), ("curves_by_seconds.png", True)):
-        if algorithms > by_seconds:
-            draw_sweep(path / name, outcomes, by_seconds)
-        else:
-            (path / name).unlink(missing_ok=True)
+def _draw(path: Path, results: list[SettingResult]) -> None:
+    """Algorithms differ in what a decision costs, so several are also compared by CPU time."""
+    by_steps, by_seconds = path / "learning_curves.png", path / "curves_by_seconds.png"
+    by_steps.unlink(missing_ok=True)
+    by_seconds.unlink(missing_ok=True)
+    if results:
+        draw_figure(by_steps, _TITLE, STEPS_LABEL, _panels(results, "steps"))
+    if len({result.setting.config.algorithm.kind for result in results}) > 1:
+        draw_figure(by_seconds, _TITLE, "CPU seconds of learning", _panels(results, "seconds"))
+
+
+def _panels(results: list[SettingResult], along: Literal["steps", "seconds"]) -> list[Panel]:
+    labels = [short_label(result.setting.values).removeprefix(f"{VARIANT}=") for result in results]
+    if len(set(labels)) < len(labels):
+        labels = [result.setting.label for result in results]
+    panels = []
+    for measure in measures_of(results):
+        curves, opponents = [], set()
+        for label, result in zip(labels, results, strict=True):
+            if measure in result.curves:
+                curves.append(Curve(label, getattr(result, along), *result.curves[measure]))
+                opponents.add(measures_in(result.setting.config)[measure])
+        if curves and measure == EXPLOITABILITY:
+            panels.append(Panel(title_of(opponents), "exploitability", curves))
+        elif curves:
+            panels.append(Panel(title_of(opponents), "win share", curves))
+    return panels
 
 
 def _row(run: Trial, metrics: list[Row] | None) -> dict[str, Any]:

@@ -38,7 +38,7 @@ def interquartile_mean(scores: Array, games: int | None = None) -> Estimate:
     half = special.stdtrit(len(kept) - 1, 0.975) * error
     if games is None:
         half = np.where(kept[0] < kept[-1], half, np.nan)
-        return Estimate(middle, np.maximum(middle - half, 0), middle + half)
+        return Estimate(middle, (middle - half).clip(0, 1), (middle + half).clip(0, 1))
     # Seeds may agree by chance, but the luck of their games remains: Agresti and Coull's interval.
     trials = seeds * games + _NORMAL**2
     centre = (middle * seeds * games + _NORMAL**2 / 2) / trials

@@ -3,40 +3,9 @@
 import json
 import re
 import zlib
-from contextlib import suppress
 from typing import Any
 
-from dackel_env import DackelError
-from dackel_env._base.settings import real_number
-
-from ..._config.key_paths import keys_of, plain, spelling
-from ..._config.sources import given_paths, renamed
-from ..._config.training import TrainConfig
-
-# One value of these keys stands for a list.
-_ONE_FOR_ALL = ("entropy", "learning_rate", "magnet.weight", "evaluation.opponent")
 _LONGEST_NAME = 100
-VARIANT = "variant"
-
-
-def normalized(config: TrainConfig, dotted: str, given: object) -> Any:
-    """A grid's value as the config has it, so that `1e-2` and `0.01` are the same setting.
-
-    A path stays as it was given, so that a setting keeps its name when its files are moved.
-    """
-    # Of a whole section, only the keys that were given tell one setting from another.
-    for only_given in (True, False):
-        value: Any = config.model_dump(mode="json", exclude_unset=only_given)
-        with suppress(LookupError, TypeError, ValueError):
-            for key in keys_of(dotted):
-                value = value[int(key) if isinstance(value, list) else spelling(value, key)]
-            is_list = dotted.lower().endswith(_ONE_FOR_ALL) and isinstance(value, list)
-            value = value[0] if is_list and len(set(value)) == 1 else value
-            return renamed(value, given_paths(config))
-    # A choice with the weight 0 is left out of the config, and a path in it is absolute.
-    with suppress(DackelError):
-        return real_number(given)
-    return plain(given)
 
 
 def as_cell(value: Any) -> Any:
