@@ -1,7 +1,8 @@
 """What a release stored still opens. Add fixtures, and never change or remove one.
 
 Those of version 1 were written by commit c3b9854, and those in the folder 0.2.0 by b987197.
-Those in the folder 0.3.0 were written by that release.
+Those in the folder 0.3.0 were written by 102e7c4, shortly before that release, and those in the
+folder 1cb1a91 by the release itself.
 """
 
 import json
@@ -95,7 +96,7 @@ def test_the_released_networks_give_the_same_probabilities(name):
     "name",
     [
         *("run", "glimpse-run", "run-2", "0.2.0/muon-run", "0.2.0/gru-run", "0.2.0/sb3-run"),
-        *("0.3.0/ppo-run", "0.3.0/psro-run"),
+        *("0.3.0/ppo-run", "0.3.0/psro-run", "1cb1a91/ppo-run", "1cb1a91/rnad-run"),
     ],
 )
 def test_a_stored_run_goes_on(stored, name):
@@ -182,8 +183,18 @@ def test_the_tournaments_of_release_2_open(stored, monkeypatch, name, agents, ho
     assert seconds_in(after.summary) == seconds_in(before)
 
 
-def test_a_persons_game_from_the_terminal_replays(tmp_path):
-    (record,) = dackel_env.read_records(STORED / "0.2.0/played.jsonl")
+def test_a_tournament_of_a_run_a_search_and_a_mixture_opens(stored, monkeypatch):
+    monkeypatch.chdir(stored / "1cb1a91")
+    before = json.loads(Path("network-tournament/results.json").read_text())
+    agents = ["ppo-run", "search,base=trusting,budget=4", "mixture,racer=2,[champion,greedy=true]"]
+    how = {"games": 2, "num_players": 2, "goal": 12, "out": "network-tournament"}
+    after = dackel_agents.tournament(agents, **how).summary
+    assert_same_standings(before["agents"], after["agents"])
+
+
+@pytest.mark.parametrize("release", ["0.2.0", "1cb1a91"])
+def test_a_persons_game_from_the_terminal_replays(release):
+    (record,) = dackel_env.read_records(STORED / release / "played.jsonl")
     *_, env = record.replay()
     assert (env.terminations["player_0"], record.agents[0]) == (True, "human")
 
@@ -198,16 +209,20 @@ def test_records_of_version_3_keep_their_person_and_their_replies():
         assert env.terminations["player_0"]
 
 
-def test_a_stored_mixture_and_a_networks_loose_tensors_play_as_they_did(stored, monkeypatch):
-    monkeypatch.chdir(stored / "0.3.0")
+@pytest.mark.parametrize("release", ["0.3.0", "1cb1a91"])
+def test_stored_mixtures_and_networks_play_as_they_did(stored, monkeypatch, release):
+    monkeypatch.chdir(stored / release)
     for spec, before in json.loads(Path("exploitability.json").read_text()).items():
         found = dackel_agents.exploitability(spec, preset="tiny")
         assert found.exploitability == pytest.approx(before, abs=1e-5)
 
 
+@pytest.mark.parametrize("release", ["0.3.0", "1cb1a91"])
 @pytest.mark.parametrize("has_games", [True, False])
-def test_stored_replies_and_adjusted_shares_are_not_paid_for_again(stored, monkeypatch, has_games):
-    monkeypatch.chdir(stored / "0.3.0")
+def test_stored_replies_and_adjusted_shares_are_not_paid_for_again(
+    stored, monkeypatch, has_games, release
+):
+    monkeypatch.chdir(stored / release)
     before = json.loads(Path("tournament/results.json").read_text())
     if not has_games:
         shutil.rmtree("tournament/parts")
@@ -218,14 +233,14 @@ def test_stored_replies_and_adjusted_shares_are_not_paid_for_again(stored, monke
     assert (after["usage"], Path("asked.txt").exists()) == (before["usage"], False)
 
 
-@pytest.mark.parametrize("release", ["0.2.0", "0.3.0"])
+@pytest.mark.parametrize("release", ["0.2.0", "0.3.0", "1cb1a91"])
 def test_the_sweep_of_a_release_opens(stored, monkeypatch, release):
     monkeypatch.chdir(stored / release)
     before = json.loads(Path("sweep/sweep.json").read_text())
     assert dackel_train.sweep("sweep.yaml", "sweep")["runs"] == before["runs"]
 
 
-@pytest.mark.parametrize("release", [".", "0.2.0", "0.3.0"])
+@pytest.mark.parametrize("release", [".", "0.2.0", "0.3.0", "1cb1a91"])
 def test_a_stored_grid_opens(stored, dackel, release):
     stored /= release
     before = json.loads((stored / "grid/grid.json").read_text())["points"]
