@@ -189,7 +189,10 @@ def test_a_tournament_of_a_run_a_search_and_a_mixture_opens(stored, monkeypatch)
     agents = ["ppo-run", "search,base=trusting,budget=4", "mixture,racer=2,[champion,greedy=true]"]
     how = {"games": 2, "num_players": 2, "goal": 12, "out": "network-tournament"}
     after = dackel_agents.tournament(agents, **how).summary
-    assert_same_standings(before["agents"], after["agents"])
+    assert [(each["name"], each["win_share"]) for each in after["agents"]] == [
+        (each["name"], each["win_share"]) for each in before["agents"]
+    ]
+    assert seconds_in(after) == seconds_in(before)
 
 
 @pytest.mark.parametrize("release", ["0.2.0", "1cb1a91"])
