@@ -155,14 +155,19 @@ def agent_of(checkpoint: Checkpoint, name: str, greedy: bool = False) -> NeuralA
     return Mixture(agents, shares) if agents[1:] else agents[0]
 
 
-def neural_agent(
-    content: bytes, origin: str, *, greedy: bool = False, trust: bool = False
+def neural_agent(content: bytes, origin: str, *, greedy: bool = False) -> NeuralAgent | Mixture:
+    """Build the agent of a checkpoint's bytes, unless the checkpoint carries code."""
+    return checkpoint_agent(read_checkpoint(content, origin), origin, greedy=greedy)
+
+
+def checkpoint_agent(
+    checkpoint: Checkpoint, origin: str, *, greedy: bool = False, trust: bool = False
 ) -> NeuralAgent | Mixture:
-    """The agent of a checkpoint's bytes. `origin` is the checkpoint's path, for messages."""
+    """Build the agent of a checkpoint file. `origin` is the file's path, which names the agent."""
     for keyword, value in (("greedy", greedy), ("trust", trust)):
         if not isinstance(value, bool):
             raise DackelError(f"{keyword} must be true or false, not {brief(value)}")
-    checkpoint, path = read_checkpoint(content, origin), Path(origin)
+    path = Path(origin)
     if path in SHIPPED.values():
         name = path.stem
     else:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 from dackel_env import DackelError, Options
 from dackel_env._base.errors import brief
@@ -14,10 +14,10 @@ from dackel_env._base.settings import is_list
 from .._core.mixture import Mixture
 from .._core.turns import Agent
 from .game import game_for
-from .memory import split_memory, with_memories
-from .mixture_text import weight_of, write_mixture
+from .grammar import MIXTURE
+from .memory import with_memories
 from .pinned import PinnedAgent
-from .spec import AgentSource, Spec, can_be_seated_twice, is_agent
+from .spec import AgentSource, Spec, can_be_seated_twice, is_agent, weight_of
 
 
 def load(spec: AgentSource, **keywords: Any) -> Agent:
@@ -31,8 +31,7 @@ def load(spec: AgentSource, **keywords: Any) -> Agent:
     Example:
         >>> agent = load("search,base=trusting", budget=64)
     """
-    parsed = Spec.parse(spec)
-    return _pin(replace(parsed, keywords=parsed.keywords | keywords)).build()
+    return _pin(Spec.parse(spec).with_keywords(keywords)).build()
 
 
 def mixture(members: Mapping[Any, float] | Sequence[Any]) -> Agent:
@@ -50,14 +49,17 @@ def mixture(members: Mapping[Any, float] | Sequence[Any]) -> Agent:
         raise DackelError(f"a mixture takes a mapping or a list of agents, not {brief(members)}")
     pairs = members.items() if isinstance(members, Mapping) else [(each, 1) for each in members]
     weighted = [(each, weight_of(each, weight)) for each, weight in pairs]
+    if weighted and all(isinstance(each, str | PathLike) for each, _ in weighted):
+        spec = Spec(MIXTURE, mixed=tuple((Spec.parse(each), weight) for each, weight in weighted))
+        agent = cast(Mixture, _pin(spec).build())
+        agent.source = replace(spec, given=str(spec))
+        return agent
     agents = [
         load(each.source) if isinstance(each, Mixture) and each.source else agent_from(each)
         for each, _ in weighted
     ]
     agent = Mixture(agents, [weight for _, weight in weighted])
-    if all(isinstance(each, str | PathLike) for each, _ in weighted):
-        agent.source = write_mixture((str(Spec.parse(each)), weight) for each, weight in weighted)
-    elif all(not is_agent(each) or can_be_seated_twice(each) for each, _ in weighted):
+    if all(not is_agent(each) or can_be_seated_twice(each) for each, _ in weighted):
         agent.source = partial(mixture, copy.copy(members))
     return agent
 
@@ -74,8 +76,8 @@ def seat_agents(options: Options, opponents: Any) -> tuple[Options, list[Agent |
     """
     given = list(opponents) if is_list(opponents) else [opponents]
     given = [each.source or each if isinstance(each, Mixture) else each for each in given]
-    specs = [(None, None) if is_agent(each) else split_memory(Spec.parse(each)) for each in given]
-    pins = [_pin(spec) if spec else None for spec, _ in specs]
+    pins = [None if is_agent(each) else _pin(Spec.parse(each), has_seat=True) for each in given]
+    memories = [pin.spec.memory if pin else None for pin in pins]
     options = game_for(options, filter(None, pins))
     others = options.num_players - 1
     if is_list(opponents) and len(given) != others:
@@ -85,8 +87,8 @@ def seat_agents(options: Options, opponents: Any) -> tuple[Options, list[Agent |
     for place in places:
         agent = pin.build() if (pin := pins[place]) else given[place]
         agents.append(copy.deepcopy(agent) if any(agent is each for each in agents) else agent)
-    return with_memories(options, [None, *(specs[place][1] for place in places)]), agents
+    return with_memories(options, [None, *(memories[place] for place in places)]), agents
 
 
-def _pin(spec: Spec) -> PinnedAgent:
-    return PinnedAgent.of(spec, may_import=True)
+def _pin(spec: Spec, has_seat: bool = False) -> PinnedAgent:
+    return PinnedAgent.of(spec, may_import=True, has_seat=has_seat)

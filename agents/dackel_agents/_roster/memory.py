@@ -1,61 +1,65 @@
 """A memory that goes with an agent to whichever seat it takes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
-from dackel_env import DackelError, Options
+from dackel_env import Options
 from dackel_env._base.settings import SettingError
 from dackel_env._shared import changed, profiles_by_seat, rates_by_seat, read_profile
-
-from .spec import Spec
 
 RATES = ("hand", "focus", "glance", "slip")
 
 
 @dataclass(frozen=True)
 class SeatMemory:
-    """From `memory=hazy`, `memory.slip=20` or both. What it leaves open is the seat's own."""
+    """A spec's `memory=hazy`, `memory.slip=20` or both. Rates left open come from the game."""
 
     profile: str | None = None
     rates: tuple[tuple[str, Any], ...] = ()
+
+    @classmethod
+    def read(cls, keywords: Mapping[str, Any]) -> Self | None:
+        """Check a spec's memory keywords. Return None if there are none."""
+        given = {key.lower().removeprefix("memory."): value for key, value in keywords.items()}
+        if not given:
+            return None
+        try:
+            profile = str(read_profile(str(given.pop("memory")))) if "memory" in given else None
+        except SettingError as error:
+            raise SettingError(
+                f"memory= is the seat's, never an agent's own keyword: {error}"
+            ) from None
+        try:
+            checked = read_profile(dict.fromkeys(RATES, 0) | given)
+        except SettingError as error:
+            raise SettingError(f"memory.{error}") from None
+        return cls(
+            profile, tuple((name, getattr(checked, name)) for name in RATES if name in given)
+        )
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The keywords that give this memory in a spec."""
+        profile = {"memory": self.profile} if self.profile else {}
+        return profile | {f"memory.{name}": rate for name, rate in self.rates}
 
     def __str__(self) -> str:
         profile = [self.profile] if self.profile else []
         return ", ".join([*profile, *(f"{name} {rate}" for name, rate in self.rates)])
 
 
-def split_memory(spec: Spec) -> tuple[Spec, SeatMemory | None]:
-    """The spec without its memory keywords, and the memory that they give."""
-    keywords = dict(spec.keywords)
-    try:
-        profile = str(read_profile(str(keywords.pop("memory")))) if "memory" in keywords else None
-    except SettingError as error:
-        raise SettingError(
-            f"memory= is the seat's, never an agent's own keyword: {error}"
-        ) from None
-    keys = [key for key in keywords if key.lower().startswith("memory.")]
-    given = {key.lower().removeprefix("memory."): keywords.pop(key) for key in keys}
-    try:
-        checked: Any = read_profile(dict.fromkeys(RATES, 0) | given)
-    except SettingError as error:
-        raise SettingError(f"memory.{error}") from None
-    rates = tuple((name, getattr(checked, name)) for name in RATES if name in given)
-    return replace(spec, keywords=keywords), SeatMemory(
-        profile, rates
-    ) if profile or rates else None
+def is_memory_key(key: str) -> bool:
+    return key.strip().lower().partition(".")[0] == "memory"
 
 
-def require_no_seat_memory(spec: Spec) -> None:
-    if split_memory(spec)[1]:
-        raise DackelError(
-            f"agent {spec}: memory= sets the memory of an agent's seat, and here it has none of "
-            "its own. Set the game's option memory instead"
-        )
+def split_memory(spec: Any) -> tuple[Any, SeatMemory | None]:
+    """Return the spec without its memory, and that memory."""
+    return replace(spec, memory=None), spec.memory
 
 
 def with_memories(options: Options, memories: Sequence[SeatMemory | None]) -> Options:
-    """The options for a table whose seats hold agents with these memories."""
+    """Return the options for a table whose seats hold agents with these memories."""
     if not any(memories):
         return options
     seats = list(zip(memories, profiles_by_seat(options), strict=True))

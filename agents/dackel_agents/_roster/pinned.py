@@ -6,11 +6,11 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from dackel_env import DackelError
+from dackel_env import DackelError, Options
 
 from .._code.copies import copy_of, holds
 from .._code.hooks import Code, Hook, digest_of
@@ -19,10 +19,11 @@ from .._code.text import exists
 from .._code.watch import Watched, is_watching, watched
 from .._core.mixture import Mixture
 from .._core.turns import Agent
-from .._neural.agent import neural_agent
+from .._neural.agent import checkpoint_agent
 from .._neural.checkpoint import CHECKPOINT_NAME, Checkpoint, read_checkpoint
+from .._neural.known_games import known_games, misfits
 from .built_in import CLASSES
-from .memory import require_no_seat_memory
+from .grammar import write_value
 from .spec import Spec, is_agent
 
 # A larger file counts by its digest, but stays where it is.
@@ -66,14 +67,26 @@ class PinnedAgent:
     members: tuple["PinnedAgent", ...] = ()
 
     @classmethod
-    def of(cls, spec: Spec, may_import: bool = False) -> Self:
-        """With `may_import`, a module is imported as usual, and not read to travel."""
-        require_no_seat_memory(spec)
+    def of(cls, spec: Spec, may_import: bool = False, has_seat: bool = False) -> Self:
+        """Read the files that a spec names.
+
+        Args:
+            spec: The agent.
+            may_import: Whether it plays only in this process, so that a module is imported as
+                usual and its source is not read.
+            has_seat: Whether the caller gives `spec.memory` to the agent's seat. If not, a spec
+                with a memory is refused.
+        """
+        if spec.memory and not has_seat:
+            raise DackelError(
+                f"agent {spec}: memory= sets the memory of an agent's seat, and here it has none "
+                "of its own. Set the game's option memory instead"
+            )
         if spec.checkpoint:
             weights = spec.read_weights()
             return cls(spec, {"weights": digest_of(weights)}, weights)
-        if keys := spec.inner_keys:
-            named = {key: cls.of(Spec.parse(spec.keywords[key]), may_import) for key in keys}
+        if spec.inner:
+            named = {key: cls.of(inner, may_import) for key, inner in spec.inner.items()}
             return cls(spec, _contents_of_search(named), named=named)
         if spec.mixed:
             members = tuple(cls.of(each, may_import) for each, _ in spec.mixed)
@@ -123,12 +136,28 @@ class PinnedAgent:
         goes_by_name = "<" not in getattr(source, "__qualname__", "<") and top != "__main__"
         return {top} if goes_by_name and find(top) else set()
 
+    @cached_property
+    def network(self) -> Checkpoint | None:
+        """The checkpoint, if this agent is one. It is decoded once, so do not change its arrays."""
+        if self.weights is None:
+            return None
+        return read_checkpoint(self.weights, str(self.spec.checkpoint))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves out the decoded checkpoint, since it has the same weights as bytes."""
+        return {key: value for key, value in vars(self).items() if key != "network"}
+
     @property
     def networks(self) -> dict[str, Checkpoint]:
-        """By their specs, the project's networks that it plays, mixes or searches from."""
-        if self.weights is not None:
-            return {str(self.spec): read_checkpoint(self.weights, str(self.spec.checkpoint))}
+        """The checkpoints that this agent plays, mixes or searches from, by their specs."""
+        if self.network:
+            return {str(self.spec): self.network}
         return {name: each for pin in self._inner for name, each in pin.networks.items()}
+
+    def misfits(self, options: Options) -> tuple[str, ...]:
+        """Return a sentence for each option in which this game differs from its networks' games."""
+        found = (misfits(known_games(network), options) for network in self.networks.values())
+        return tuple(dict.fromkeys(sentence for each in found for sentence in each))
 
     @property
     def _inner(self) -> tuple["PinnedAgent", ...]:
@@ -140,8 +169,8 @@ class PinnedAgent:
             return self._call(CLASSES["search"], **{k: pin.build for k, pin in self.named.items()})
         if self.members:
             return self._mix([pin.build(threads) for pin in self.members])
-        if self.weights is not None:
-            return self._call(partial(_neural, self.weights, str(self.spec.checkpoint), threads))
+        if self.network:
+            return self._call(partial(_neural, self.network, str(self.spec.checkpoint), threads))
         copies = self._stand_ins()
         agent = self._build(copies)
         # A file may have been replaced just before the agent read it.
@@ -178,9 +207,12 @@ class PinnedAgent:
         """`factory` with the spec's keywords. Whatever goes wrong names the spec."""
         spec, keywords = self.spec, self.spec.keywords | replaced
         try:
-            inspect.signature(factory).bind(**keywords)
+            (signature := inspect.signature(factory)).bind(**keywords)
         except TypeError as error:
             raise SpecKeywordError(f"agent {spec}: {error}") from None
+        for key in keywords.keys() & _text_parameters(signature):
+            if isinstance(keywords[key], int | float | list | dict):
+                keywords[key] = write_value(keywords[key])
         try:
             agent = factory(**keywords)
         except (DackelError, KeyboardInterrupt):
@@ -193,11 +225,17 @@ class PinnedAgent:
 
 
 def _neural(
-    content: bytes, origin: str, threads: int, /, greedy: bool = False, trust: bool = False
+    network: Checkpoint, origin: str, threads: int, /, greedy: bool = False, trust: bool = False
 ) -> Agent:
-    agent = neural_agent(content, origin, greedy=greedy, trust=trust)
+    agent = checkpoint_agent(network, origin, greedy=greedy, trust=trust)
     agent.use_threads(threads)
     return agent
+
+
+def _text_parameters(signature: inspect.Signature) -> set[str]:
+    """Name the parameters that are annotated as text. These get `tag=3.10` as the text "3.10"."""
+    annotations = (str, str | None, "str", "str | None")
+    return {name for name, each in signature.parameters.items() if each.annotation in annotations}
 
 
 def _contents_of_search(named: Mapping[str, PinnedAgent]) -> dict[str, str] | None:
@@ -239,7 +277,10 @@ def _named_files(keywords: dict[str, Any]) -> tuple[dict[str, NamedFile], dict[s
             continue
         label = f"{key}={value}"
         if not exists(path := Path(value).absolute()):
-            if ".py:" in str(value):
+            if nested := _nested_agent(str(value)):
+                contents[label] = nested.digest or ""
+                is_told &= nested.digest is not None
+            elif ".py:" in str(value):
                 contents[label] = _digest_of_spec(str(value))
             continue
         if is_run := path.is_dir():
@@ -250,6 +291,14 @@ def _named_files(keywords: dict[str, Any]) -> tuple[dict[str, NamedFile], dict[s
                 files[key] = NamedFile(path, path.read_bytes(), is_run)
             contents[label] = digest_of(files[key].content) if key in files else _file_digest(path)
     return files, contents if is_told else None
+
+
+def _nested_agent(text: str) -> PinnedAgent | None:
+    """Pin a value such as `[runs/mine,greedy=true]`, which a user's agent may pass to `load`."""
+    try:
+        return PinnedAgent.of(Spec.parse(text)) if text.startswith("[") else None
+    except DackelError:
+        return None
 
 
 def _digest_of_spec(text: str) -> str:
