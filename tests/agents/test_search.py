@@ -8,9 +8,9 @@ from dackel_agents import Turns, action_values, choose, load, sample_worlds
 from dackel_agents._core.turns import turn_in
 from dackel_agents._search import chains
 from dackel_agents._search.judge import strongest_for
-from dackel_agents._search.moves import round_moves
 from dackel_agents._search.player import Player
 from dackel_agents._search.rollouts import roll_out
+from dackel_agents._search.round_moves import round_moves
 from dackel_agents._solver.sequence_form import games_of
 from dackel_env import Action, Batch, DackelError, Options, Phase, view
 from dackel_env._shared import games_in, history_of

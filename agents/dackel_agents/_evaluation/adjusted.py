@@ -16,9 +16,9 @@ from dackel_env._shared import SECRET, games_in, rates_by_seat, records_of, spre
 
 from .._core.turns import Agent, Turns
 from .._search.likelihood import likelihoods, times_drawn
-from .._search.moves import is_hide
 from .._search.player import Player, turns_at
 from .._search.rollouts import roll_out
+from .._search.round_moves import is_hide
 from .._search.worlds import blind_worlds, fractions, in_parts, resampled, seeds_from
 
 # For a move that the judge would never have made: the tables that are weighed, and those kept.

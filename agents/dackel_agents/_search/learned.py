@@ -1,6 +1,6 @@
 """The two small networks that were fitted to `champion-2`'s games: a value, and its tells.
 
-`benchmarks/fit_judge.py` fits them.
+`benchmarks/fit_tells.py` fits them.
 """
 
 import functools

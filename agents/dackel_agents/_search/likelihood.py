@@ -18,8 +18,8 @@ from dackel_env._base.terms import (
 )
 from dackel_env._shared import SECRET, batch_of, games_in, records_of
 
-from .moves import is_card
 from .player import Player, turns_at
+from .round_moves import is_card
 
 # The share of random moves of an opponent who does not play as assumed.
 _STRAYING = 0.3

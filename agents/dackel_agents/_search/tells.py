@@ -13,7 +13,7 @@ from dackel_env._jit.vectors import LINEAR, RELU
 
 from .._neural.compiled import dense
 from .learned import layers_in
-from .moves import is_card
+from .round_moves import is_card
 
 # The ways to hold an animal: none to two cards in hand, or one face down and none or one in hand.
 ONE_FACE_DOWN = COPIES + 1

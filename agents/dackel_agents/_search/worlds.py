@@ -14,9 +14,9 @@ from .._core.turns import Turns, no_legal_action
 from .chains import heed_tells
 from .learned import was_fitted_to
 from .likelihood import likelihoods, times_drawn
-from .moves import is_card, is_hide, round_moves
 from .player import Player
 from .rollouts import GAMES_AT_ONCE, draw_futures
+from .round_moves import is_card, is_hide, round_moves
 
 # How many candidates are weighed for each world that is kept, and the least for a decision.
 _CANDIDATES, _FEWEST_CANDIDATES = 8, 256

@@ -1,7 +1,7 @@
 """Fits the value and the tells that ship beside `champion-2`, to its games against itself.
 
-    python benchmarks/fit_judge.py value
-    python benchmarks/fit_judge.py tells
+    python benchmarks/fit_tells.py value
+    python benchmarks/fit_tells.py tells
 
 Each takes about three minutes on one core, and replaces its file in the package.
 """
@@ -16,7 +16,7 @@ import torch
 from dackel_agents import Turns, load
 from dackel_agents._neural.tensors import save_tensors
 from dackel_agents._search import learned
-from dackel_agents._search.moves import round_moves
+from dackel_agents._search.round_moves import round_moves
 from dackel_agents._search.tells import FACTORS, MOST_RECALLED, ONE_FACE_DOWN, tell_inputs
 from dackel_agents._search.value import value_inputs
 from dackel_agents._search.worlds import blind_worlds
