@@ -6,8 +6,8 @@ import numpy as np
 
 from dackel_env._base.arrays import Array
 
-from .passes import in_proportion, regret
 from .sequence_form import SequenceForm
+from .tree_passes import in_proportion, regret
 
 # The paper's exponents: how fast positive regrets, negative regrets and old policies fade.
 ALPHA, BETA, GAMMA = 1.5, 0.0, 2.0

@@ -44,11 +44,11 @@ class Tallies:
             for one in np.eye(animals, dtype=np.int8)
         ]
 
-    def add_die(self, chances: Array, counted_as: Array) -> Array:
+    def add_die(self, probs: Array, counted_as: Array) -> Array:
         """The chance of each tally after one more die, which need not be counted at all."""
-        after: Array = chances * max(round(1 - counted_as.sum(), 14), 0)
+        after: Array = probs * max(round(1 - counted_as.sum(), 14), 0)
         for places, chance in zip(self._with_one_more, counted_as, strict=True):
-            after[places] += chances[self._with_room] * chance
+            after[places] += probs[self._with_room] * chance
         return after
 
 
@@ -61,11 +61,11 @@ def _counts(animals: int, most: int) -> Iterator[Counts]:
 
 
 def rolls_of(options: Options, tallies: Tallies) -> tuple[Array, Array]:
-    """The possible rolls, as rolls × animals, and their chances."""
-    chances = tallies.nothing
+    """The possible rolls, as rolls × animals, and their probs."""
+    probs = tallies.nothing
     for faces in options.dice_faces:
-        chances = tallies.add_die(chances, np.bincount(faces, None, options.animals) / len(faces))
-    return tallies.counts[chances > 0], chances[chances > 0]
+        probs = tallies.add_die(probs, np.bincount(faces, None, options.animals) / len(faces))
+    return tallies.counts[probs > 0], probs[probs > 0]
 
 
 def private_states(

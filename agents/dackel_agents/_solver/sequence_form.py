@@ -10,7 +10,7 @@ from dackel_env._shared import rates_by_seat
 
 from .chance import Tallies, private_states, rolls_of
 from .limits import require_exact
-from .public import ROLES, STARTER, public_tree, starters_rewards
+from .public_tree import ROLES, STARTER, public_tree, starters_rewards
 from .side import Side
 
 
@@ -20,17 +20,19 @@ class SequenceForm:
     def __init__(self, options: Options, start: int) -> None:
         self.options, self.seats = options, (start, 1 - start)
         tallies = Tallies(options.animals, options.dice)
-        rolls, chances = rolls_of(options, tallies)
+        rolls, probs = rolls_of(options, tallies)
         nodes, leaves = public_tree(options)
-        self._rewards = starters_rewards(options, leaves, rolls) * chances
+        self._rewards = starters_rewards(options, leaves, rolls) * probs
         engine = Batch(1, options)
         engine.reset(0, deal={"start": start})
         self.sides = []
-        self.heaviest = 0.0  # No information state is likelier than this.
+        self.highest_state_prob = 0.0  # No information state is likelier than this.
         for role, seat in zip(ROLES, self.seats, strict=True):
             private = private_states(options, rates_by_seat(options)[seat], tallies, rolls)
             self.sides.append(Side(role, nodes, len(leaves), private, engine.observe(seat)[0]))
-            self.heaviest = max(self.heaviest, float((private.likelihood @ chances).max()))
+            self.highest_state_prob = max(
+                self.highest_state_prob, float((private.likelihood @ probs).max())
+            )
         self.information_states = sum(int(side.possible.sum()) for side in self.sides)
 
     def stakes(self, role: int, others_reach: Array) -> Array:

@@ -13,8 +13,8 @@ from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ACTIONS, NOBODY, PASS
 
 from .chance import Private
-from .passes import START, Links, add_rows, realise, respond
-from .public import Node, snakes_of
+from .public_tree import Node, snakes_of
+from .tree_passes import START, Links, add_rows, realise, respond
 
 
 class Side:

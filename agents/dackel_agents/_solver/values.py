@@ -5,20 +5,20 @@ import numpy as np
 from dackel_env._base.arrays import Array
 
 from .chance import Tallies, rolls_of
-from .passes import regret
 from .sequence_form import SequenceForm
 from .side import Side
+from .tree_passes import regret
 
 
 def win_shares_of(game: SequenceForm, policies: list[Array]) -> list[Array]:
     """By role, as moves × recalls. It is NaN where the other seat never lets the game get."""
-    _, chances = rolls_of(game.options, Tallies(game.options.animals, game.options.dice))
+    _, probs = rolls_of(game.options, Tallies(game.options.animals, game.options.dice))
     policies = [policy.astype(np.float64) for policy in policies]
     shares = []
     for side, other in zip(game.sides, game.sides[::-1], strict=True):
         reach, policy = other.reach(other.plan(policies[other.role])), policies[side.role]
         earned = _onward(side, game.stakes(side.role, reach), policy)
-        weight = _onward(side, chances * reach, policy)
+        weight = _onward(side, probs * reach, policy)
         rewards = np.divide(earned, weight, out=np.full_like(earned, np.nan), where=weight > 0)
         shares.append((rewards + 1) / 2)
     return shares
