@@ -298,3 +298,12 @@ def test_the_command_names_what_is_wrong(dackel, tmp_path, words, status, reason
     (tmp_path / "mine.py").write_text("class Mine:\n    def act(self, turns):\n        1 / 0\n")
     ended, out, err = dackel("exploit", "--exact", "--set", "env.preset=tiny", *words.split())
     assert (ended, out, reason in err) == (status, "", True)
+
+
+def test_the_solver_refuses_an_option_that_it_does_not_know():
+    class WithNewRule(Options):
+        double_stakes: bool = False
+
+    limits.require_exact(WithNewRule(preset="tiny"))
+    with pytest.raises(DackelError, match="double_stakes at its default"):
+        limits.require_exact(WithNewRule(preset="tiny", double_stakes=True))

@@ -1,1 +1,1 @@
-"""What an agent is and is given, and the table that seats agents at a batch of games."""
+"""The interface of an agent, its traits, and the table that seats agents at a batch of games."""

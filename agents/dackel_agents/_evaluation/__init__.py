@@ -1,1 +1,1 @@
-"""How good agents are."""
+"""Measures how good agents are: tournaments, exploitability and reviews."""

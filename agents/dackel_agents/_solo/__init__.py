@@ -1,1 +1,1 @@
-"""One seat against agents, in Gymnasium."""
+"""Interfaces for outside learners: the Gymnasium environments, and `transitions`."""

@@ -1,4 +1,4 @@
-"""The agents in the other seats."""
+"""The list of agents in a Gymnasium environment, which can be pickled with their code."""
 
 import copy
 import pickle
@@ -9,7 +9,7 @@ from .._core.turns import Agent
 
 
 class Opponents(list[Agent | None]):
-    """None for the learner, and then its opponents. A pickle takes their code along."""
+    """Holds None for the learner's seat, and then the opponents. A pickle includes their code."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (dumps(list(self)),)

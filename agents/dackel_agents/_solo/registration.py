@@ -1,4 +1,4 @@
-"""The ids under which Gymnasium knows the game."""
+"""Registers the game and its memory tasks with Gymnasium."""
 
 import gymnasium
 

@@ -56,12 +56,12 @@ class SoloEnv(gymnasium.Env[Array, Any]):
         return observation[0], float(reward[0]), bool(terminated[0]), bool(truncated[0]), info
 
     def action_masks(self) -> Array:
-        """23 booleans, true for the legal actions."""
+        """Return 23 booleans, which are true for the legal actions."""
         mask: Array = self._vector.action_masks()[0]
         return mask
 
     def render(self) -> Any:
-        """The learner's view."""
+        """Show the game as the learner's seat sees it."""
         return self._vector.render()[0]
 
     def __repr__(self) -> str:

@@ -24,15 +24,15 @@ class Transitions:
     observation: Array
     """int8, rows × 330: what the seat saw."""
     action_mask: Array
-    """bool, rows × 23: what it could do."""
+    """bool, rows × 23: the actions that were legal."""
     action: Array
-    """int64: what it did."""
+    """int64: the action that the seat took."""
     reward: Array
-    """float64: all that it was paid until its next turn, whoever moved."""
+    """float64: the sum of the seat's rewards until its next turn, whoever moved."""
     next_observation: Array
     """int8, rows × 330: what the same seat sees on its next turn, or its last view of the game."""
     next_action_mask: Array
-    """bool, rows × 23: what it can do then. Nothing is legal once the game is over."""
+    """bool, rows × 23: the legal actions on that turn. Nothing is legal once the game is over."""
     terminated: Array
     """bool: the game ended with a winner."""
     truncated: Array
@@ -40,7 +40,7 @@ class Transitions:
     seat: Array
     """int64: the seat that decided."""
     game_seed: Array
-    """uint64: the seed of its game."""
+    """uint64: the seed of the game."""
 
     def __len__(self) -> int:
         return len(self.action)
@@ -87,7 +87,7 @@ class _InSeat:
 
 
 def _play(table: Table, step: Step) -> Iterator[Transitions]:
-    # Each seat's latest decision, by game and seat.
+    # These arrays keep each seat's latest decision, by game and seat, until its outcome is known.
     shape = step.rewards.shape
     observation, mask = (
         np.zeros((*shape, each.shape[1]), each.dtype)

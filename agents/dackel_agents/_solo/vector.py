@@ -42,7 +42,7 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
     Args:
         num_envs: The number of games.
         opponents: An agent, or what `load` takes, for all other seats, or a list with one for each.
-            Seats, mode and material that are not set are those that their networks have learned.
+            Options that are not set are those which the opponents' networks were trained with.
         on_illegal: `"lose"` ends the game as a loss. `"raise"` raises `IllegalActionError`.
         render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
         autoreset_mode: By default, the step after a game's end ignores its action and restarts it.
@@ -119,7 +119,7 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
             raise DackelError("the game is over; call reset()")
         illegal = self._illegal(actions, playing)
         rewards, terminated, truncated = self._play(actions, playing & ~illegal)
-        # A forfeit pays, in all, what any lost game does.
+        # An illegal action brings the game's total reward to that of any lost game.
         rewards[illegal] = -1 / (self.options.num_players - 1) - self._paid[illegal]
         terminated |= illegal
         self._over = terminated | truncated
@@ -140,16 +140,16 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
         return observation, rewards, terminated, truncated, info | masks
 
     def action_masks(self) -> Array:
-        """Games × 23. A game that is over allows everything, since its action is ignored."""
+        """Return the legal actions as games × 23. A finished game allows, and ignores, any."""
         mask: Array = self._table.batch.current.action_mask | self._over[:, None]
         return mask
 
     def render(self) -> tuple[Any, ...]:
-        """The learner's view of each game."""
+        """Show each game as the learner's seat sees it."""
         return tuple(render(self.render_mode, scene) for scene in self._scenes())
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """For each game, an attribute, or the result of `action_masks` or `render`."""
+        """Return for each game an attribute, or the result of `action_masks` or `render`."""
         if name in self._attributes:
             return self._attributes[name]
         value = getattr(self, f"single_{name}" if hasattr(self, f"single_{name}") else name)
@@ -160,7 +160,7 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
         return (value,) * self.num_envs
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
-        """For each game, an attribute."""
+        """Return the value of an attribute for each game."""
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
@@ -176,7 +176,7 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
             raise DackelError(f"the games share one {name}")
 
     def _waiting(self) -> Array:
-        """The games that are over or out of steps."""
+        """Mark the games that need a reset, since they are over or at `max_episode_steps`."""
         return self._over | (self._steps >= self._max_steps)
 
     def _illegal(self, actions: Array, playing: Array) -> Array:
@@ -201,7 +201,7 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
         return rewards, terminated, truncated
 
     def _filled_in(self, seeds: list[Any]) -> list[Any]:
-        """A game without a seed takes the next of its stream."""
+        """Replace each None in `seeds` by the next seed in that game's sequence of seeds."""
         if len(seeds) != self.num_envs or all(seed is not None for seed in seeds):
             return seeds
         upcoming = self._table.batch.copy().reset().game_seed
@@ -225,7 +225,7 @@ class SoloVectorEnv(VectorEnv[Array, Array, Array]):
         return features(self._table.batch.observe(0)), info
 
     def _repr_png_(self) -> bytes | None:
-        """In a notebook, the first game."""
+        """Draw the first game when a notebook displays this environment."""
         return as_notebook_picture(lambda: next(self._scenes()))
 
     def _scenes(self) -> Iterator[Scene]:

@@ -1,1 +1,1 @@
-"""Small games laid out whole, CFR on them, and the agent that plays its solution."""
+"""Solves small games exactly with CFR in sequence form, and plays the solution as `nash`."""

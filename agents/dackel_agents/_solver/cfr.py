@@ -9,7 +9,7 @@ from dackel_env._base.arrays import Array
 from .sequence_form import SequenceForm
 from .tree_passes import in_proportion, regret
 
-# The paper's exponents: how fast positive regrets, negative regrets and old policies fade.
+# The paper's exponents set how fast positive regrets, negative regrets and old policies fade.
 ALPHA, BETA, GAMMA = 1.5, 0.0, 2.0
 _CHECK_EVERY = 10
 
@@ -17,7 +17,7 @@ _CHECK_EVERY = 10
 def solve(
     game: SequenceForm, tolerance: float, report: Callable[[int, float], None]
 ) -> list[Array]:
-    """A policy for each role, which together are exploitable by at most `tolerance`.
+    """Return a policy for each role, such that their exploitability is at most `tolerance`.
 
     `report` is called now and then, with the iterations done and the exploitability.
     """

@@ -1,4 +1,4 @@
-"""What chance does before the first card is laid: the roll, the hands and the recalls."""
+"""Computes the probabilities of the roll, the hands and the recalls with which a round begins."""
 
 import functools
 import itertools
@@ -23,11 +23,13 @@ class Hand(NamedTuple):
 
 
 class Private(NamedTuple):
-    """What a seat may hold and recall."""
+    """All hands and recalls that a seat can have, with their probabilities."""
 
     hands: list[Hand]
-    recalls: Array  # recalls × animals
-    likelihood: Array  # hands × recalls × rolls: the chance of a hand and a recall, given a roll
+    recalls: Array
+    """Each row counts the dice that the seat recalls, by animal."""
+    likelihood: Array
+    """The probability of each hand and recall given the roll, as hands × recalls × rolls."""
 
 
 class Tallies:
@@ -45,10 +47,13 @@ class Tallies:
         ]
 
     def add_die(self, probs: Array, counted_as: Array) -> Array:
-        """The chance of each tally after one more die, which need not be counted at all."""
+        """Return the probability of each tally after one more die.
+
+        `counted_as` is the probability that the die counts as each animal. It may go uncounted.
+        """
         after: Array = probs * max(round(1 - counted_as.sum(), 14), 0)
-        for places, chance in zip(self._with_one_more, counted_as, strict=True):
-            after[places] += probs[self._with_room] * chance
+        for places, prob in zip(self._with_one_more, counted_as, strict=True):
+            after[places] += probs[self._with_room] * prob
         return after
 
 
@@ -61,7 +66,7 @@ def _counts(animals: int, most: int) -> Iterator[Counts]:
 
 
 def rolls_of(options: Options, tallies: Tallies) -> tuple[Array, Array]:
-    """The possible rolls, as rolls × animals, and their probs."""
+    """Return the possible rolls, as rolls × animals, and the probability of each."""
     probs = tallies.nothing
     for faces in options.dice_faces:
         probs = tallies.add_die(probs, np.bincount(faces, None, options.animals) / len(faces))
@@ -83,8 +88,8 @@ def private_states(
 
     hands = dict(_hands(options, 1 - (1 - hand_rate) ** hand_ticks))
     likelihood = np.empty((len(hands), len(tallies.counts), len(rolls)))
-    for table, (hand, chance) in zip(likelihood, hands.items(), strict=True):
-        table[:] = chance * recalls_by_roll(tuple(map(bool, hand.noticed)))
+    for table, (hand, prob) in zip(likelihood, hands.items(), strict=True):
+        table[:] = prob * recalls_by_roll(tuple(map(bool, hand.noticed)))
     possible = likelihood.any((0, 2))
     return Private(list(hands), tallies.counts[possible], likelihood.compress(possible, axis=1))
 
@@ -98,13 +103,16 @@ def _hands(options: Options, noticing: float) -> Iterator[tuple[Hand, float]]:
         drawn = math.prod(math.comb(COPIES, count) for count in cards) / math.comb(pile, size)
         for noticed in itertools.product(*(range(count + 1) for count in cards)):
             ways = math.prod(map(math.comb, cards, noticed))
-            chance = ways * noticing ** sum(noticed) * (1 - noticing) ** (size - sum(noticed))
-            if chance:
-                yield Hand(cards, noticed), drawn * chance
+            prob = ways * noticing ** sum(noticed) * (1 - noticing) ** (size - sum(noticed))
+            if prob:
+                yield Hand(cards, noticed), drawn * prob
 
 
 def _recalls_by_roll(tallies: Tallies, rolls: Array, counted_as: Array) -> Array:
-    """Tallies × rolls. `counted_as[a, b]` is the chance that a die with a is stored as b."""
+    """Return the probability of each recall given each roll, as tallies × rolls.
+
+    `counted_as[a, b]` is the probability that a die which shows a is remembered as b.
+    """
     known: dict[Counts, Array] = {(): tallies.nothing}
     columns = []
     for roll in rolls:

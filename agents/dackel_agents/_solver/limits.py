@@ -1,4 +1,4 @@
-"""Which games have exact answers. Their size is counted, without building anything."""
+"""Decides whether a game can be solved exactly, without building any of its tables."""
 
 import functools
 import math
@@ -9,14 +9,21 @@ from dackel_env._base.terms import CARDS, COPIES, HAND_RATE, PERCENT
 from dackel_env._shared import rates_by_seat
 
 MAX_BYTES = 4 * 10**9
-# What the solver holds at its peak, as measured: per information state, per decision and roll,
+# These are the measured bytes at the solver's peak: per information state, per decision and roll,
 # per decision, and per entry of a table of likelihoods.
 _STATE_BYTES, _ROLL_BYTES, _DECISION_BYTES, _TABLE_BYTES = 100, 40, 2000, 16
+# The solver states the rules of one round for itself, and covers these options. It refuses any
+# other option that is not at its default, so that a new rule is never solved as if it were absent.
+# `specials` and `max_look` have no effect in a game of one round with fixed looks.
+_COVERED_OPTIONS = {
+    *("num_players", "memory", "looks", "max_look", "glimpse", "goal", "specials", "animals"),
+    *("hand_size", "dice", "dice_faces", "max_rounds", "reward", "preset"),
+}
 
 
 def require_exact(options: Options) -> None:
-    """Refuse a game of another shape, or one that is too large."""
-    if reasons := list(_other_shape(options)):
+    """Raise an error that gives the reason if the solver cannot handle this game."""
+    if reasons := list(_unmet_needs(options)):
         raise DackelError(
             f"exact answers need {'; and '.join(reasons)}. "
             "The presets tiny, small and large are such games"
@@ -30,7 +37,7 @@ def require_exact(options: Options) -> None:
         )
 
 
-def _other_shape(options: Options) -> Iterator[str]:
+def _unmet_needs(options: Options) -> Iterator[str]:
     cards = options.animals * COPIES
     if options.num_players != 2:
         yield f"two seats, but num_players is {options.num_players}"
@@ -46,10 +53,15 @@ def _other_shape(options: Options) -> Iterator[str]:
         yield "fixed looks, but looks is not set"
     if options.glimpse:
         yield "a recall that the observation keeps, but glimpse is true"
+    for name, field in type(options).model_fields.items():
+        if name not in _COVERED_OPTIONS:
+            default = field.get_default(call_default_factory=True, validated_data=dict(options))
+            if getattr(options, name) != default:
+                yield f"{name} at its default, since the solver does not know that option"
 
 
 def _size(options: Options) -> tuple[int, int]:
-    """The information states if every recall can occur, and the bytes that they take."""
+    """Return an upper bound on the information states, and the bytes that solving takes."""
     animals, dice = options.animals, options.dice
     hand_size = min(options.hand_size, animals * COPIES)
     recalls, rolls = math.comb(dice + animals, dice), math.comb(dice + animals - 1, dice)
@@ -68,19 +80,23 @@ def _size(options: Options) -> tuple[int, int]:
                 decisions += count * _orders(pairs, singles, laid) * theirs
     each = recalls * _STATE_BYTES + rolls * _ROLL_BYTES + _DECISION_BYTES
     size = decisions * each + hands * recalls * rolls * _TABLE_BYTES
-    # With unequal memories, the game is another one when the other seat starts.
+    # With unequal memories, each start player makes a different game, and both are solved.
     return decisions * recalls, size * len(set(rates_by_seat(options)))
 
 
 def _snakes_of_other(animals: int, hand_size: int, turns: int) -> int:
-    """What the other seat can have laid in that many turns. Fewer cards mean that it passed."""
+    """Count the sequences of cards that the other seat can lay in `turns`, passing or not."""
     return sum(_orders(animals, 0, laid) for laid in range(min(turns, hand_size) + 1))
 
 
 @functools.cache
 def _orders(pairs: int, singles: int, laid: int) -> int:
-    """In how many ways that many cards can be laid from a hand, one after another."""
+    """Count the ordered ways to lay `laid` cards from a hand of pairs and single cards."""
     if not laid:
         return 1
-    from_pair = pairs and pairs * _orders(pairs - 1, singles + 1, laid - 1)
-    return from_pair + (singles and singles * _orders(pairs, singles - 1, laid - 1))
+    ways = 0
+    if pairs:
+        ways += pairs * _orders(pairs - 1, singles + 1, laid - 1)
+    if singles:
+        ways += singles * _orders(pairs, singles - 1, laid - 1)
+    return ways

@@ -21,7 +21,7 @@ from .sequence_form import SequenceForm, games_of
 from .tabular import Tabular, draw
 from .values import win_shares_of
 
-# Part of a cached solution's name. Raise it when the solver or the order of the moves changes.
+# This is part of a cached solution's name. Raise it when the solver or its moves change.
 _SOLVER_VERSION = 1
 # Solutions are kept in single precision, and CFR would take days to get much below this.
 _TIGHTEST = 1e-6
@@ -35,7 +35,7 @@ class Nash:
     game of more than a million information states.
     """
 
-    has_memory = False
+    has_memory = reads_history = has_own_randomness = False
 
     def __init__(self, tolerance: float | None = None) -> None:
         self._tolerance = None if tolerance is None else real_number(tolerance)
@@ -50,14 +50,14 @@ class Nash:
         return draw(self.probabilities(turns), turns.uniform)
 
     def probabilities(self, turns: Turns) -> Array:
-        """The policy, rows × 23."""
+        """Return the probability of each action, as rows × 23."""
         self._solve(turns.options)
         return self._policy.probabilities(turns)
 
     def action_values(self, turns: Turns) -> Array:
-        """Each move's exact win share if both seats go on as it does: rows × 23.
+        """Return each move's exact win share if both seats then play the solution: rows × 23.
 
-        It is NaN for an illegal move, and after moves of the other seat that it never makes.
+        An entry is NaN for an illegal move, and in a position that the solution never leads to.
         """
         self._solve(turns.options)
         self._values = self._values or Tabular(
@@ -87,7 +87,7 @@ class Nash:
         # The cache is disposable: whatever is wrong with it, the game is solved again.
         with suppress(Exception), np.load(path) as stored:
             return [stored[f"arr_{side.role}"] for side in game.sides]
-        policies = [policy.astype(np.float32) for policy in _solve_in_sight(game, tolerance)]
+        policies = [policy.astype(np.float32) for policy in _solve_with_progress(game, tolerance)]
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as file:
@@ -95,12 +95,12 @@ class Nash:
         return policies
 
 
-def _solve_in_sight(game: SequenceForm, tolerance: float) -> list[Array]:
+def _solve_with_progress(game: SequenceForm, tolerance: float) -> list[Array]:
     title = f"solving {game.information_states:,} information states"
     with progress_bar(title, 100, "%", visible=True) as show:
 
         def report(iteration: int, exploitability: float) -> None:
-            # It falls about as the square of the iterations.
+            # Exploitability falls roughly with the square of the number of iterations.
             done = 100 * math.sqrt(tolerance / max(exploitability, tolerance))
             show(done, f"iteration {iteration}, exploitability {exploitability:.2g}")
 

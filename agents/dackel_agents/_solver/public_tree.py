@@ -1,4 +1,4 @@
-"""The public tree: every way in which two seats can lay and pass."""
+"""Builds the tree of all public moves in one round: the ways for two seats to lay and pass."""
 
 from dataclasses import dataclass, field
 
@@ -9,23 +9,23 @@ from dackel_env._base.arrays import Array
 from dackel_env._base.terms import COPIES, NOBODY, PASS
 from dackel_env._engine.rewards import LEAD_VALUE
 
-# The two seats, in the order of their turns.
+# A role names a seat by the order of play, whatever the seat's number is.
 ROLES = STARTER, FOLLOWER = 0, 1
 
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """What both seats know. At a leaf, NOBODY is to move."""
+    """A point in the round, as far as both seats can see it. At a leaf, `turn` is NOBODY."""
 
-    number: int  # among the leaves, or else among the others
+    number: int  # Leaves and inner nodes are numbered separately.
     turn: int
-    snake: tuple[tuple[int, int], ...]  # each card's role and animal
+    snake: tuple[tuple[int, int], ...]  # Each card is a role and an animal.
     passed: tuple[bool, ...]
     children: dict[int, "Node"] = field(default_factory=dict)
 
 
 def public_tree(options: Options) -> tuple[list[Node], list[Node]]:
-    """The nodes at which somebody decides, from the root on, and the leaves."""
+    """Return the nodes at which a seat decides, with the root first, and the leaves."""
     hand_size = min(options.hand_size, options.animals * COPIES)
     nodes: list[Node] = []
     leaves: list[Node] = []
@@ -50,7 +50,7 @@ def public_tree(options: Options) -> tuple[list[Node], list[Node]]:
 
 
 def snakes_of(nodes: list[Node]) -> tuple[Array, Array]:
-    """Each card's role and animal, both as nodes × places, with NOBODY past a snake's end."""
+    """Return the role and the animal of each laid card, as nodes × places padded with NOBODY."""
     cards = np.full((len(nodes), max(len(node.snake) for node in nodes), 2), NOBODY, np.int8)
     for row, node in zip(cards, nodes, strict=True):
         if node.snake:
@@ -59,7 +59,7 @@ def snakes_of(nodes: list[Node]) -> tuple[Array, Array]:
 
 
 def starters_rewards(options: Options, leaves: list[Node], rolls: Array) -> Array:
-    """Leaves × rolls. The follower gets the opposite."""
+    """Return the start player's reward as leaves × rolls. The other seat gets its negative."""
     roles, animals = snakes_of(leaves)
     safe = np.ones((len(ROLES), len(leaves), len(rolls)), bool)
     for animal in range(options.animals):
@@ -70,6 +70,6 @@ def starters_rewards(options: Options, leaves: list[Node], rolls: Array) -> Arra
     discarded = safe * laid[..., None]
     lead = discarded[STARTER] - discarded[FOLLOWER]
     is_won = options.animals * COPIES - discarded.max(0) <= options.goal
-    if_cut_off = lead * LEAD_VALUE * (options.reward == "shaped")
+    if_cut_off = lead * LEAD_VALUE if options.reward == "shaped" else 0.0
     rewards: Array = np.where(is_won, np.sign(lead), if_cut_off)
     return rewards

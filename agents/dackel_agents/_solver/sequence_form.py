@@ -1,4 +1,4 @@
-"""A one-round game for two, laid out whole."""
+"""Holds a two-seat game of one round in sequence form, with every state listed."""
 
 import functools
 
@@ -15,7 +15,7 @@ from .side import Side
 
 
 class SequenceForm:
-    """The game in which seat `start` begins. A seat's strategy enters by its `Side.reach`."""
+    """The game in which seat `start` begins. Its methods take strategies as `Side.reach` arrays."""
 
     def __init__(self, options: Options, start: int) -> None:
         self.options, self.seats = options, (start, 1 - start)
@@ -36,7 +36,7 @@ class SequenceForm:
         self.information_states = sum(int(side.possible.sum()) for side in self.sides)
 
     def stakes(self, role: int, others_reach: Array) -> Array:
-        """Leaves × rolls: what a seat earns by getting to each leaf with each roll."""
+        """Return a role's reward by leaf and roll, weighted by the roll and the other's reach."""
         stakes: Array = self._rewards * others_reach
         return stakes if role == STARTER else np.negative(stakes, out=stakes)
 
@@ -44,7 +44,7 @@ class SequenceForm:
         return float(np.vdot(own_reach, self.stakes(role, others_reach)))
 
     def exploitability(self, reaches: list[Array]) -> float:
-        """What a best response earns, in the mean over both roles."""
+        """Return what a best response earns against these strategies, averaged over both roles."""
         return sum(
             side.best_response(self.stakes(side.role, reaches[1 - side.role]))[0]
             for side in self.sides
@@ -57,7 +57,7 @@ def _game(options: Options, start: int) -> SequenceForm:
 
 
 def games_of(options: Options, by_seat: bool = False) -> list[SequenceForm]:
-    """One game per start player, or only the first where it makes no difference who starts."""
+    """Return a game for each start player, or just one if it makes no difference who starts."""
     require_exact(options)
     first, second = rates_by_seat(options)
     return [_game(options, start) for start in range(2 if by_seat or first != second else 1)]

@@ -18,7 +18,10 @@ from .tree_passes import START, Links, add_rows, realise, respond
 
 
 class Side:
-    """`first_view` is the engine's observation for this seat, before any card is laid."""
+    """All decisions and moves of one role.
+
+    `first_view` is the engine's observation for that seat, before any card is laid.
+    """
 
     def __init__(
         self, role: int, nodes: list[Node], leaves: int, private: Private, first_view: Array
@@ -39,9 +42,9 @@ class Side:
         self.decision_of = np.repeat(np.arange(len(parent)), np.diff(self.links.first_move))
         self.masks = np.zeros((len(parent), ACTIONS), bool)
         self.masks[self.decision_of, self.actions] = True
-        # Decisions × recalls: which of them can occur.
+        # This marks the pairs of a decision and a recall that can occur.
         self.possible: Array = self._likelihood.max(2)[hand_numbers] > 0
-        # The decisions' observations, with an empty recall.
+        # Each decision has one observation, whose recall `observations` fills in.
         self.views = _public_views(role, nodes, first_view)[node_numbers]
         seen, animals = view(self.views), self.recalls.shape[1]
         cards, noticed = np.array(hands)[hand_numbers].transpose(1, 0, 2)
@@ -49,7 +52,7 @@ class Side:
         seen["hand_recalled"][:, :animals] = noticed
 
     def table(self) -> Array:
-        """Zeros for all moves and recalls."""
+        """Return an array of zeros with a row for each move and START, and a column per recall."""
         return np.zeros((len(self.actions) + 1, len(self.recalls)))
 
     def observations(self, decisions: Array, recalls: Array) -> Array:
@@ -63,7 +66,7 @@ class Side:
         return plan
 
     def reach(self, plan: Array) -> Array:
-        """Leaves × rolls: the chance that this seat does its part to get to a leaf, given a roll.
+        """Return the probability that this seat makes its moves towards a leaf: leaves × rolls.
 
         Given the roll the seats are independent, so this is all that the other needs to know.
         """
@@ -75,7 +78,7 @@ class Side:
         return reach
 
     def values(self, stakes: Array) -> Array:
-        """What each move earns as this seat's last. `stakes` is the worth of each unit of reach."""
+        """Return what each move earns at the leaves where it is this seat's last move."""
         by_roll = np.zeros((len(self.actions), stakes.shape[1]))
         add_rows(stakes, self._ends, by_roll, self._last_moves)
         values = self.table()
@@ -84,7 +87,7 @@ class Side:
         return values
 
     def best_response(self, stakes: Array) -> tuple[float, Array]:
-        """What it earns, and its policy."""
+        """Return the value and the policy of a best response to the strategy behind `stakes`."""
         values, policy = self.values(stakes), self.table()
         respond(self.links, values, policy)
         return float(values[START].sum()), policy
@@ -95,9 +98,11 @@ class _Walk:
 
     def __init__(self, role: int) -> None:
         self._role = role
-        self.decisions: list[tuple[int, int, int, int]] = []  # node, hand, parent, first move
+        self.decisions: list[tuple[int, int, int, int]] = []
+        """Each entry holds a node, a hand, the previous own move and the first possible move."""
         self.actions: list[int] = []
-        self.ends: list[tuple[int, int]] = []  # a leaf, and the last own move before it
+        self.ends: list[tuple[int, int]] = []
+        """Each entry holds a leaf and the last own move before it."""
 
     def visit(self, node: Node, hand: int, cards: list[int], last_move: int) -> None:
         if node.turn == NOBODY:
@@ -117,7 +122,7 @@ class _Walk:
 
 
 def _public_views(role: int, nodes: list[Node], first_view: Array) -> Array:
-    """Each node as this seat sees it on its turn, without anything private."""
+    """Return this role's observation at each node, with its hand and recall left empty."""
     views = np.tile(first_view, (len(nodes), 1))
     seen = view(views)
     seen["my_turn"] = 1

@@ -1,4 +1,4 @@
-"""An agent that looks its policy up."""
+"""An agent that looks up its policy in the tables of a solved game."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -14,9 +14,9 @@ from .side import Side
 
 
 class Tabular:
-    """Plays a policy for each side of a small game. Of two that know an observation, the last."""
+    """Plays a policy for each side of a small game. If two hold an observation, the later wins."""
 
-    has_memory = False
+    has_memory = reads_history = has_own_randomness = False
 
     def __init__(self, policies: Iterable[tuple[Side, Array]]) -> None:
         self._tables = [_PolicyTable(side, policy) for side, policy in policies]
@@ -25,7 +25,7 @@ class Tabular:
         return draw(self.probabilities(turns), turns.uniform)
 
     def probabilities(self, turns: Turns) -> Array:
-        """The policy, rows × 23."""
+        """Return the probability of each action, as rows × 23."""
         if not (possible := turns.action_mask.any(1)).all():
             raise no_legal_action(int(possible.argmin()))
         probs = self.entries(turns.observation, 0.0)
@@ -36,7 +36,7 @@ class Tabular:
         return probs
 
     def entries(self, observations: Array, missing: float) -> Array:
-        """What the tables hold for each legal action, rows × 23."""
+        """Return the tables' entry for each legal action, and `missing` elsewhere: rows × 23."""
         entries = np.full((len(observations), ACTIONS), missing)
         for table in self._tables:
             table.look_up(observations, entries)
@@ -50,18 +50,18 @@ def draw(probs: Array, uniform: Array) -> Array:
 
 
 class _PolicyTable:
-    """One role's policy, by observation."""
+    """Finds the entries of one role's policy that belong to an observation."""
 
     def __init__(self, side: Side, policy: Array) -> None:
         self._side, self._policy = side, policy
 
     @cached_property
     def _indices(self) -> tuple["_Index", "_Index"]:
-        """Most best responses are never played, so this waits."""
+        """The indices are built on first use, since most best responses are never played."""
         return _Index(self._side.views), _Index(self._side.recalls)
 
     def look_up(self, observations: Array, probs: Array) -> None:
-        """Fill the rows that are this role's."""
+        """Write the policy into those rows of `probs` in which this role is to move."""
         rows = np.flatnonzero(view(observations)["start_seat"] == self._side.role)
         observations = observations[rows]
         recalled = view(observations)["dice_recalled"][:, : self._side.recalls.shape[1]]
@@ -78,7 +78,7 @@ class _PolicyTable:
 
 
 class _Index:
-    """Finds rows of bytes among known ones."""
+    """Finds the position of a row of bytes in a fixed list of rows, by binary search."""
 
     def __init__(self, rows: Array) -> None:
         self._keys = _as_keys(rows)

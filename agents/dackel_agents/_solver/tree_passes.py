@@ -1,4 +1,4 @@
-"""Passes over one seat's decisions, for all its recalls at once.
+"""Compiled forward and backward passes over one seat's decisions, for all its recalls at once.
 
 Arrays are moves × recalls. Their last row stands for the start, before any move.
 """
@@ -12,15 +12,17 @@ START = -1
 
 
 class Links(NamedTuple):
-    """How a seat's decisions hang together. Each comes after the one that leads to it."""
+    """The tree of one seat's decisions. A decision is always listed after its parent."""
 
-    parent: Array  # for each decision, the seat's own move before it, or START
-    first_move: Array  # for each decision, and one past the last
+    parent: Array
+    """For each decision, this holds the seat's own previous move, or START."""
+    first_move: Array
+    """The moves of decision `d` are numbered from `first_move[d]` up to `first_move[d + 1]`."""
 
 
 @kernel
 def realise(links: Links, policy: Array, plan: Array) -> None:
-    """The chance that the seat makes each move, if the other seat lets it get there."""
+    """Fill `plan` with the product of the seat's own probabilities up to and including a move."""
     plan[START].fill(1.0)
     for decision in range(len(links.parent)):
         reach = plan[links.parent[decision]]
@@ -31,7 +33,7 @@ def realise(links: Links, policy: Array, plan: Array) -> None:
 
 @kernel
 def respond(links: Links, values: Array, policy: Array) -> None:
-    """Choose the best moves, from the last decision back. `values[START]` gets what they earn."""
+    """Fill `policy` with a best response, working backwards. `values[START]` gets its value."""
     for decision in range(len(links.parent) - 1, -1, -1):
         first, stop = links.first_move[decision], links.first_move[decision + 1]
         for recall in range(values.shape[1]):
@@ -45,9 +47,9 @@ def respond(links: Links, values: Array, policy: Array) -> None:
 
 @kernel
 def regret(links: Links, values: Array, policy: Array, regrets: Array, keep: Array) -> None:
-    """Add what each move would have earned beyond the policy.
+    """Add to `regrets` how much more each move would have earned than the policy does.
 
-    Of the sum, `keep[0]` is kept where it is negative, and `keep[1]` where it is positive.
+    Negative totals are then discounted by the factor `keep[0]`, and positive ones by `keep[1]`.
     """
     for decision in range(len(links.parent) - 1, -1, -1):
         first, stop = links.first_move[decision], links.first_move[decision + 1]
@@ -77,7 +79,7 @@ def in_proportion(links: Links, weights: Array, policy: Array) -> None:
 
 @kernel
 def add_rows(source: Array, taken: Array, target: Array, given: Array) -> None:
-    """`target[given] += source[taken]`, where a row may be given to more than once."""
+    """Compute `target[given] += source[taken]`, adding up rows that `given` names repeatedly."""
     for pair in range(len(taken)):
         row, onto = source[taken[pair]], target[given[pair]]
         for column in range(len(row)):

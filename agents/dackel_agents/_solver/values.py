@@ -1,4 +1,4 @@
-"""What each move is worth when both seats go on with given policies."""
+"""Computes the exact value of each move when both seats continue with given policies."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from .tree_passes import regret
 
 
 def win_shares_of(game: SequenceForm, policies: list[Array]) -> list[Array]:
-    """By role, as moves × recalls. It is NaN where the other seat never lets the game get."""
+    """Return each role's win shares as moves × recalls, with NaN where the other never leads."""
     _, probs = rolls_of(game.options, Tallies(game.options.animals, game.options.dice))
     policies = [policy.astype(np.float64) for policy in policies]
     shares = []
@@ -25,7 +25,7 @@ def win_shares_of(game: SequenceForm, policies: list[Array]) -> list[Array]:
 
 
 def _onward(side: Side, stakes: Array, policy: Array) -> Array:
-    """What each move earns, with all that the seat's later moves do."""
+    """Return what each move earns if the seat follows `policy` for the rest of the round."""
     values = side.values(stakes)
     regret(side.links, values, policy, side.table(), np.ones(2))
     return values
