@@ -102,9 +102,9 @@ def test_a_wrong_sweep_is_refused_before_any_work(tmp_path, text, message):
 
 
 def test_the_interquartile_mean_ignores_outliers_and_has_yuens_error():
-    scores = np.array([-99, 1, 2, 3, 4, 5, 6, 999.0])
+    scores = np.array([0, 51, 52, 53, 54, 55, 56, 100]) / 100
     middle, _, high = interquartile_mean(scores)
-    assert middle == 3.5
+    assert middle == pytest.approx(0.535)
     # Between a sample and itself, the error of the difference is √2 times that of each.
     error = 1 / stats.ttest_ind(scores + 1, scores, equal_var=False, trim=0.25).statistic / 2**0.5
     assert high - middle == pytest.approx(stats.t.ppf(0.975, 3) * error)
