@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 import dackel_env
-from dackel_agents._play.calibration.fit import fit_memory
+from dackel_agents._play.participants.fit import fit_memory
 from dackel_env import Action, GameRecord, Phase, view
 
 RATES = ("hand", "focus", "glance", "slip")

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import dackel_env
-from dackel_agents._play.calibration.fit import fit_memory
-from dackel_agents._play.calibration.likelihood import DiceLikelihood
-from dackel_agents._play.calibration.probes import Probe
+from dackel_agents._play.participants.fit import fit_memory
+from dackel_agents._play.participants.likelihood import DiceLikelihood
+from dackel_agents._play.participants.probes import Probe
 from dackel_env import DackelError, GameRecord, write_records
 from playing import ROOT
 
