@@ -32,7 +32,15 @@ from ._options import (
     read_profile,
 )
 from ._players import MAX_LABEL, Exchange, Look, Person, Reaction
-from ._records import append_record, parse_record, record_line, require_appendable
+from ._records import (
+    append_record,
+    game_key,
+    parse_record,
+    read_lines,
+    record_line,
+    require_appendable,
+    require_room,
+)
 from ._settlement import settlement_in
 
 __all__ = [
@@ -59,6 +67,7 @@ __all__ = [
     "features_space",
     "final_states",
     "game_in",
+    "game_key",
     "games_in",
     "has_one_round",
     "history_in",
@@ -69,11 +78,13 @@ __all__ = [
     "parse_record",
     "profiles_by_seat",
     "rates_by_seat",
+    "read_lines",
     "read_profile",
     "record_line",
     "records_of",
     "require_appendable",
     "require_material",
+    "require_room",
     "scene_in",
     "settlement_in",
     "spread",
