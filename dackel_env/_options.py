@@ -1,6 +1,7 @@
 """The options of a game, checked once."""
 
 from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -153,6 +154,21 @@ MemorySetting = Annotated[
 ]
 
 
+class Effect(Enum):
+    """What another value of an option means to a trained network.
+
+    A field of `Options` names its effect in its annotation. One that names none has the effect
+    OBSERVATIONS, so a new option is on the safe side.
+    """
+
+    OBSERVATIONS = auto()
+    """The network would meet observations of a kind that it has never seen."""
+    STRATEGY = auto()
+    """It is another game with other good moves, but the network can still read it."""
+    NONE = auto()
+    """It is the same game to the players, who can neither see the option nor act on it."""
+
+
 class Options(Settings):
     """The keywords of `env`, `Batch`, `gymnasium.make` and a config's `env:` section.
 
@@ -162,22 +178,24 @@ class Options(Settings):
     """
 
     num_players: SeatCount = Field(3, description="seats at the table, 2 to 5")
-    memory: MemorySetting = Field(
+    memory: Annotated[MemorySetting, Effect.STRATEGY] = Field(
         "average",
         description="a profile's name, a mapping of the four rates in percent, or a list with "
         "one of these per seat",
     )
-    looks: Annotated[tuple[Ticks, Ticks] | None, Listed] = Field(
+    looks: Annotated[tuple[Ticks, Ticks] | None, Listed, Effect.STRATEGY] = Field(
         None,
         description="fixed ticks of the hand look and the dice look; else the start player calls",
     )
-    max_look: Ticks = Field(4, description="the longest look, 1 to 8 ticks")
+    max_look: Annotated[Ticks, Effect.STRATEGY] = Field(
+        4, description="the longest look, 1 to 8 ticks"
+    )
     glimpse: bool = Field(False, description="show each tick's dice once, and keep no tally")
-    goal: Annotated[Whole, Field(ge=0, lt=terms.CARDS)] = Field(
+    goal: Annotated[Whole, Field(ge=0, lt=terms.CARDS), Effect.STRATEGY] = Field(
         default_factory=lambda given: given.get("num_players", 0),
         description="the game ends at this many cards, 0 to 17; by default `num_players`",
     )
-    specials: Annotated[tuple[KindCount, KindCount, KindCount], Listed] = Field(
+    specials: Annotated[tuple[KindCount, KindCount, KindCount], Listed, Effect.STRATEGY] = Field(
         (3, 3, 3), description="how many hides, extras and jokers, 0 to 9 each"
     )
     animals: Annotated[Whole, Field(ge=terms.MIN_ANIMALS, le=terms.ANIMALS)] = Field(
@@ -189,19 +207,20 @@ class Options(Settings):
     dice: Annotated[Whole, Field(ge=1, le=terms.DICE)] = Field(
         terms.DICE, description="dice in the box, 1 to 15"
     )
-    dice_faces: Annotated[tuple[Die, ...], Listed] = Field(
+    dice_faces: Annotated[tuple[Die, ...], Listed, Effect.STRATEGY] = Field(
         default_factory=_default_faces,
         description="a list of animals for each die, by id or name. With 9 animals and 15 dice "
         "these are six different ones. Otherwise they are 1 to 9 faces, and by default each "
         "animal in play once",
     )
-    max_rounds: Annotated[Whole, Field(ge=1, le=10**9)] = Field(
+    max_rounds: Annotated[Whole, Field(ge=1, le=10**9), Effect.NONE] = Field(
         100, description="truncate a game that has no winner after this many rounds"
     )
-    reward: Annotated[Literal["win", "shaped"], AnyCase] = Field(
+    reward: Annotated[Literal["win", "shaped"], AnyCase, Effect.NONE] = Field(
         "win", description="`win` or `shaped`"
     )
-    preset: Annotated[str | None, AnyCase] = Field(
+    # A preset has no effect of its own. The options that it sets have theirs.
+    preset: Annotated[str | None, AnyCase, Effect.NONE] = Field(
         None,
         description=f"{', '.join(f'`{name}`' for name in PRESETS)}: sets other keys, and those "
         "given beside it win",
@@ -230,6 +249,16 @@ class Options(Settings):
             if is_printed and not len(faces) == len(set(faces)) == terms.FACES:
                 raise SettingError("a die shows six different animals", ("dice_faces", die))
         return self
+
+
+def options_with(*effects: Effect) -> tuple[str, ...]:
+    """Name the fields of `Options` that have one of these effects, in their order."""
+    names = []
+    for name, field in Options.model_fields.items():
+        declared = (each for each in field.metadata if isinstance(each, Effect))
+        if next(declared, Effect.OBSERVATIONS) in effects:
+            names.append(name)
+    return tuple(names)
 
 
 def require_in_play(animals: Sequence[int], options: Options, path: KeyPath) -> None:

@@ -93,7 +93,7 @@ def test_rates_go_with_an_agent_and_leave_the_rest_to_the_table(tmp_path):
 
 def test_trust_after_a_search_is_meant_for_its_base():
     spec = Spec.parse("search,base=champion,trust=true,budget=2")
-    assert spec.keywords == {"base": "champion,trust=true", "budget": 2}
+    assert spec.keywords == {"base": Spec.parse("champion,trust=true"), "budget": 2}
     assert Spec.parse(str(spec)).keywords == spec.keywords
 
 

@@ -100,7 +100,7 @@ def test_a_class_or_factory_is_an_opponent_that_a_run_keeps(
     ("opponent", "message"),
     [
         (lambda: Nth(), "cannot keep <lambda>"),
-        (functools.partial(Nth, turned=[1]), "cannot keep the keywords of Nth"),
+        (functools.partial(Nth, turned={1}), "cannot keep the keywords of Nth"),
         (Nth(), "give the agent's class"),
     ],
 )

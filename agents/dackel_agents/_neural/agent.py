@@ -13,12 +13,12 @@ from dackel_env._base.terms import ACTIONS
 from dackel_env._jit.ranges import in_ranges
 from dackel_env._shared import checked_rows
 
-from .._core.mixture import Mixture
+from .._core.mixture import Mixture, members_of
 from .._core.turns import Turns, no_legal_action
 from .._output.extras import require_extra
 from .checkpoint import CHECKPOINT_NAME, SHIPPED, Checkpoint, read_checkpoint
 from .compiled import TILE
-from .known_games import known_games, misfits
+from .known_games import KnownGames
 from .policy import UNSURE, Forward, HiddenStates, probs_of, sample, sample_if_sure
 
 # Rows per pass, so that no array is large enough to be made of fresh pages.
@@ -44,11 +44,13 @@ class NeuralAgent:
     ) -> None:
         """A `live` pass plays in place of the checkpoint's weights."""
         architecture = checkpoint.architecture
-        self._name, self.greedy, self.trained_on = name, greedy, checkpoint.options
+        self.name, self.greedy, self.trained_on = name, greedy, checkpoint.options
         self._encoder, self._forward = architecture.encoder, live or for_play(checkpoint)
         self._memory = HiddenStates(self._forward)
-        self._known = known_games(checkpoint)
-        self._warned_of: Options | None = None
+        self.known_games = KnownGames(checkpoint)
+        self.warns = live is None
+        """Whether it warns of a game that it was not trained on."""
+        self._checked: Options | None = None
         self._can_split, self._threads = self._forward.is_compiled and not architecture.own_code, 1
         self.has_memory = self._memory.states is not None
         self._rough: Forward | None = None
@@ -61,8 +63,12 @@ class NeuralAgent:
         self._threads = threads if self._can_split else 1
 
     def misfits(self, options: Options) -> list[str]:
-        """A sentence for each option that asks for another game than the network learned."""
-        return misfits(self._known, options)
+        """Return a sentence for each option with a value that the network was not trained with."""
+        return self.known_games.misfits(options)
+
+    def can_play(self, options: Options) -> bool:
+        """Whether this game shows only observations of a kind that the network has seen."""
+        return self.known_games.can_play(options)
 
     def act(self, turns: Turns) -> Array:
         if self.greedy:
@@ -109,7 +115,7 @@ class NeuralAgent:
         choices = np.einsum("ij->i", mask.view(np.int8))  # `count_nonzero` is slow on short rows.
         if not choices.all():
             raise no_legal_action(int(choices.argmin()))
-        self._warn_of(turns.options)
+        self._warn_of_misfits(turns)
         if self.has_memory:
             slots, first = turns.slot[chosen], turns.first[chosen]
         else:
@@ -130,11 +136,20 @@ class NeuralAgent:
 
         in_ranges(len(asked), self._threads, judge)
 
-    def _warn_of(self, options: Options | None) -> None:
-        if options is not None and options is not self._warned_of:
-            self._warned_of = options
-            for misfit in self.misfits(options):
-                warnings.warn(f"{self._name}: {misfit}", stacklevel=3)
+    def _warn_of_misfits(self, turns: Turns) -> None:
+        options = turns.options
+        if not self.warns or options is None or options is self._checked:
+            return
+        self._checked = options
+        own_rates = map(tuple, turns.view["memory"][:, 0].tolist())
+        for misfit in self.known_games.misfits(options, own_rates):
+            warnings.warn(f"{self.name}: {misfit}", stacklevel=3)
+
+
+def known_games_of(agent: object) -> dict[str, KnownGames]:
+    """Return the games that a built network knows, or each network of a mixture, by name."""
+    networks = (member for member, _ in members_of(agent) if isinstance(member, NeuralAgent))
+    return {network.name: network.known_games for network in networks}
 
 
 def for_play(checkpoint: Checkpoint) -> Forward:

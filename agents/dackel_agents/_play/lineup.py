@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 
 from dackel_env import DackelError, Options
 
-from .._neural.known_games import known_games, misfits
 from .._roster.game import game_for
 from .._roster.memory import SeatMemory, split_memory, with_memories
 from .._roster.pinned import PinnedAgent
@@ -24,7 +23,7 @@ class Opponent(NamedTuple):
 
     def knows(self, options: Options) -> bool:
         """Only a network can be a stranger to a game."""
-        return not any(misfits(known_games(each), options) for each in self.pin.networks.values())
+        return all(games.can_play(options) for games in self.pin.known_games.values())
 
 
 class LineUp(NamedTuple):

@@ -78,7 +78,7 @@ def seat_agents(options: Options, opponents: Any) -> tuple[Options, list[Agent |
     given = [each.source or each if isinstance(each, Mixture) else each for each in given]
     pins = [None if is_agent(each) else _pin(Spec.parse(each), has_seat=True) for each in given]
     memories = [pin.spec.memory if pin else None for pin in pins]
-    options = game_for(options, filter(None, pins))
+    options = game_for(options, [pin or each for pin, each in zip(pins, given, strict=True)])
     others = options.num_players - 1
     if is_list(opponents) and len(given) != others:
         raise DackelError(f"{len(given)} opponents for {others} other seats")

@@ -19,12 +19,13 @@ from .._code.text import exists
 from .._code.watch import Watched, is_watching, watched
 from .._core.mixture import Mixture
 from .._core.turns import Agent
-from .._neural.agent import checkpoint_agent
+from .._neural.agent import checkpoint_agent, known_games_of
 from .._neural.checkpoint import CHECKPOINT_NAME, Checkpoint, read_checkpoint
-from .._neural.known_games import known_games, misfits
+from .._neural.known_games import KnownGames
 from .built_in import CLASSES
 from .grammar import write_value
-from .spec import Spec, is_agent
+from .memory import with_memories
+from .spec import SharedAgent, Spec, is_agent
 
 # A larger file counts by its digest, but stays where it is.
 MAX_CARRIED_BYTES = 2**28
@@ -154,9 +155,17 @@ class PinnedAgent:
             return {str(self.spec): self.network}
         return {name: each for pin in self._inner for name, each in pin.networks.items()}
 
+    @property
+    def known_games(self) -> dict[str, KnownGames]:
+        """The games that this agent's networks were trained on, by the networks' names."""
+        if isinstance(self.spec.source, SharedAgent):
+            return known_games_of(self.spec.source.agent)
+        return {name: KnownGames(network) for name, network in self.networks.items()}
+
     def misfits(self, options: Options) -> tuple[str, ...]:
         """Return a sentence for each option in which this game differs from its networks' games."""
-        found = (misfits(known_games(network), options) for network in self.networks.values())
+        options = with_memories(options, [self.spec.memory] * options.num_players)
+        found = (games.misfits(options) for games in self.known_games.values())
         return tuple(dict.fromkeys(sentence for each in found for sentence in each))
 
     @property

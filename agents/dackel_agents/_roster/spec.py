@@ -45,7 +45,7 @@ def can_be_seated_twice(agent: object) -> bool:
     )
 
 
-class _Shared:
+class SharedAgent:
     """A factory that always returns the same agent, which is safe if that has no memory."""
 
     def __init__(self, agent: Any) -> None:
@@ -54,10 +54,10 @@ class _Shared:
                 "give the agent's class, since each seat needs its own instance, unless the agent "
                 "says has_memory = False"
             )
-        self._agent, self.__name__ = agent, type(agent).__name__
+        self.agent, self.__name__ = agent, type(agent).__name__
 
     def __call__(self) -> Any:
-        return self._agent
+        return self.agent
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ class Spec:
         if isinstance(given, Mixture) and given.source:
             return Spec.parse(given.source)
         if is_agent(given):
-            spec = Spec(_Shared(given))
+            spec = Spec(SharedAgent(given))
         elif callable(given):
             spec = Spec(given)
         elif isinstance(given, str | PathLike):

@@ -90,7 +90,8 @@ def strongest_for(options: Options) -> Agent:
     options = without_glimpses(options)
     champion = neural_agent(_STRONGEST.read_bytes(), str(_STRONGEST))
     assert isinstance(champion, NeuralAgent)
-    if not champion.misfits(options):
+    if champion.can_play(options):
+        champion.warns = False
         return champion
     try:
         require_exact(options)

@@ -27,7 +27,7 @@ from .planning.plan import Plan, part_size
 from .playing.judging import GAMES_PER_JOB, PinnedJudge
 from .playing.part import Failure, Part, after_crash, play_part
 from .playing.reuse import open_folder
-from .playing.seating import Participant, misfits_of, try_out
+from .playing.seating import Participant, try_out
 from .report.wording import count
 from .result import TournamentResult
 from .statistics.summary import Totals
@@ -50,7 +50,7 @@ class Tournament:
     ) -> None:
         self._config = config = config.model_copy(update={"env": game_for(config.env, pins)})
         self._participants = [
-            Participant(entrant, pin, config.time_limit, misfits_of(pin, config.env))
+            Participant(entrant, pin, config.time_limit, pin.misfits(config.env))
             for entrant, pin in zip(entrants_of(config), pins, strict=True)
         ]
         self._judge = judge and PinnedJudge.of(judge, field=pins[-1])

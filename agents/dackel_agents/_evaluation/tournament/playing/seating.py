@@ -1,6 +1,5 @@
 """The entrants as a worker gets them, and how they are built and seated there."""
 
-import itertools
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -17,7 +16,6 @@ from ...._code.watch import watching
 from ...._core.outage import OutageError
 from ...._core.table import AgentError, Seating, Table
 from ...._core.turns import Agent
-from ...._neural.known_games import known_games, misfits
 from ...._roster.memory import with_memories
 from ...._roster.pinned import PinnedAgent
 from ...._text.replies import Replies
@@ -44,11 +42,6 @@ def try_out(participant: Participant) -> bool:
     with watching(participant.time_limit):
         _build(participant, 0, replies := Replies(None))
     return replies.is_used
-
-
-def misfits_of(pin: PinnedAgent, options: Options) -> tuple[str, ...]:
-    found = (misfits(known_games(network), options) for network in pin.networks.values())
-    return tuple(dict.fromkeys(itertools.chain(*found)))
 
 
 def options_for(options: Options, seated: Sequence[Participant]) -> Options:
