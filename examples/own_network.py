@@ -35,7 +35,7 @@ class Tally(nn.Module):
     def __init__(self, inputs, hidden):
         super().__init__()
         self.gru = nn.GRUCell(inputs // ANIMALS, hidden)
-        self.judge = nn.Sequential(nn.Linear(inputs // ANIMALS + hidden, 32), nn.ReLU())
+        self.score = nn.Sequential(nn.Linear(inputs // ANIMALS + hidden, 32), nn.ReLU())
         self.lay_and_hide, self.others = nn.Linear(32, 2), nn.Linear(32, OTHER_ACTIONS)
 
     def initial_state(self, rows):
@@ -44,9 +44,9 @@ class Tally(nn.Module):
     def forward(self, inputs, state):
         animals = inputs.unflatten(1, (ANIMALS, -1))
         state = self.gru(animals.flatten(0, 1), state.flatten(0, 1)).view_as(state)
-        judged = self.judge(torch.cat([animals, state], dim=-1))
-        context = judged.mean(1)
-        cards = self.lay_and_hide(judged).transpose(1, 2).flatten(1)
+        scored = self.score(torch.cat([animals, state], dim=-1))
+        context = scored.mean(1)
+        cards = self.lay_and_hide(scored).transpose(1, 2).flatten(1)
         return torch.cat([cards, self.others(context)], dim=-1), context, state
 
 

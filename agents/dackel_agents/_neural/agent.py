@@ -84,7 +84,7 @@ class NeuralAgent:
         def choose(rows: Array, logits: Array, legal: Array) -> None:
             actions[rows] = sample_if_sure(logits, legal, turns.uniform[rows], _DOUBT)
 
-        self._judge(self._rough, turns, slice(None), choose)
+        self._run_network(self._rough, turns, slice(None), choose)
         # Only where rounding could tip a choice is the slower, precise pass needed.
         if (close := np.flatnonzero(actions == UNSURE)).size:
             actions[close] = sample(self._probs(turns, close), turns.uniform[close])
@@ -100,10 +100,10 @@ class NeuralAgent:
         def weigh(rows: Array, logits: Array, legal: Array) -> None:
             probs[rows] = probs_of(logits, legal)
 
-        self._judge(self._forward, turns, chosen, weigh)
+        self._run_network(self._forward, turns, chosen, weigh)
         return probs
 
-    def _judge(
+    def _run_network(
         self,
         forward: Forward,
         turns: Turns,
@@ -125,7 +125,7 @@ class NeuralAgent:
         asked = np.flatnonzero((choices > 1) | self.has_memory)
         options = turns.options or self.trained_on
 
-        def judge(part: slice) -> None:
+        def run(part: slice) -> None:
             for start in range(part.start, part.stop, _CHUNK):
                 rows = asked[start : min(start + _CHUNK, part.stop)]
                 inputs = np.empty((len(rows), self._encoder.size), np.float32)
@@ -134,7 +134,7 @@ class NeuralAgent:
                 logits, _ = self._memory.run(forward, inputs, legal, slots[rows], first[rows])
                 use(rows, logits, legal)
 
-        in_ranges(len(asked), self._threads, judge)
+        in_ranges(len(asked), self._threads, run)
 
     def _warn_of_misfits(self, turns: Turns) -> None:
         options = turns.options

@@ -53,7 +53,7 @@ class Layers(NamedTuple):
 class Activations(NamedTuple):
     """Tiles × rows × units. `each` has all rows for one animal, and then for the next.
 
-    Only playable animals are judged. `playable` has the row and the animal of each.
+    Only playable animals are scored. `playable` has the row and the animal of each.
     """
 
     table: Array
@@ -62,7 +62,7 @@ class Activations(NamedTuple):
     shift: Array
     playable: Array
     offered: Array
-    judged: Array
+    scored: Array
     cards: Array
 
 
@@ -90,7 +90,7 @@ def activations_for(layers: Layers, tiles: int) -> Activations:
         shift=room(narrow),
         playable=np.empty((ANIMALS * TILE, 2), np.uint8),
         offered=room(narrow, ANIMALS),
-        judged=room(narrow, ANIMALS),
+        scored=room(narrow, ANIMALS),
         cards=room(2, ANIMALS),
     )
 
@@ -266,14 +266,14 @@ def run_animals(
 
         playable = room.playable
         count = find_playable(mask[rows], playable)
-        offered, judged = room.offered[tile][:count], room.judged[tile][:count]
+        offered, scored = room.offered[tile][:count], room.scored[tile][:count]
         cards = room.cards[0][:count]
         for at in range(count):
             row, animal = playable[at, 0], playable[at, 1]
             copy(offered[at], each[animal * size + row])
-            copy(judged[at], shift[row])
-        multiply(judged, judged, offered, layers.judge_animal[:-1], RELU)
-        apply_layer(layers.lay_and_hide, judged, cards, LINEAR)
+            copy(scored[at], shift[row])
+        multiply(scored, scored, offered, layers.judge_animal[:-1], RELU)
+        apply_layer(layers.lay_and_hide, scored, cards, LINEAR)
         for at in range(count):
             scores, animal = logits[start + playable[at, 0]], playable[at, 1]
             scores[animal], scores[HIDE + animal] = cards[at, 0], cards[at, 1]

@@ -28,7 +28,7 @@ class AnimalNetwork(nn.Module):
 
     def forward(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
         state = None if state is None else self.remember(inputs, state)
-        logits, context, _ = self.judge(inputs, state)
+        logits, context, _ = self.forward_with_animals(inputs, state)
         return logits, context, state
 
     def remember(self, inputs: Tensor, state: Tensor) -> Tensor:
@@ -38,14 +38,16 @@ class AnimalNetwork(nn.Module):
         updated: Tensor = self.gru(news.flatten(0, 1), state.flatten(0, 1))
         return updated.view_as(state)
 
-    def judge(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+    def forward_with_animals(
+        self, inputs: Tensor, state: Tensor | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """The logits, the context, and each animal's first layer."""
         animals = _animals(inputs) if state is None else torch.cat([_animals(inputs), state], -1)
         each = self.read_animal(animals).relu()
         table = self.read_table(inputs[:, OF_ANIMALS:]).relu()
         context = self.combine(torch.cat([table, each.sum(1) * POOLING], -1)).relu()
-        judged = (self.judge_animal(each) + self.context_to_animal(context)[:, None]).relu_()
-        cards = self.lay_and_hide(judged).transpose(1, 2).flatten(1)
+        scored = (self.judge_animal(each) + self.context_to_animal(context)[:, None]).relu_()
+        cards = self.lay_and_hide(scored).transpose(1, 2).flatten(1)
         return torch.cat([cards, self.other_actions(context)], -1), context, each
 
 

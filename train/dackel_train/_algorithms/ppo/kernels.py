@@ -236,7 +236,7 @@ def _back_through_animals(
     for start in range(0, len(inputs), TILE):
         rows, size, tile = slice(start, start + TILE), min(TILE, len(inputs) - start), start // TILE
         count = find_playable(mask[rows], playable)
-        cards, judged = back.cards[0][:count], back.judged[0][:count]
+        cards, scored = back.cards[0][:count], back.scored[0][:count]
         offered, shift = back.offered[0][:count], back.shift[0][:size]
         context, table, pooled = grad_context[rows], back.table[0][:size], back.pooled[0][:size]
         each, others = back.each[0][: ANIMALS * size], grad_logits[rows, PASS:]
@@ -244,14 +244,14 @@ def _back_through_animals(
         for at in range(count):
             scores, animal = grad_logits[start + playable[at, 0]], playable[at, 1]
             cards[at, 0], cards[at, 1] = scores[animal], scores[HIDE + animal]
-        _learn(sums.lay_and_hide, room.judged[tile][:count], cards)
-        _set_product(judged, cards, weights.lay_and_hide)
-        through_relu(judged, room.judged[tile])
-        _add_product(sums.judge_animal[:-1], room.offered[tile][:count].T, judged)
-        _set_product(offered, judged, weights.judge_animal)
+        _learn(sums.lay_and_hide, room.scored[tile][:count], cards)
+        _set_product(scored, cards, weights.lay_and_hide)
+        through_relu(scored, room.scored[tile])
+        _add_product(sums.judge_animal[:-1], room.offered[tile][:count].T, scored)
+        _set_product(offered, scored, weights.judge_animal)
         clear(shift)
         for at in range(count):
-            add_to(shift[playable[at, 0]], judged[at])
+            add_to(shift[playable[at, 0]], scored[at])
 
         _learn(sums.context_to_animal, contexts[rows], shift)
         _learn(sums.other_actions, contexts[rows], others)

@@ -139,7 +139,7 @@ class Model(nn.Module):
             states = []
             for step in steps if state is not None else ():
                 states.append(state := self.network.remember(step, state[: len(step)]))  # type: ignore[index]
-            logits, context, each = self.network.judge(
+            logits, context, each = self.network.forward_with_animals(
                 inputs, torch.cat(states) if states else None
             )
             return logits, context, self.guess_dice(each) if self.guess_dice else None
