@@ -10,6 +10,7 @@ from dackel_agents._solver import limits, nash
 from dackel_agents._solver.sequence_form import games_of
 from dackel_env import Action, Batch, DackelError, Options
 from dackel_train import train
+from playing import FIXTURES
 
 pytestmark = pytest.mark.usefixtures("nash_cache")
 
@@ -307,3 +308,8 @@ def test_the_solver_refuses_an_option_that_it_does_not_know():
     limits.require_exact(WithNewRule(preset="tiny"))
     with pytest.raises(DackelError, match="double_stakes at its default"):
         limits.require_exact(WithNewRule(preset="tiny", double_stakes=True))
+
+
+def test_a_network_is_measured_in_the_game_that_it_learned():
+    run = FIXTURES / "stored" / "1cb1a91" / "rnad-run"
+    assert exploitability(run) == exploitability(run, preset="tiny")
