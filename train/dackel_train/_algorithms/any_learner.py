@@ -21,7 +21,7 @@ from dackel_env._base.errors import brief
 from .._config.sources import Sources
 from .._config.streams import UPDATES, WEIGHTS, stream_seed
 from .._config.training import TrainConfig
-from .contract import EVALUATED, FIRST, Sections
+from .contract import EVALUATION_PREFIXES, RUN_COLUMNS, Sections
 from .live import LiveForward
 from .setup import Setup, as_number, networks_in
 from .torch_state import device_of, seeded, threads
@@ -52,7 +52,7 @@ class AnyLearner:
         self._require_fitting_policy()
 
     def rehearse(self) -> None:
-        """All that is its own is tried by iterating."""
+        """Do nothing, since the run's own first updates check this learner."""
 
     def iterate(self) -> dict[str, float]:
         with self._calling("iterate", UPDATES, self.updates):
@@ -134,7 +134,7 @@ class AnyLearner:
             number, least = as_number(value), {"decisions": 1, "games": 0}.get(name)
             if not isinstance(name, str) or not _COLUMN.fullmatch(name):
                 raise DackelError(f"{who} the key {brief(name)}; expected letters, digits and _./-")
-            if least is None and (name in FIRST or name.startswith(EVALUATED)):
+            if least is None and (name in RUN_COLUMNS or name.startswith(EVALUATION_PREFIXES)):
                 raise DackelError(f"{who} {name}, which is one of the run's own columns")
             if number is None:
                 raise DackelError(f"{who} {described(value)} as {name}; expected one number")

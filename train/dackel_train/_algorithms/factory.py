@@ -6,7 +6,6 @@ from typing import Any
 from dackel_agents._code.hooks import Hook
 from dackel_agents._code.watch import watched
 
-from .._config.choices import PAST, SELF, tables_of
 from .._config.sources import Sources
 from .._config.streams import BUILDING, stream_seed
 from .._config.training import TrainConfig
@@ -19,7 +18,6 @@ from .torch_state import seeded
 
 # The learners that keep the same contract as a user's own.
 _SHIPPED: dict[str, Callable[..., Any]] = {"nfsp": Nfsp, "psro": Psro, "rnad": Rnad}
-_TRIAL_GAMES = 64
 
 
 def new_algorithm(config: TrainConfig, sources: Sources) -> Algorithm:
@@ -47,14 +45,3 @@ def import_hook(hook: Hook, key: str) -> None:
     """One import serves all runs of a process, so its chance depends on no run's seed."""
     with watched(f"the import of {key} {hook}", building=True), seeded(stream_seed(0, BUILDING)):
         hook.load()
-
-
-def on_trial(config: TrainConfig, with_opponents: bool) -> TrainConfig:
-    """A small copy of the run. On one thread of the CPU, it gives the same bits each time."""
-    opponents = {name: 1.0 for name in config.opponents if with_opponents or name in (SELF, PAST)}
-    tables = len(tables_of(config.env, dict(config.mix), config.opponents))
-    games = min(config.ppo.games, max(_TRIAL_GAMES, tables))
-    changes = {"opponents": opponents or {SELF: 1.0}, "device": "cpu", "threads": 1}
-    return config.model_copy(
-        update=changes | {"ppo": config.ppo.model_copy(update={"games": games})}
-    )

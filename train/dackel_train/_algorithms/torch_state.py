@@ -17,7 +17,7 @@ Parameters = Mapping[str, torch.nn.Parameter]
 def device_of(config: TrainConfig) -> torch.device:
     if config.device == "cuda" and not torch.cuda.is_available():
         raise DackelError("device is cuda, but torch finds no GPU")
-    return torch.device("cuda" if config.device != "cpu" and torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if config.may_use_gpu and torch.cuda.is_available() else "cpu")
 
 
 @contextmanager

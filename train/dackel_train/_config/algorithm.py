@@ -16,9 +16,11 @@ from dackel_env._base.settings import Settings, lower_case
 
 from .choices import hook_under
 
-# These two read the section `ppo`. All others are built from a `Setup` and their `options`.
+# These learners read the section `ppo`.
 PPOS = ("ppo", "sb3")
-KINDS = (*PPOS, "nfsp", "psro", "rnad")
+# These are built as a user's learner is, from a `Setup` and `algorithm.options`. They need the CPU.
+BASELINES = ("nfsp", "psro", "rnad")
+KINDS = (*PPOS, *BASELINES)
 
 
 class AlgorithmSpec(Settings):
@@ -36,18 +38,19 @@ class AlgorithmSpec(Settings):
 
 
 def _as_section(value: object) -> object:
-    """A bare name is short for `{kind: name}`."""
+    """Read `algorithm: nfsp` as `algorithm: {kind: nfsp}`."""
     return value if isinstance(value, Mapping | AlgorithmSpec) else {"kind": value}
 
 
 def kind_in(section: object) -> object:
-    """Before the section has been checked."""
+    """Return the kind that a section `algorithm` names, before that section has been checked."""
     if isinstance(section, Mapping):
         return next((kind for key, kind in section.items() if lower_case(key) == "kind"), None)
     return section
 
 
 def _shortest(spec: AlgorithmSpec, as_usual: SerializerFunctionWrapHandler) -> Any:
+    """Write a section without options as its bare kind."""
     return as_usual(spec) if spec.options else str(spec.kind)
 
 

@@ -9,10 +9,8 @@ from typing import Any
 from dackel_agents._neural.architecture import Architecture
 from dackel_agents._neural.spec import NetworkSpec
 from dackel_agents._roster.game import game_for
-from dackel_env import DackelError, Options
-from dackel_env._shared import changed
+from dackel_env import DackelError
 
-from .choices import memory_from, memory_text
 from .reader import Draft
 from .sources import agents_in, network_of, pinned
 from .training import TrainConfig
@@ -21,9 +19,19 @@ from .training import TrainConfig
 def completed(draft: Draft) -> TrainConfig:
     config = draft.check(TrainConfig)
     pins = {text: pinned(text) for text in agents_in(config)}
-    game = game_for(_in_the_mix(config, draft), pins.values())
+    env, untrained = config.mix.scored_game(config.env)
+    for key in untrained:
+        message = f"the run is scored with this env.{key}, which its mix never trains on"
+        warnings.warn(draft.located(("env", key), message), stacklevel=4)
+    game = game_for(env, pins.values())
     left_open = game.model_fields_set - config.env.model_fields_set
     found = {f"env.{key}": value for key, value in game.model_dump(include=left_open).items()}
+    if config.init and config.algorithm.kind == "nfsp":
+        message = (
+            "init: nfsp would forget these weights at once, since its policy only imitates its "
+            "own best responses; leave the key out, or choose ppo, psro or rnad"
+        )
+        raise DackelError(draft.located(("init",), message))
     if config.init and (start := network_of(pins[config.init])):
         if start.members()[1:]:
             raise DackelError(
@@ -32,24 +40,8 @@ def completed(draft: Draft) -> TrainConfig:
         found |= _taken_from(start.architecture, config, draft)
     for key, value in found.items():
         draft.put(key, value, *draft.origin((key.partition(".")[0],)))
+    draft.filled_in |= found.keys()
     return draft.check(TrainConfig) if found else config
-
-
-def _in_the_mix(config: TrainConfig, draft: Draft) -> Options:
-    """`env` is where a run is scored. Unless it is told otherwise, that is a game it trains on."""
-    env, chosen = config.env, {}
-    one_memory = None if isinstance(env.memory, tuple) else memory_text(env.memory)
-    for key, value in (("num_players", env.num_players), ("memory", one_memory)):
-        if not (weights := getattr(config.mix, key)):
-            continue
-        if key not in env.model_fields_set:
-            chosen[key] = value if value in weights else max(weights, key=weights.get)
-        elif value not in weights:
-            message = f"the run is scored with this env.{key}, which its mix never trains on"
-            warnings.warn(f"{draft.origin(('env', key))[0]}: {message}".lstrip(": "), stacklevel=5)
-    if "memory" in chosen:
-        chosen["memory"] = memory_from(chosen["memory"])
-    return changed(env, **chosen)
 
 
 def _taken_from(start: Architecture, config: TrainConfig, draft: Draft) -> dict[str, Any]:
@@ -63,8 +55,7 @@ def _taken_from(start: Architecture, config: TrainConfig, draft: Draft) -> dict[
         if key in given and shape[key] != value and not free.get(key):
             reason = f"init {config.init} was trained with {getattr(theirs, key)}"
             advice = "name that code" if key in start.own_code else "leave the key out"
-            where = draft.origin(("network", key))[0]
-            raise DackelError(f"{where}: network.{key}: {reason}; {advice}".lstrip(": "))
+            raise DackelError(draft.located(("network", key), f"network.{key}: {reason}; {advice}"))
     return {f"network.{key}": value for key, value in theirs if key not in given}
 
 

@@ -48,6 +48,9 @@ class Draft:
     content: dict[str, Any] = field(default_factory=dict)
     name: str = "config"
     origins: dict[KeyPath, tuple[str, Path]] = field(default_factory=dict)
+    """For each path of keys, the file and line or flag that gave it, and that file's folder."""
+    filled_in: set[str] = field(default_factory=set)
+    """The keys, such as `network.width`, that were left open and have since been derived."""
 
     @classmethod
     def read(cls, given: Given, folder: Path = Path()) -> Self:
@@ -120,10 +123,21 @@ class Draft:
             path = path[:-1]
         return self.origins.get(path, ("", Path()))
 
+    def located(self, path: KeyPath, message: str) -> str:
+        """Put the file and line, or the flag, that gave this key in front of a message."""
+        where = self.origin(path)[0]
+        return f"{where}: {message}" if where else message
+
+    def is_users_choice(self, dotted: str) -> bool:
+        """Whether the user set this key, and not a shipped config, an earlier run or `init`."""
+        where, folder = self.origin(tuple(dotted.split(".")))
+        is_in_config_yaml = where.startswith(f"{folder / 'config.yaml'},")
+        is_of_a_run = is_in_config_yaml and (folder / "run.json").exists()
+        return not (folder == _SHIPPED or is_of_a_run or dotted in self.filled_in)
+
     def check(self, model: type[Model]) -> Model:
         try:
             with relative_to(lambda key: self.origin(key)[1]):
                 return read_as(model, self.content)
         except SettingError as error:
-            where = self.origin(error.path)[0]
-            raise DackelError(f"{where}: {error}" if where else str(error)) from None
+            raise DackelError(self.located(error.path, str(error))) from None

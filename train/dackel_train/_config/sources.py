@@ -14,7 +14,7 @@ from dackel_agents._roster.memory import split_memory
 from dackel_agents._roster.pinned import PinnedAgent, changes
 from dackel_agents._roster.spec import Spec
 
-from .choices import PAST, SELF
+from .mix import PAST, SELF
 from .training import TrainConfig, resolved
 
 # By a config's key: the `name` as it was given there, the digests of its `contents`, and for a

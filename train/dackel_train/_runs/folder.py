@@ -12,6 +12,7 @@ from pathlib import Path
 import yaml
 
 from dackel_agents._neural.checkpoint import CHECKPOINT_NAME, read_checkpoint
+from dackel_agents._output.folders import require_free
 from dackel_agents._roster.pinned import without_guessed_files
 from dackel_env import DackelError
 from dackel_env._base.files import is_scratch, write_file
@@ -58,14 +59,16 @@ class RunFolder:
         self.kept = path / "checkpoints"
 
     def require_free(self, config: TrainConfig | None = None) -> None:
-        """A start that broke off may have left `config` there, and nothing else."""
-        if not self.path.exists() or (self.path.is_dir() and not self._names()):
-            return
+        """Refuse a folder that is in use. A start that broke off may have left `config` there."""
         with suppress(DackelError):
             if self._has_only_config() and self.config() == config:
                 return
-        hint = f", or go on with: dackel train --resume {self.path}" * self.about_file.exists()
-        raise DackelError(f"{self.path} exists already. Choose another folder{hint}")
+        if self.about_file.exists():
+            raise DackelError(
+                f"{self.path} exists already. Choose another folder, or go on with: "
+                f"dackel train --resume {self.path}"
+            )
+        require_free(self.path, "run")
 
     def is_finished(self) -> bool:
         """The checkpoint with the last weights is the last thing that a run writes."""
@@ -145,15 +148,6 @@ class RunFolder:
 
     def _has_only_config(self) -> bool:
         return self.path.is_dir() and self._names() == {self.config_file.name}
-
-
-def unused_folder(name: str) -> Path:
-    """`runs/NAME`, with a number if that is taken."""
-    path, number = Path("runs", name), 1
-    while path.exists():
-        number += 1
-        path = Path("runs", f"{name}-{number}")
-    return path
 
 
 def warn_of_stored_goal(draft: Draft, config: TrainConfig) -> None:

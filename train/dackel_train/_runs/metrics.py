@@ -12,7 +12,7 @@ from dackel_agents import Agent
 from dackel_env import DackelError
 from dackel_env._base.files import write_file
 
-from .._algorithms.contract import FIRST
+from .._algorithms.contract import RUN_COLUMNS
 
 Row = dict[str, float]
 Callback = Callable[[Row, Agent], object]
@@ -32,7 +32,7 @@ def truncated_column(share: str) -> str:
 
 
 def columns_of(rows: Iterable[Row]) -> list[str]:
-    return list(dict.fromkeys([*FIRST, *(name for row in rows for name in row)]))
+    return list(dict.fromkeys([*RUN_COLUMNS, *(name for row in rows for name in row)]))
 
 
 def as_logged(metrics: Mapping[str, float]) -> Row:

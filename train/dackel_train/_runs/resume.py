@@ -11,7 +11,7 @@ from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 from dackel_env._base.formats import Content, Format
 
-from .._algorithms.contract import Algorithm, Sections
+from .._algorithms.contract import Algorithm, Sections, Storable
 from .metrics import Row, as_row, columns_of
 
 _COUNTERS = ("steps", "updates", "games_played")
@@ -21,8 +21,9 @@ def _without_metrics(header: Content) -> Content:
     return header | {"columns": None}
 
 
-# A learner's state has more sections in version 3, and each learner does without them.
-_FORMAT = Format("resume state", "resume state", (_without_metrics, dict))
+# Version 3 added sections to a learner's state, which each learner can do without. Version 4 can
+# hold subclasses of dict, list and tuple. Neither needs an upgrade, so `dict` only copies.
+_FORMAT = Format("resume state", "resume state", (_without_metrics, dict, dict))
 
 
 class Progress(NamedTuple):
@@ -33,7 +34,7 @@ class Progress(NamedTuple):
     """None in version 1, where only metrics.csv has them."""
 
 
-def progress_of(algorithm: Algorithm, seconds: float, rows: list[Row]) -> Progress:
+def progress_of(algorithm: Storable, seconds: float, rows: list[Row]) -> Progress:
     counters = {name: getattr(algorithm, name) for name in _COUNTERS}
     return Progress(counters, seconds, algorithm.state(), rows)
 

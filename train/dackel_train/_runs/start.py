@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from dackel_agents._output.extras import require_extra
+from dackel_agents._output.folders import unused_path
 from dackel_agents._output.progress import progress_bar
 from dackel_env import DackelError
 from dackel_env._base.errors import brief
@@ -14,9 +15,9 @@ from dackel_env._base.files import locked
 from .._config.completion import completed
 from .._config.reader import Draft, Given
 from .._config.sources import Sources
-from .._config.training import TrainConfig
+from .._config.training import TrainConfig, require_effect
 from .curves import draw_learning_curve, is_picture, short_name
-from .folder import RunFolder, unused_folder, warn_of_stored_goal
+from .folder import RunFolder, warn_of_stored_goal
 from .guard import guarded
 from .metrics import Callback, Row, holds, write_metrics
 
@@ -70,8 +71,9 @@ def planned(
     config: Given, out: str | PathLike[str] | None, overrides: Iterable[str]
 ) -> tuple[TrainConfig, RunFolder]:
     draft = Draft.read(config).override(overrides)
-    folder = RunFolder(unused_folder(draft.name) if out is None else Path(out))
+    folder = RunFolder(unused_path(Path("runs", draft.name)) if out is None else Path(out))
     checked = completed(draft)
+    require_effect([(draft, checked)])
     warn_of_stored_goal(draft, checked)
     folder.require_free(checked)
     return checked, folder

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
-from .._algorithms.contract import EVALUATED
+from .._algorithms.contract import EVALUATION_PREFIXES
 from .metrics import Row
 
 
@@ -24,7 +24,7 @@ class TensorBoardLog:
 
     def add(self, row: Row, ago: float = 0) -> None:
         for name, value in row.items():
-            group = "eval" if name.startswith(EVALUATED) else "train"
+            group = "eval" if name.startswith(EVALUATION_PREFIXES) else "train"
             if name != "steps":
                 self._writer.add_scalar(
                     f"{group}/{name}", value, int(row["steps"]), time.time() - ago

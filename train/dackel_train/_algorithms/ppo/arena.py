@@ -13,7 +13,7 @@ from dackel_env import Batch
 from dackel_env._base.arrays import Array
 from dackel_env._shared import changed, spread
 
-from ..._config.choices import PAST, SELF
+from ..._config.mix import PAST, SELF
 from ..._config.sources import Sources
 from ..._config.streams import DEALS, stream_seed
 from ..._config.training import TrainConfig

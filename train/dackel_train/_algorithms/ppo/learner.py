@@ -19,10 +19,11 @@ from dackel_agents._neural.policy import Forward
 from dackel_env import DackelError
 from dackel_env._base.arrays import Array
 
-from ..._config.choices import PAST
+from ..._config.mix import PAST
+from ..._config.ppo import at_progress
 from ..._config.sources import Sources
 from ..._config.streams import UPDATES, WEIGHTS, stream_seed
-from ..._config.training import TrainConfig, at_progress
+from ..._config.training import TrainConfig
 from ..contract import Sections
 from ..limits import require_room
 from ..torch_state import device_of, seeded, threads

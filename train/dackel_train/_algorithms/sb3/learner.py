@@ -13,9 +13,10 @@ from dackel_agents._neural.compiled import Weights
 from dackel_agents._neural.modules import arrays_of, load_arrays
 from dackel_agents._neural.policy import Forward
 
+from ..._config.ppo import at_progress
 from ..._config.sources import Sources
 from ..._config.streams import DEALS, UPDATES, WEIGHTS, stream_seed
-from ..._config.training import TrainConfig, at_progress
+from ..._config.training import TrainConfig
 from ..contract import Sections
 from ..limits import require_room
 from ..pairings import games_by_pairing
