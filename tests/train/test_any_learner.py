@@ -67,7 +67,9 @@ def test_the_setups_agent_plays_the_weights_of_the_moment(kind):
     for _ in range(2):
         state = network.initial_state(5) if kind == "gru" else None
         logits = network(setup.inputs(step.observation), state)[0].detach()
-        turns = Turns(step.observation, mask, step.uniform, slot=np.arange(5), first=np.ones(5, bool))
+        turns = Turns(
+            step.observation, mask, step.uniform, slot=np.arange(5), first=np.ones(5, bool)
+        )
         np.testing.assert_allclose(agent.probabilities(turns), logits.softmax(-1), atol=1e-5)
         torch.nn.init.normal_(network.actions.bias.data)
 

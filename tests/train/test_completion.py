@@ -91,7 +91,7 @@ def test_a_class_or_factory_is_an_opponent_that_a_run_keeps(
 
     first, last = losses({Nth: 2}, "first"), losses(functools.partial(Nth, turned=True), "last")
     stored = RunFolder(tmp_path / "last").config()
-    assert list(stored.opponents) == [f"{__name__}:Nth,turned=true"]
+    assert list(map(str, stored.opponents)) == [f"{__name__}:Nth,turned=true"]
     monkeypatch.setattr(Nth, "way", -1)
     assert first != last == losses([Nth], "changed", stop_after(1, StopIteration))
 
@@ -107,3 +107,12 @@ def test_a_class_or_factory_is_an_opponent_that_a_run_keeps(
 def test_an_opponent_that_cannot_be_kept_is_refused_by_name(opponent, message):
     with pytest.raises(DackelError, match=f"opponents: .*{message}"):
         config_of(opponents=opponent)
+
+
+def test_a_search_that_trusts_its_opponents_is_trained_against(tiny, tmp_path, no_pictures):
+    search = "search,opponents=champion-2,trust=true,budget=4"
+    config = tiny | {"steps": 100, "opponents": search, "ppo": {"games": 4, "rollout": 16}}
+    folder = resume(train(config, tmp_path / "run", callback=stop_after(1, StopIteration)))
+    assert RunFolder(folder).is_finished()
+    (stored,) = RunFolder(folder).config().opponents
+    assert stored.inner["opponents"].keywords == {"trust": True}

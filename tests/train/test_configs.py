@@ -156,8 +156,8 @@ def test_paths_count_from_the_file_or_for_set_from_the_working_folder(read, tmp_
         shutil.copy(AGENTS, folder / "mine.py")
     monkeypatch.chdir(tmp_path / "here")
     config = read("steps: 1\nopponents: .\\mine.py:Passer", "evaluation.opponent=mine.py:Passer")
-    assert list(config.opponents) == [f"{tmp_path}/mine.py:Passer"]
-    assert config.evaluation.opponent == (f"{tmp_path}/here/mine.py:Passer",)
+    assert list(map(str, config.opponents)) == [f"{tmp_path}/mine.py:Passer"]
+    assert resolved(config)["evaluation"]["opponent"] == [f"{tmp_path}/here/mine.py:Passer"]
     (entrant,) = read("agents: [mine.py:Passer]", model=TournamentConfig).agents
     assert (entrant.name, entrant.spec.file) == ("mine.py:Passer", tmp_path / "mine.py")
 

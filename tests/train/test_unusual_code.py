@@ -51,7 +51,9 @@ def test_an_unusual_module_trains_is_stored_plays_and_resumes(kind, tmp_path, mo
     inputs, mask = np.empty((64, 220), np.float32), np.ones((64, 23), bool)
     trained.architecture.encoder.encode(step.observation, trained._config.env, inputs)
     odds = np.exp(trained.policy()(inputs, trained.policy().initial_state(64), mask)[0])
-    played = load(whole, trust=True).probabilities(Turns(step.observation, mask, step.uniform))
+    rows = np.arange(len(mask))
+    turns = Turns(step.observation, mask, step.uniform, slot=rows, first=rows >= 0)
+    played = load(whole, trust=True).probabilities(turns)
     np.testing.assert_allclose(played, odds / odds.sum(1, keepdims=True), rtol=1e-4)
 
 
@@ -78,6 +80,7 @@ def test_global_generators_are_seeded_for_own_code_and_left_alone_for_the_caller
     agent = f"{UNUSUAL}:NoisyAgent"
     config = BASE | {"opponents": agent, "evaluation": {"games": 50, "times": 2, "opponent": agent}}
     config["ppo"] = BASE["ppo"] | {"extra_loss": f"{UNUSUAL}:noisy_loss"}
+    del config["past"]
     before = generators()
     broken = train(config, tmp_path / "broken", callback=stop_after(2, StopIteration))
     assert generators() == before

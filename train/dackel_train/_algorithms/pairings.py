@@ -4,10 +4,11 @@ import numpy as np
 
 from dackel_env import Options
 
+from .._config.mix import Opponent
 from .._config.training import TrainConfig
 
 
-def games_by_pairing(config: TrainConfig) -> dict[tuple[Options, str], int]:
+def games_by_pairing(config: TrainConfig) -> dict[tuple[Options, Opponent], int]:
     """Whole shares by weight that add up to `ppo.games`, each at least 1."""
     pairings = config.pairings()
     weights = np.array(list(pairings.values()))

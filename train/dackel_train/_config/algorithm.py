@@ -14,7 +14,7 @@ from pydantic import (
 from dackel_agents._neural.spec import Keywords, shipped_or_own
 from dackel_env._base.settings import Settings, lower_case
 
-from .choices import hook_under
+from .agents_and_hooks import hook_under
 
 # These learners read the section `ppo`.
 PPOS = ("ppo", "sb3")

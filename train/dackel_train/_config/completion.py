@@ -9,16 +9,17 @@ from typing import Any
 from dackel_agents._neural.architecture import Architecture
 from dackel_agents._neural.spec import NetworkSpec
 from dackel_agents._roster.game import game_for
+from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError
 
 from .reader import Draft
-from .sources import agents_in, network_of, pinned
+from .sources import named_in, pinned
 from .training import TrainConfig
 
 
 def completed(draft: Draft) -> TrainConfig:
     config = draft.check(TrainConfig)
-    pins = {text: pinned(text) for text in agents_in(config)}
+    pins = {spec: pinned(spec) for spec in named_in(config).values() if isinstance(spec, Spec)}
     env, untrained = config.mix.scored_game(config.env)
     for key in untrained:
         message = f"the run is scored with this env.{key}, which its mix never trains on"
@@ -32,7 +33,7 @@ def completed(draft: Draft) -> TrainConfig:
             "own best responses; leave the key out, or choose ppo, psro or rnad"
         )
         raise DackelError(draft.located(("init",), message))
-    if config.init and (start := network_of(pins[config.init])):
+    if config.init and (start := pins[config.init].network):
         if start.members()[1:]:
             raise DackelError(
                 f"init: {config.init} is a mixture, and a run starts from one network"

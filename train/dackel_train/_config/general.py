@@ -5,16 +5,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainSerializer, PlainValidator, field_validator, model_validator
 
 from dackel_agents._neural.spec import NetworkSpec
+from dackel_agents._roster.spec import Spec
 from dackel_env import Options
 from dackel_env._base.settings import AnyCase, Seed, SettingError, Settings, Whole, is_list
 
+from .agents_and_hooks import agent_under, hook_under, initial_network
 from .algorithm import BASELINES, AlgorithmSection, AlgorithmSpec
-from .choices import agent_under, hook_under, initial_network
 
 Count = Annotated[Whole, Field(ge=1, le=10**15)]
 
 
-def _evaluation_opponents(value: object) -> tuple[str, ...]:
+def _evaluation_opponents(value: object) -> tuple[Spec, ...]:
     given = value if is_list(value) else [value]
     if not given:
         raise SettingError("give at least one agent")
@@ -30,8 +31,14 @@ class NetworkConfig(NetworkSpec):
 
 class Evaluation(Settings):
     opponent: Annotated[
-        tuple[str, ...], PlainValidator(_evaluation_opponents), PlainSerializer(list)
-    ] = Field(("trusting",), description="who fills the other seats: an agent, or a list of them")
+        tuple[Spec, ...],
+        PlainValidator(_evaluation_opponents),
+        PlainSerializer(lambda specs: list(map(str, specs))),
+    ] = Field(
+        ("trusting",),
+        validate_default=True,
+        description="who fills the other seats: an agent, or a list of them",
+    )
     games: Annotated[Whole, Field(ge=2, le=10**6)] = Field(1000, description="games each time")
     times: Annotated[Whole, Field(ge=1, le=10**4)] = Field(
         10, description="evaluations, evenly spaced, after one of the untrained network"
@@ -50,7 +57,7 @@ class GeneralKeys(Settings):
     steps: Count = Field(description="decisions to play and learn from")
     env: Options = Field(default_factory=Options, description="the environment's options")
     network: NetworkConfig = Field(default_factory=NetworkConfig)
-    init: Annotated[str, PlainValidator(initial_network)] | None = Field(
+    init: Annotated[Spec, PlainValidator(initial_network), PlainSerializer(str)] | None = Field(
         None,
         description="start from this neural agent's weights, and by default its `network`",
     )

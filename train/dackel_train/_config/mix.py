@@ -9,15 +9,18 @@ from typing import Annotated, Any
 
 from pydantic import Field, PlainSerializer, PlainValidator
 
+from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError, Options
 from dackel_env._base.settings import SettingError, Settings, lower_case, real_number, whole_number
 from dackel_env._base.terms import RATE_NAMES
 from dackel_env._shared import changed, read_profile
 
-from .choices import against, agent_under
+from .agents_and_hooks import against, agent_under
 
 # These two opponents are the learner itself, and an earlier snapshot of it.
 SELF, PAST = "self", "past"
+# An opponent is one of those two words, or an agent.
+Opponent = Spec | str
 
 
 def weighted(read_choice: Callable[[Any], Any]) -> PlainValidator:
@@ -48,7 +51,7 @@ def weighted(read_choice: Callable[[Any], Any]) -> PlainValidator:
     return PlainValidator(read)
 
 
-def read_opponent(value: object) -> str:
+def read_opponent(value: object) -> Opponent:
     name = str(value).strip().lower()
     return name if name in (SELF, PAST) else agent_under("opponents", name)(value)
 
@@ -80,17 +83,17 @@ class Mix(Settings):
     )
 
     def pairings(
-        self, env: Options, opponents: Mapping[str, float]
-    ) -> dict[tuple[Options, str], float]:
+        self, env: Options, opponents: Mapping[Opponent, float]
+    ) -> dict[tuple[Options, Opponent], float]:
         """Return the weight of each pairing of a game's options with an opponent."""
         axes = {key: weights for key, weights in self if weights}
-        pairings: dict[tuple[Options, str], float] = defaultdict(float)
+        pairings: dict[tuple[Options, Opponent], float] = defaultdict(float)
         for choices in itertools.product(*axes.values()):
             chosen = dict(zip(axes, choices, strict=True))
             share = math.prod(axes[key][choice] for key, choice in chosen.items())
             options = _with_choices(env, chosen)
             for agent, weight in opponents.items():
-                table = options if agent in (SELF, PAST) else against(options, agent)
+                table = against(options, agent) if isinstance(agent, Spec) else options
                 pairings[table, agent] += share * weight
         return dict(pairings)
 

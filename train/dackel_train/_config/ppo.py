@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from dackel_agents._neural.compiled import COMPILED
 from dackel_agents._neural.spec import KINDS
 from dackel_env import Options
 from dackel_env._base.settings import AnyCase, Real, SettingError, Settings, Whole, lower_case
 
+from .agents_and_hooks import hook_under
 from .algorithm import PPOS, kind_in
-from .choices import hook_under
 from .general import Count, GeneralKeys
-from .mix import PAST, SELF, Mix, read_opponent, weighted
+from .mix import PAST, SELF, Mix, Opponent, read_opponent, weighted
 
 # `sb3` passes these keys of the section `ppo` on to its library, and refuses all others.
 _READ_BY_SB3 = {
@@ -106,7 +106,11 @@ class Past(Settings):
 class PpoKeys(GeneralKeys):
     """The general keys and PPO's own. A key that is added here is refused with other learners."""
 
-    opponents: Annotated[dict[str, float], weighted(read_opponent)] = Field(
+    opponents: Annotated[
+        dict[Opponent, float],
+        weighted(read_opponent),
+        PlainSerializer(lambda weights: {str(key): weight for key, weight in weights.items()}),
+    ] = Field(
         {SELF: 1.0},
         description="`self`, `past` or an agent's spec; a list of these; or weights for them",
     )
@@ -121,7 +125,7 @@ class PpoKeys(GeneralKeys):
     def is_ppo(self) -> bool:
         return self.algorithm.kind in PPOS
 
-    def pairings(self) -> dict[tuple[Options, str], float]:
+    def pairings(self) -> dict[tuple[Options, Opponent], float]:
         """Return the weight of each pairing of a game's options with an opponent."""
         return self.mix.pairings(self.env, self.opponents)
 
@@ -136,7 +140,7 @@ class PpoKeys(GeneralKeys):
         if PAST not in self.opponents:
             ignored["past"] = "without the opponent `past`"
         if not any(self.ppo.magnet.weight):
-            ignored["ppo.magnet.rate"] = "without ppo.magnet.weight"
+            ignored["ppo.magnet.rate"] = "without a weight in ppo.magnet.weight"
         # Of the shipped kinds, only the compiled ones can lack a memory.
         if self.network.gru or kind in KINDS.keys() - COMPILED:
             ignored["ppo.advantage_filter"] = "on a network with a memory"

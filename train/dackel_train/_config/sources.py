@@ -8,13 +8,13 @@ from typing import Any
 from dackel_agents import Agent
 from dackel_agents._code.hooks import Hook
 from dackel_agents._neural.architecture import Architecture
-from dackel_agents._neural.checkpoint import Checkpoint, read_checkpoint
+from dackel_agents._neural.checkpoint import Checkpoint
 from dackel_agents._neural.inputs import Encoder
-from dackel_agents._roster.memory import split_memory
 from dackel_agents._roster.pinned import PinnedAgent, changes
 from dackel_agents._roster.spec import Spec
+from dackel_env._base.settings import Settings
 
-from .mix import PAST, SELF
+from .agents_and_hooks import HookPath
 from .training import TrainConfig, resolved
 
 # By a config's key: the `name` as it was given there, the digests of its `contents`, and for a
@@ -28,7 +28,7 @@ AGENT_KEYS = ("opponents", "evaluation")
 class Sources:
     """It can be pickled, and needs none of the files again. Reading it runs no code."""
 
-    agents: dict[str, PinnedAgent]
+    agents: dict[Spec, PinnedAgent]
     hooks: dict[str, Hook]
     init: PinnedAgent | None
     identities: Identities
@@ -45,19 +45,19 @@ class Sources:
 
         def sources_of(config: TrainConfig) -> Sources:
             agents, hooks, init, identities = {}, {}, None, {}
-            for key, text in named_in(config).items():
-                if key == "init":
-                    if not with_init:
-                        continue
-                    init = pin(text)
-                    contents = init.contents
-                elif key.startswith(AGENT_KEYS):
-                    agents[text] = pin(text)
-                    contents = agents[text].contents
-                else:
-                    hooks[key] = read_hook(text)
+            for key, named in named_in(config).items():
+                if isinstance(named, HookPath):
+                    hooks[key] = read_hook(named)
                     contents = hooks[key].code.contents
-                identities[key] = {"name": _as_written(text), "contents": contents}
+                elif key != "init":
+                    agents[named] = pin(named)
+                    contents = agents[named].contents
+                elif with_init:
+                    init = pin(named)
+                    contents = init.contents
+                else:
+                    continue
+                identities[key] = {"name": named.given, "contents": contents}
             return cls(agents, hooks, init, identities)
 
         return [sources_of(config) for config in configs]
@@ -70,9 +70,9 @@ class Sources:
     @property
     def own_code(self) -> list[str]:
         """The names of the users' code that a run with these executes."""
-        agents = (text for text, pin in self.agents.items() if not pin.is_built_in)
+        agents = (spec for spec, pin in self.agents.items() if not pin.is_built_in)
         hooks = (f"{key} {hook}" for key, hook in self.hooks.items())
-        return [*hooks, *(f"agent {_as_written(text)}" for text in agents)]
+        return [*hooks, *(f"agent {spec.given}" for spec in agents)]
 
     @property
     def libraries(self) -> set[str]:
@@ -80,11 +80,9 @@ class Sources:
         of_agents = (name for agent in self.agents.values() for name in agent.libraries)
         return {*of_agents, *(name for hook in self.hooks.values() for name in hook.code.libraries)}
 
-    def seated(self, spec: str, seats: int, threads: int) -> list[Agent]:
+    def seated(self, spec: Spec, seats: int, threads: int) -> list[Agent]:
         """A new agent for each seat but 0."""
-        return [
-            self.agents[spec].build_watched(_as_written(spec), threads) for _ in range(1, seats)
-        ]
+        return [self.agents[spec].build_watched(spec.given, threads) for _ in range(1, seats)]
 
     def architecture(self, config: TrainConfig) -> Architecture:
         inputs = self.hooks.get("network.inputs", config.network.inputs)
@@ -95,7 +93,7 @@ class Sources:
 
     def initial(self) -> Checkpoint | None:
         """What `init` names. Only its weights are used, so none of its code runs."""
-        return network_of(self.init) if self.init else None
+        return self.init.network if self.init else None
 
     def changes_since(self, stored: Identities) -> list[str]:
         """A phrase for each source that is not as it was."""
@@ -119,26 +117,20 @@ class Sources:
         return unchecked
 
 
-def pinned(spec: str) -> PinnedAgent:
-    return PinnedAgent.of(split_memory(Spec.parse(spec))[0])
+def pinned(agent: object) -> PinnedAgent:
+    """Read the files of an agent that will get a seat, and so may have a memory of its own."""
+    return PinnedAgent.of(Spec.parse(agent), has_seat=True)
 
 
 def network_of(pin: PinnedAgent) -> Checkpoint | None:
-    """If it is a checkpoint, a run folder or a shipped network."""
-    return read_checkpoint(pin.weights, str(pin.spec.checkpoint)) if pin.weights else None
-
-
-def agents_in(config: TrainConfig) -> list[str]:
-    """The specs of its opponents and its `init`."""
-    keys = (*AGENT_KEYS, "init")
-    return [text for key, text in named_in(config).items() if key.startswith(keys)]
+    return pin.network
 
 
 def as_given(config: TrainConfig, identities: Identities) -> dict[str, Any]:
     """For checkpoints, which get passed around and should add none of their author's paths."""
     names = {
-        text: identities[key]["name"]
-        for key, text in named_in(config).items()
+        str(named): identities[key]["name"]
+        for key, named in named_in(config).items()
         if "name" in identities.get(key, {})
     }
     return dict(renamed(resolved(config), names))
@@ -146,8 +138,8 @@ def as_given(config: TrainConfig, identities: Identities) -> dict[str, Any]:
 
 def given_paths(config: TrainConfig) -> dict[str, str]:
     """How each spec or hook with a whole path was given."""
-    texts = named_in(config).values()
-    return {text: _as_written(text) for text in texts if "/" in text or "\\" in text}
+    names = {str(named): named.given for named in named_in(config).values()}
+    return {text: given for text, given in names.items() if "/" in text or "\\" in text}
 
 
 def renamed(value: Any, names: dict[str, str]) -> Any:
@@ -159,24 +151,26 @@ def renamed(value: Any, names: dict[str, str]) -> Any:
     return names.get(value, value)
 
 
-def named_in(config: TrainConfig) -> dict[str, str]:
-    """Agents are known by their place in a list, so that a moved file is still recognised."""
-    code = {f"network.{key}": getattr(config.network, key) for key in ("kind", "inputs")}
-    code["algorithm.kind"] = config.algorithm.kind
-    named = {
-        **{f"opponents.{at}": text for at, text in enumerate(config.opponents)},
-        **{f"evaluation.opponent.{at}": x for at, x in enumerate(config.evaluation.opponent)},
-        **{key: text for key, text in code.items() if ":" in text},
-        "ppo.extra_loss": config.ppo.extra_loss,
-        "shaping": config.shaping,
-        "init": config.init,
-    }
-    return {key: text for key, text in named.items() if text and text not in (SELF, PAST)}
+def named_in(config: TrainConfig) -> dict[str, Spec | HookPath]:
+    """Return every agent and hook in a config, under keys such as `network.kind` or `opponents.0`.
+
+    An agent's key has its place in the list and not its path, so that its file may be moved.
+    """
+    found = {}
+
+    def search(value: object, key: str) -> None:
+        if isinstance(value, Spec | HookPath):
+            found[key] = value
+        elif isinstance(value, Settings):
+            for name, inner in value:
+                search(inner, f"{key}.{name}" if key else name)
+        elif isinstance(value, dict | tuple):
+            for place, inner in enumerate(value):
+                search(inner, f"{key}.{place}")
+
+    search(config, "")
+    return found
 
 
 def _known_of_both(now: dict[str, Any], was: dict[str, Any]) -> set[str]:
     return {part for part in now if None not in (now[part], was.get(part))}
-
-
-def _as_written(text: str) -> str:
-    return getattr(text, "given", text)

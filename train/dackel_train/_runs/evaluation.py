@@ -8,11 +8,12 @@ import numpy as np
 from dackel_agents import Agent, exploitability
 from dackel_agents._core.table import Table, truncated, win_shares
 from dackel_agents._evaluation.tournament.statistics.intervals import share_with_interval
+from dackel_agents._roster.spec import Spec
 from dackel_agents._solver.limits import require_exact
 from dackel_env import Batch, DackelError
 from dackel_env._shared import spread
 
-from .._config.choices import against
+from .._config.agents_and_hooks import against
 from .._config.sources import Sources
 from .._config.streams import EVALUATION, stream_seed
 from .._config.training import TrainConfig
@@ -36,7 +37,7 @@ class Match:
     The start player is random, so no seat is favoured.
     """
 
-    def __init__(self, config: TrainConfig, sources: Sources, opponent: str) -> None:
+    def __init__(self, config: TrainConfig, sources: Sources, opponent: Spec) -> None:
         self._options = against(config.env, opponent)
         self._opponents = sources.seated(opponent, config.env.num_players, config.threads)
 

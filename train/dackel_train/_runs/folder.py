@@ -14,11 +14,11 @@ import yaml
 from dackel_agents._neural.checkpoint import CHECKPOINT_NAME, read_checkpoint
 from dackel_agents._output.folders import require_free
 from dackel_agents._roster.pinned import without_guessed_files
+from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError
 from dackel_env._base.files import is_scratch, write_file
 from dackel_env._base.formats import Content, Format
 
-from .._config.choices import Reference
 from .._config.reader import Draft
 from .._config.sources import AGENT_KEYS, Identities, Sources
 from .._config.training import TrainConfig, resolved
@@ -113,7 +113,7 @@ class RunFolder:
         except DackelError:
             if not isinstance(init := draft.content.pop("init", None), str):
                 raise
-        return draft.check(TrainConfig).model_copy(update={"init": Reference.of(init, init)})
+        return draft.check(TrainConfig).model_copy(update={"init": Spec(Path(init), given=init)})
 
     def identities(self) -> Identities:
         sources = self.about().get("sources", {})

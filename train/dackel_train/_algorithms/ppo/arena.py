@@ -9,6 +9,7 @@ import numpy as np
 from dackel_agents._core.table import Table
 from dackel_agents._neural.compiled import Weights
 from dackel_agents._neural.policy import Forward
+from dackel_agents._roster.spec import Spec
 from dackel_env import Batch
 from dackel_env._base.arrays import Array
 from dackel_env._shared import changed, spread
@@ -46,13 +47,13 @@ class Arena:
         self.tables: list[Table] = []
         for (options, opponent), size in sizes.items():
             agents: list[Any] = [None] * options.num_players
-            if opponent not in (SELF, PAST):
+            if isinstance(opponent, Spec):
                 agents[1:] = sources.seated(opponent, options.num_players, threads)
             options = changed(options, reward="win") if config.shaping else options
             self.tables.append(Table(Batch(size, options), agents))
         self._edges = np.cumsum([0, *sizes.values()])
         self._rows = [slice(*edges) for edges in itertools.pairwise(self._edges.tolist())]
-        opponents = np.repeat([opponent for _, opponent in sizes], [*sizes.values()])
+        opponents = np.repeat([str(opponent) for _, opponent in sizes], [*sizes.values()])
         self._self_play, self._against_past = opponents == SELF, opponents == PAST
         # The moves of each running game, from which a resumed run rebuilds it.
         self.moves = np.zeros((self.size, 256), np.int8)

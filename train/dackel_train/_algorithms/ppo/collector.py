@@ -58,7 +58,7 @@ class Collector:
         self._shaping = sources.hooks.get("shaping")
         # Nobody is asked to make their own code safe for threads.
         is_ours = all(
-            sources.agents[x].is_built_in for x in config.opponents if x in sources.agents
+            pin.is_built_in for spec, pin in sources.agents.items() if spec in config.opponents
         )
         can_split = forward.is_compiled and is_ours and not (architecture.own_code or self._shaping)
         threads = min(config.threads, games // _LEAST_GAMES) if can_split else 1

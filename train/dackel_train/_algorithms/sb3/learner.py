@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 import numpy as np
 from sb3_contrib import MaskablePPO
@@ -12,6 +13,7 @@ from torch import nn
 from dackel_agents._neural.compiled import Weights
 from dackel_agents._neural.modules import arrays_of, load_arrays
 from dackel_agents._neural.policy import Forward
+from dackel_agents._roster.spec import Spec
 
 from ..._config.ppo import at_progress
 from ..._config.sources import Sources
@@ -44,7 +46,9 @@ class StockLearner:
             [
                 SoloVecEnv(
                     size,
-                    opponents=sources.seated(opponent, options.num_players, config.threads),
+                    opponents=sources.seated(
+                        cast(Spec, opponent), options.num_players, config.threads
+                    ),
                     options=options,
                 )
                 for (options, opponent), size in games_by_pairing(config).items()
