@@ -128,9 +128,41 @@ def test_a_checkpoint_is_known_by_its_bytes_and_read_once(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_instance_takes_its_code_to_another_process(tmp_path):
-    pickled = dumps(load(entrant(tmp_path / "gone", WAYS_TO_IMPORT["late"])))
+@pytest.mark.parametrize("pickler", [pickle.dumps, dumps])
+def test_an_instance_takes_its_code_to_another_process(tmp_path, pickler):
+    pickled = pickler(load(entrant(tmp_path / "gone", WAYS_TO_IMPORT["late"])))
     shutil.rmtree(tmp_path / "gone")
     script = "import pickle, sys; print(pickle.load(sys.stdin.buffer).act(None))"
     printed = subprocess.check_output([sys.executable, "-c", script], input=pickled)
     assert printed.strip() == b"gone"
+
+
+WITH_A_POOL = """
+import dataclasses, multiprocessing
+import helper
+
+@dataclasses.dataclass
+class Answer:
+    text: str
+
+def think(number):
+    return Answer(f"{helper.WHO} {number}")
+
+def ask_a_pool(number):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply_async(think, [number]).get(timeout=120)
+
+class Agent:
+    def __init__(self):
+        self.first = ask_a_pool(1)
+
+    def act(self, turns):
+        return self.first.text, ask_a_pool(2) == Answer("me 2")
+"""
+
+
+@pytest.mark.slow
+def test_an_agent_can_use_a_spawned_pool_of_its_own(tmp_path):
+    spec = entrant(tmp_path, who="me")
+    (tmp_path / "agent.py").write_text(WITH_A_POOL)
+    assert load(spec).act(None) == ("me 1", True)

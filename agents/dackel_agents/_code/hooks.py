@@ -3,10 +3,12 @@
 import hashlib
 import importlib
 import json
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -113,7 +115,9 @@ class Code:
         package = PREFIX + digest_of([self.contents, str(self.folder)])[:16]
         with _REGISTERING:
             if package not in _LOADED:
-                _LOADED[package] = self, Namespace(package, self.files, self.local, self.folder)
+                name_of = partial(_ModuleName.of, self)
+                namespace = Namespace(package, self.files, self.local, self.folder, name_of)
+                _LOADED[package] = self, namespace
         return _LOADED[package][1]
 
     @contextmanager
@@ -127,6 +131,33 @@ class Code:
                 f"{self._namespace().package}." if self.files else PREFIX, ""
             )
             raise DackelError(f"cannot import {self}: {type(error).__name__}: {cause}") from error
+
+
+class _ModuleName(str):
+    """The `__name__` of a user's module, which takes the module's source along into a pickle.
+
+    Pickle stores a class or function as its `__module__` and its name, and no other process could
+    import that module. From protocol 4 on, the default, it pickles `__module__` like any object.
+    So this class can make the reader load the code first, and then hand it the plain name.
+    """
+
+    code: Code
+
+    @classmethod
+    def of(cls, code: Code, text: str) -> Self:
+        name = cls(text)
+        name.code = code
+        return name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load_for_pickle, (self.code, str(self))
+
+
+def _load_for_pickle(code: Code, name: str) -> str:
+    # Loading takes a lock, which an agent's constructor may hold while it waits for this thread.
+    if name not in sys.modules:
+        code.load(name.partition(".")[2])
+    return name
 
 
 @dataclass(frozen=True)

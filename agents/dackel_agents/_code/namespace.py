@@ -6,7 +6,7 @@ import importlib.abc
 import importlib.util
 import sys
 import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -24,9 +24,15 @@ class Namespace(importlib.abc.MetaPathFinder):
     """Its modules are `package.helper` to Python, and plain `helper` to each other."""
 
     def __init__(
-        self, package: str, files: Mapping[str, bytes], local: Collection[str], folder: Path | None
+        self,
+        package: str,
+        files: Mapping[str, bytes],
+        local: Collection[str],
+        folder: Path | None,
+        name_of: Callable[[str], str],
     ) -> None:
-        self.package, self._files, self._folder = package, files, folder
+        """`name_of` turns a module's full name into the object that becomes its `__name__`."""
+        self.package, self._files, self._folder, self._name_of = package, files, folder, name_of
         self._is_local = dict.fromkeys(local, True)
         # The folder, and what the code itself adds to `sys.path`.
         self._path = [str(folder)] if folder else []
@@ -93,7 +99,8 @@ class Namespace(importlib.abc.MetaPathFinder):
         return found
 
     def _spec(self, fullname: str, source: bytes, path: Path) -> ModuleSpec | None:
-        loader = _Loader(source, path, self._builtins)
+        own_globals = {"__builtins__": self._builtins, "__name__": self._name_of(fullname)}
+        loader = _Loader(source, path, own_globals)
         return importlib.util.spec_from_file_location(fullname, path, loader=loader)
 
     def _search_path(self) -> list[str]:
@@ -124,8 +131,8 @@ class Namespace(importlib.abc.MetaPathFinder):
 
 
 class _Loader(importlib.abc.SourceLoader):
-    def __init__(self, source: bytes, path: Path, own_builtins: dict[str, Any]) -> None:
-        self._source, self._path, self._builtins = source, path, own_builtins
+    def __init__(self, source: bytes, path: Path, own_globals: dict[str, Any]) -> None:
+        self._source, self._path, self._globals = source, path, own_globals
 
     def get_filename(self, fullname: str) -> str:
         return str(self._path)
@@ -138,7 +145,7 @@ class _Loader(importlib.abc.SourceLoader):
         may_cache = b"numba" in self._source and b"cache" in self._source
         name = f"{module.__name__}.py"
         path = copy_of(name, self._source) if may_cache else self._path
-        vars(module)["__builtins__"] = self._builtins
+        vars(module).update(self._globals)
         exec(self.source_to_code(self._source, str(path)), vars(module))
 
 
