@@ -1,1 +1,1 @@
-"""The memory model's rates, fitted to what people said that they remembered."""
+"""Analyses of the games that people played: their decisions, and the rates of their memory."""

@@ -1,4 +1,4 @@
-"""Maximum likelihood, with intervals from the profile of the likelihood."""
+"""Finds the most likely memory rates, and a 95% interval for each."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -12,82 +12,85 @@ from dackel_env._base.arrays import Array
 from dackel_env._base.terms import PERCENT
 from dackel_env._shared import rates_by_seat
 
-from .likelihood import DiceLikelihood, HandLikelihood
-from .probes import Probe
+from .answers import DiceAnswers, HandAnswers
+from .likelihood import Likelihood
+from .probes import ProbedRound
 
-# At a rate of exactly 0 or 1, some answers would have no chance at all.
+# At a rate of exactly 0 or 1, some answers would be impossible.
 _LOWEST, _HIGHEST = 1e-6, 1 - 1e-6
 _LEVEL = 0.05
 _Z = ndtri(1 - _LEVEL / 2)
+# The jackknife fits once for each group that it leaves out, so many people share a few groups.
 _MAX_GROUPS = 20
-# From rates to the log-likelihood of each probe.
-_Likelihood = Callable[[Array], Array]
 
 
-def estimates(probes: Sequence[Probe]) -> Array:
-    """Percent, 4 × 3: for each rate its estimate, and the ends of its 95% interval."""
-    # A rate that no probe bears on stays where the search starts.
-    usual = np.array(rates_by_seat(Options(memory="average"))[0]) / PERCENT
-    hands = [probe for probe in probes if probe.in_mind is None]
-    dice = [probe for probe in probes if probe.in_mind is not None]
-    rows = (
-        _fitted(HandLikelihood(hands), usual[:1], _groups(hands)),
-        _fitted(DiceLikelihood(dice), usual[1:], _groups(dice)),
-    )
-    return np.vstack([(PERCENT * part).round(2) for part in rows])
+def estimates(rounds: Sequence[ProbedRound]) -> Array:
+    """Return each rate's estimate and the two ends of its 95% interval: 4 × 3, in percent."""
+    # A rate that no probe depends on keeps its value in `average`, and may be anything.
+    start = np.array(rates_by_seat(Options(memory="average"))[0]) / PERCENT
+    rows = np.column_stack([start, np.zeros(4), np.ones(4)])
+    people = np.array([each.person for each in rounds])
+    if rounds:
+        hands = HandAnswers([each.hand for each in rounds])
+        likelihood = Likelihood(hands.probabilities, 1, people)
+        rows[:1] = _fitted(likelihood, start[:1])
+    if dice_probes := [each.dice for each in rounds if each.dice]:
+        # An animal that the person only guessed was not in mind during the look at the dice.
+        hand_rate = rows[:1, 0]
+        styles = likelihood.attentive_styles(hand_rate)
+        in_mind = np.einsum("pak,pk->pa", hands.noticed(hand_rate), styles)
+        has_dice = np.array([each.dice is not None for each in rounds])
+        dice = DiceAnswers(dice_probes, in_mind[has_dice])
+        rows[1:] = _fitted(Likelihood(dice.probabilities, 3, people[has_dice]), start[1:])
+    return (PERCENT * rows).round(2)
 
 
-def _groups(probes: Sequence[Probe]) -> Array:
-    """A number for each probe, which one participant's probes share."""
-    labels = [probe.person.label or "" for probe in probes]
-    return np.unique(labels, return_inverse=True)[1] % _MAX_GROUPS
-
-
-def _fitted(likelihood: _Likelihood, start: Array, groups: Array) -> Array:
-    best, peak = _maximum(likelihood, start)
+def _fitted(likelihood: Likelihood, start: Array) -> Array:
+    """Return rates × 3. The interval is the profile likelihood's, or the jackknife's if wider."""
+    best, peak = _maximum(likelihood.log, start)
 
     def end(which: int, limit: float) -> float:
         @functools.cache
         def margin(rate: float) -> float:
-            def with_it(others: Array) -> Array:
-                return likelihood(np.insert(others, which, rate))
+            def with_this_rate(others: Array) -> float:
+                return likelihood.log(np.insert(others, which, rate))
 
-            drop = peak - _maximum(with_it, np.delete(best, which))[1]
-            # With the root it is nearly a straight line, whose zero takes few steps to find.
+            drop = peak - _maximum(with_this_rate, np.delete(best, which))[1]
+            # The square root makes this nearly a straight line, whose zero is found in few steps.
             return float(_Z - np.sqrt(2 * max(drop, 0)))
 
         return limit if margin(limit) >= 0 else brentq(margin, best[which], limit, xtol=1e-4)
 
     low, high = np.array([[end(at, _LOWEST), end(at, _HIGHEST)] for at in range(len(best))]).T
-    reach = _reach_among_people(likelihood, best, groups, (high - low) / (2 * _Z))
-    ends = np.minimum(low, best - reach), np.maximum(high, best + reach)
+    half_width = _jackknife_half_width(likelihood, best, (high - low) / (2 * _Z))
+    ends = np.minimum(low, best - half_width), np.maximum(high, best + half_width)
     return np.column_stack([best, *ends]).clip(0, 1)
 
 
-def _reach_among_people(likelihood: _Likelihood, best: Array, groups: Array, error: Array) -> Array:
-    """Half of a jackknife's interval over the participants, for each rate.
+def _jackknife_half_width(likelihood: Likelihood, best: Array, error: Array) -> Array:
+    """Return half the width of each rate's interval, from leaving out people in turn.
 
-    The likelihood takes all probes for one person's, so its `error` is too small if people differ.
-    Student's factor is kept for where they clearly do, since for a few people it is huge.
+    The likelihood assumes that all people have the same rates, so its standard `error` is too small
+    if they differ. Student's factor is huge for few people, so it is used only if they clearly do.
     """
-    if (count := len(set(groups))) < 2:
+    if (count := min(likelihood.people, _MAX_GROUPS)) < 2:
         return np.zeros_like(best)
+    groups = np.arange(likelihood.people) % count
 
     def without(group: int) -> Array:
-        return _maximum(lambda rates: likelihood(rates)[groups != group], best)[0]
+        return _maximum(lambda rates: likelihood.log(rates, groups != group), best)[0]
 
     variance = (count - 1) * np.var([without(group) for group in range(count)], axis=0)
     differ = (count - 1) * variance > chdtri(count - 1, _LEVEL) * error**2
-    reach: Array = np.where(differ, stdtrit(count - 1, 1 - _LEVEL / 2), _Z) * np.sqrt(variance)
-    return reach
+    factor = np.where(differ, stdtrit(count - 1, 1 - _LEVEL / 2), _Z)
+    half_width: Array = factor * np.sqrt(variance)
+    return half_width
 
 
-def _maximum(likelihood: _Likelihood, start: Array) -> tuple[Array, float]:
+def _maximum(log_likelihood: Callable[[Array], float], start: Array) -> tuple[Array, float]:
+    """Return the best rates, and their log-likelihood."""
     if not len(start):
-        return start, likelihood(start).sum()
-
-    def loss(rates: Array) -> float:
-        return -float(likelihood(rates).sum())
-
-    found = minimize(loss, start, method="L-BFGS-B", bounds=[(_LOWEST, _HIGHEST)] * len(start))
+        return start, log_likelihood(start)
+    bounds = [(_LOWEST, _HIGHEST)] * len(start)
+    found = minimize(lambda rates: -log_likelihood(rates), start, method="L-BFGS-B", bounds=bounds)
     return found.x, -float(found.fun)

@@ -1,90 +1,66 @@
-"""The exact log-likelihood of each probe under the memory model. Rates are fractions here."""
+"""The likelihood of memory rates, averaged over how people may guess and look away.
 
-from collections.abc import Sequence
-from functools import reduce
+Each person keeps one guessing style. An unknown share of people never guess, and the others have
+each of the remaining styles with equal probability. In an unknown share of looks, the person sees
+nothing although the page showed the look. Both shares are averaged over a grid.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
-from scipy.special import comb, factorial
 
 from dackel_env._base.arrays import Array
-from dackel_env._base.terms import DICE
 
-from .probes import Probe
-
-_COUNTS = np.arange(DICE + 1)
-_CHOOSE, _FACTORIAL = comb(_COUNTS[:, None], _COUNTS), factorial(_COUNTS)
-
-
-class HandLikelihood:
-    """Of the rate `hand`. A reported card that was not there is no card noticed."""
-
-    def __init__(self, probes: Sequence[Probe]) -> None:
-        self._ticks = np.array([probe.ticks for probe in probes])
-        self._cards = np.array([probe.shown.sum() for probe in probes])
-        self._noticed = np.array([np.minimum(each.shown, each.recall).sum() for each in probes])
-
-    def __call__(self, rates: Array) -> Array:
-        return _log_chance(rates[0], self._ticks, self._cards, self._noticed)
+_NEVER_GUESS = np.linspace(0.05, 0.95, 10)[:, None]
+# With no upper limit, a person who remembers nothing would look like one who is always away.
+_LOOKS_MISSED = np.array([0, 0.04, 0.08, 0.14, 0.2, 0.3])[:, None, None]
+_TINY = 1e-300
 
 
-class DiceLikelihood:
-    """Of `focus`, `glance` and `slip`.
+class Likelihood:
+    """The likelihood of some probes' answers. `people` has a label for each probe's person.
 
-    A recall tells how many dice were noticed, but neither how many of them showed an animal in
-    mind, nor how many slipped. So its chance is a sum over those two counts.
+    `probabilities` turns rates into the probability of each answer in each guessing style.
     """
 
-    def __init__(self, probes: Sequence[Probe]) -> None:
-        def column(values: list[float]) -> Array:
-            return np.array(values)[:, None]
+    def __init__(self, probabilities: Callable[[Array], Array], rates: int, people: Array) -> None:
+        self._probabilities = probabilities
+        self._without_looking = probabilities(np.zeros(rates))
+        labels, self._person = np.unique(people, return_inverse=True)
+        self.people = len(labels)
+        self._order = np.argsort(self._person, kind="stable")
+        self._starts = np.searchsorted(self._person[self._order], np.arange(self.people))
+        others = self._without_looking.shape[1] - 1
+        self._prior = np.hstack([_NEVER_GUESS, np.tile((1 - _NEVER_GUESS) / others, others)])
 
-        self._ticks = column([probe.ticks for probe in probes])
-        self._in_mind = column([probe.shown[probe.in_mind].sum() for probe in probes])
-        self._others = column([probe.shown.sum() for probe in probes]) - self._in_mind
-        self._noticed = column([probe.recall.sum() for probe in probes])
-        self._ways = np.reshape([_ways(probe) for probe in probes], (-1, DICE + 1, DICE + 1))
+    def log(self, rates: Array, included: Array | slice = slice(None)) -> float:
+        """Return the log-likelihood of the `included` people's answers, up to a constant."""
+        by_style = self._log_by_style(self._probabilities(rates))[:, included]
+        return float(np.logaddexp.reduce(self._log_by_shares(by_style).sum(1), axis=None))
 
-    def __call__(self, rates: Array) -> Array:
-        focus, glance, slip = rates
-        # Where a count is out of range there are no ways, and any finite chance will do.
-        focused = np.minimum(_COUNTS, self._in_mind)
-        glanced = np.clip(self._noticed - _COUNTS, 0, self._others)
-        noticing = _log_chance(focus, self._ticks, self._in_mind, focused)
-        noticing += _log_chance(glance, self._ticks, self._others, glanced)
-        storing = (self._ways @ (slip / (1 - slip)) ** _COUNTS) * (1 - slip) ** self._noticed
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.logaddexp.reduce(noticing + np.log(storing), 1))
+    def attentive_styles(self, rates: Array) -> Array:
+        """Return the probability that the person did look and has each style: probes × styles."""
+        if_looking = self._probabilities(rates)
+        by_style = self._log_by_style(if_looking)
+        by_shares = self._log_by_shares(by_style)
+        shares = by_shares.sum(1, keepdims=True)
+        shares -= np.logaddexp.reduce(shares, axis=None)
+        # The axes are the share of looks missed, the person, the share of guessers, and the style.
+        joint = np.exp((shares - by_shares)[..., None] + by_style[:, :, None]) * self._prior
+        looked = (1 - _LOOKS_MISSED) * if_looking / self._with_missed_looks(if_looking)
+        attentive: Array = (joint.sum(2)[:, self._person] * looked).sum(0)
+        return attentive
 
+    def _with_missed_looks(self, if_looking: Array) -> Array:
+        return (1 - _LOOKS_MISSED) * if_looking + _LOOKS_MISSED * self._without_looking + _TINY
 
-def _log_chance(rate: float, ticks: Array, shown: Array, noticed: Array) -> Array:
-    """That just these of the things shown are noticed within the ticks."""
-    missing = ticks * np.log1p(-rate)
-    chance: Array = noticed * np.log(-np.expm1(missing)) + (shown - noticed) * missing
-    return chance
+    def _log_by_style(self, if_looking: Array) -> Array:
+        """Return each person's log-likelihood: shares of looks missed × people × styles."""
+        logs = np.log(self._with_missed_looks(if_looking))
+        return np.add.reduceat(logs[:, self._order], self._starts, axis=1)
 
-
-def _ways(probe: Probe) -> Array:
-    """The ways to this recall, by the dice noticed of animals in mind, and by the slips.
-
-    Each is weighted by the chance that its slips land on the animals that they must.
-    """
-    assert probe.in_mind is not None
-    groups = (probe.in_mind, ~probe.in_mind)
-    weights = [_stored_rightly(probe.shown[group], probe.recall[group]) for group in groups]
-    in_mind, others = (probe.shown[group].sum() for group in groups)
-    ways = np.zeros((DICE + 1, DICE + 1))
-    for (first, second), weight in np.ndenumerate(np.outer(*weights)):
-        slips = probe.recall.sum() - first - second
-        landing = _FACTORIAL[slips] / float(len(probe.shown)) ** slips
-        sources = _CHOOSE[in_mind - first, : slips + 1] * _CHOOSE[others - second, slips::-1]
-        ways[first : first + slips + 1, slips] += weight * landing * sources
-    return ways
-
-
-def _stored_rightly(shown: Array, recall: Array) -> Array:
-    """By the dice stored without a slip: the ways to pick them, over the orders of the rest."""
-    by_animal = (
-        _CHOOSE[dice, : min(dice, said) + 1] / _FACTORIAL[said - _COUNTS[: min(dice, said) + 1]]
-        for dice, said in zip(shown, recall, strict=True)
-    )
-    return reduce(np.convolve, by_animal, np.ones(1))
+    def _log_by_shares(self, by_style: Array) -> Array:
+        """Average over the styles: shares of looks missed × people × shares of guessers."""
+        highest = by_style.max(2, keepdims=True)
+        averaged: Array = highest + np.log(np.exp(by_style - highest) @ self._prior.T)
+        return averaged
