@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from dackel_agents._code.text import keyword_value
 from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
 from dackel_agents._evaluation.tournament.planning.entrants import read_entrant
 from dackel_agents._evaluation.tournament.run import run_tournaments
 from dackel_agents._output.folders import require_free
 from dackel_agents._output.tables import csv_text, write_csv
+from dackel_agents._roster.grammar import read_value, split_items
 from dackel_agents._roster.pinned import SpecKeywordError
 from dackel_env import DackelError, Options
 from dackel_env._base.files import locked, write_file
@@ -46,24 +46,13 @@ def read_axes(texts: Sequence[str]) -> dict[str, list[str]]:
     axes: dict[str, list[str]] = {}
     for text in texts:
         key, _, listed = (word.strip() for word in text.partition("="))
-        values = _split(listed)
+        values = split_items(listed)
         if not (key and all(values)):
             raise DackelError(f"--vary {text}: expected KEY=A,B,C, such as memory.focus=20,60,100")
         if key.lower() in map(str.lower, axes) or len(set(values)) < len(values):
             raise DackelError(f"--vary {text}: a key or a value is given twice")
         axes[key] = values
     return axes
-
-
-def _split(listed: str) -> list[str]:
-    values, depth = [""], 0
-    for letter in listed:
-        depth += (letter in "[{") - (letter in "]}")
-        if letter == "," and not depth:
-            values.append("")
-        else:
-            values[-1] += letter
-    return [value.strip() for value in values]
 
 
 def play_grid(
@@ -163,7 +152,8 @@ def _columns(point: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_number(text: str) -> bool:
-    return not isinstance(keyword_value(text), str | bool)
+    value = read_value(text)
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def _draw(path: Path, grid: dict[str, Any], axes: dict[str, list[str]]) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from dackel_agents._code.text import split_keywords
 from dackel_agents._output.extras import require_extra
 from dackel_agents._output.tables import csv_text, write_csv
+from dackel_agents._roster.grammar import read_keywords, split_items
 from dackel_agents._roster.pinned import PinnedAgent
 from dackel_agents._roster.spec import AgentSource, Spec
 from dackel_env import DackelError, Options
@@ -102,9 +102,9 @@ def _plan(network: str) -> dict[str, Any]:
     """The shipped sweep, with this network in place of the shipped ones."""
     if not isinstance(network, str):
         raise DackelError(f"network must be a text such as 'nets.py:Lstm', not {brief(network)}")
-    kind, options = split_keywords(network, Path())
+    kind, *items = split_items(network)
     plan, base = (Draft.read(shipped_configs()[x]).content for x in ("memory", "memory-base"))
-    base["network"] |= {"kind": kind, "options": options}
+    base["network"] |= {"kind": kind, "options": read_keywords(items)}
     del plan["grid"]["network.kind"]
     return plan | {"base": base}
 
