@@ -8,6 +8,7 @@ from IPython.core.formatters import DisplayFormatter
 from dackel_agents import replay, tournament
 from dackel_env import GameRecord, beliefs, read_records, view
 from playing import AGENTS
+from replayed import blunder, of_a_study
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH to show the pages in")
@@ -26,7 +27,9 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        yield playwright.chromium.launch(
+            executable_path=CHROMIUM, args=["--disable-background-networking"]
+        )
 
 
 @pytest.fixture
@@ -98,7 +101,7 @@ def test_a_seats_view_shows_its_recall_beliefs_and_policy_but_no_other_hand(held
     page.goto((tmp_path / "game.html").as_uri())
     page.fill("#slider", str(step))
     observation = env.last()[0]["observation"]
-    for animal, row in enumerate(page.locator("#mind tbody tr").all()):
+    for animal, row in enumerate(page.locator("#beliefs tbody tr").all()):
         _, true, recalled, belief = row.inner_text().split()
         assert int(true) == (view(env.state())["dice"] == animal).sum()
         assert int(recalled) == view(observation)["dice_recalled"][animal]
@@ -106,14 +109,14 @@ def test_a_seats_view_shows_its_recall_beliefs_and_policy_but_no_other_hand(held
     cells = page.locator("#policy td:last-child").all_inner_texts()
     assert sum(int(cell.strip("<>%")) for cell in cells) == pytest.approx(100, abs=4)
     assert page.locator("#policy .chosen").count() == 1
-    assert "The seat cannot see this column" in page.inner_text("#mind")
+    assert "The seat cannot see this column" in page.inner_text("#beliefs")
     assert (
         page.locator("#seats .card:not(.unknown)").count()
         == 10
         < page.locator("#seats .card").count()
     )
     page.select_option("#view", "-1")
-    assert "cannot see" not in page.inner_text("#mind")
+    assert "cannot see" not in page.inner_text("#beliefs")
     assert page.locator("#seats .card.unknown").count() == 0
 
 
@@ -143,8 +146,9 @@ def test_the_policy_is_in_sight_on_a_laptop_and_never_moves_the_page(held, brows
     page.goto((held[0] / "game-1.html").as_uri())
     boxes = page.evaluate("""game.frames.map((_, step) => {
         show(step);
-        const [policy, mind] = ["#policy", "#mind"].map((id) => find(id).getBoundingClientRect());
-        return [policy.bottom, mind.top, find("#policy").scrollHeight - policy.height];
+        const box = (id) => find(id).getBoundingClientRect();
+        const [policy, beliefs] = [box("#policy"), box("#beliefs")];
+        return [policy.bottom, beliefs.top, find("#policy").scrollHeight - policy.height];
     })""")
     page.close()
     ((bottom, _, cut_off),) = set(map(tuple, boxes))
@@ -169,4 +173,51 @@ def test_what_a_model_said_is_plain_text_at_its_move(held, page, tmp_path):
     page.goto((tmp_path / "game.html").as_uri())
     assert page.locator("#said .reply").count() == 0
     page.click("#forward")
-    assert page.locator("#said pre").all_text_contents() == [said["prompt"], reply]
+    assert page.locator("#said pre").all_text_contents() == ["…" + "x" * 160, reply, said["prompt"]]
+
+
+def is_on_screen(page, selector):
+    """Whether all of it lies between the bar of buttons and the bottom of the window."""
+    box, bar = page.locator(selector).first.bounding_box(), page.locator("nav").bounding_box()
+    top, bottom = box["y"], box["y"] + box["height"]
+    return bar["y"] + bar["height"] <= top < bottom <= page.viewport_size["height"]
+
+
+def test_a_long_reply_shows_its_answer_and_refusal_first_and_end_stays_in_it(page, tmp_path):
+    reply = "Let me think.\n" * 200 + "lay unicorn"
+    said = [{"move": 0, "prompt": "?", "reply": reply, "refusal": "it names no move"}]
+    replay(blunder(exchanges=said), tmp_path / "game.html")
+    page.goto((tmp_path / "game.html").as_uri())
+    assert page.inner_text("#said").split("\n\n")[1:4] == [
+        "No reply gave a legal move, so a random one is played.",
+        "Not played: it names no move",
+        "…Let me think.\nLet me think.\nlay unicorn\nThe whole reply\nThe prompt",
+    ]
+    assert is_on_screen(page, "#said .fails") and is_on_screen(page, "#said .reply")
+    page.click("text=The whole reply")
+    page.click("#said details[open] pre")
+    page.keyboard.press("End")
+    page.wait_for_function("find('#said details[open] pre').scrollTop > 0")
+    assert page.inner_text("#step").startswith("0 /")
+
+
+def test_a_studys_page_shows_the_label_and_both_probes(page, tmp_path):
+    replay(of_a_study(), tmp_path / "game.html")
+    page.goto((tmp_path / "game.html").as_uri())
+    assert "participant <i>p7 in the condition fast" in page.inner_text("#notes")
+    assert "<i>p7 saw the hand for 3.9 s" in page.inner_text("#looks")
+    reported = page.eval_on_selector_all("#looks .die", "all => all.map((x) => x.ariaLabel)")
+    assert reported == ["dog", "cat"] * 2
+    page.select_option("#view", "1")
+    assert page.locator("#looks .die").count() == 0
+
+
+def test_the_games_costliest_move_and_its_verdict_are_one_tap_away(page, tmp_path):
+    replay(blunder(), tmp_path / "game.html", judge="champion-2")
+    for link in ("#costliest", "#mistakes a"):
+        page.goto((tmp_path / "game.html").as_uri() + "#step=99")
+        page.reload()
+        assert is_on_screen(page, "#costliest")
+        page.click(link)
+        assert "mine plays “lay dog” next" in page.inner_text("#verdict")
+        assert is_on_screen(page, "#verdict")

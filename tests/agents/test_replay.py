@@ -12,8 +12,8 @@ from PIL import Image, ImageColor, ImageSequence
 import dackel_env
 from dackel_agents import choose, load, replay
 from dackel_agents._play.names import seat_names
+from dackel_agents._play.replay.beliefs import rounded_probabilities
 from dackel_agents._play.replay.frames import frames_of
-from dackel_agents._play.replay.minds import rounded_chances
 from dackel_agents._roster.pinned import PinnedAgent
 from dackel_agents._roster.spec import Spec
 from dackel_env import Action, GameRecord, Phase, read_records, view, write_records
@@ -102,7 +102,7 @@ def test_a_page_shows_the_policy_that_played_or_says_why_not(tmp_path):
     ]
     shutil.copy(FIXTURES / "stored" / "mlp.safetensors", path)
     assert policies() == [
-        (False, "The checkpoint at hand does not make the recorded moves."),
+        (False, "The checkpoint found here does not make the recorded moves."),
         (False, "Its checkpoint has changed since this game."),
     ]
     path.unlink()
@@ -177,7 +177,7 @@ def test_long_names_that_differ_in_the_middle_show_where():
 
 def test_only_a_certainty_is_rounded_to_one():
     chances = np.array([0, 1e-5, 0.4321, 0.9995, 0.999999, 1])
-    assert rounded_chances(chances) == [0, 0.001, 0.432, 0.999, 0.999, 1]
+    assert rounded_probabilities(chances) == [0, 0.001, 0.432, 0.999, 0.999, 1]
 
 
 def test_a_page_shows_the_policy_of_nash(tmp_path, nash_cache):

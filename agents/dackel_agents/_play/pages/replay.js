@@ -1,6 +1,8 @@
 const slider = find("#slider");
 const picker = find("#view");
 const last = game.frames.length - 1;
+const REPLY_LINES = 3;
+const REPLY_LETTERS = 160;
 
 function bar(share) {
   const fill = make("div", "fill");
@@ -32,10 +34,10 @@ function fill(id, heading, place, children) {
   find(`${id} ${place}`).replaceChildren(...children);
 }
 
-// A person's recall and beliefs are not known, but for what they report.
-function showMind(frame, seat, name, isOwnView) {
+// A person has no beliefs to show, and a recall only if they answered a probe.
+function showBeliefs(frame, seat, name, isOwnView) {
   const isUnseen = isOwnView && !frame.isOpen;
-  fill("#mind", `Beliefs of ${name}`, "tbody", game.animals.map((word, animal) =>
+  fill("#beliefs", `Beliefs of ${name}`, "tbody", game.animals.map((word, animal) =>
     make(
       "tr",
       "",
@@ -47,14 +49,14 @@ function showMind(frame, seat, name, isOwnView) {
   ));
   find("#truth").textContent = isUnseen ? "True*" : "True";
   find("#column").textContent = game.seats[seat].column;
-  find("#mind p").textContent = frame.isOpen
+  find("#beliefs p").textContent = frame.isOpen
     ? "The lid is off, so everybody knows for which animals a die is left."
-    : `${isUnseen ? "*The seat cannot see this column. " : ""}${game.seats[seat].mindNote}`;
+    : `${isUnseen ? "*The seat cannot see this column. " : ""}${game.seats[seat].beliefNote}`;
 }
 
 function showPolicy(moves, seat, name, toMove) {
-  fill("#policy", `Policy of ${name}`, "tbody", (moves ?? []).map(([move, chance, isNext]) =>
-    make("tr", isNext ? "chosen" : "", make("th", "", move), ...bar(chance)),
+  fill("#policy", `Policy of ${name}`, "tbody", (moves ?? []).map(([move, probability, isNext]) =>
+    make("tr", isNext ? "chosen" : "", make("th", "", move), ...bar(probability)),
   ));
   const { hasPolicy, policyNote } = game.seats[seat];
   find("#policy p").textContent = !hasPolicy
@@ -62,15 +64,40 @@ function showPolicy(moves, seat, name, toMove) {
     : toMove ? policyNote || "Its next move is in bold." : "It is not to move.";
 }
 
+function folded(summary, text) {
+  const body = make("pre", "", text);
+  body.tabIndex = 0;
+  return make("details", "quiet", make("summary", "", summary), body);
+}
+
+// A model gives its move at the end of its reply, so that is the part to show of a long one.
+function replyParts(reply) {
+  if (!reply) return [make("p", "quiet", "There was no reply.")];
+  const lines = reply.trim().split("\n").slice(-REPLY_LINES).join("\n");
+  const ending = [...lines].slice(-REPLY_LETTERS).join("");
+  if (ending === reply.trim()) return [make("pre", "reply", reply)];
+  return [make("pre", "reply", `…${ending}`), folded("The whole reply", reply)];
+}
+
 function showSaid(frame, name, toMove) {
   const exchanges = game.exchanges.filter(({ move }) => toMove && move === frame.nextMove);
-  const parts = exchanges.flatMap(({ prompt, reply, refusal }) => [
-    make("details", "quiet", make("summary", "", "The prompt"), make("pre", "", prompt)),
-    reply ? make("pre", "reply", reply) : make("p", "quiet", "There was no reply."),
-    refusal ? make("p", "fails", `Not played: ${refusal}`) : "",
-  ]);
-  const heading = exchanges.length ? `What ${name} says` : "What a model says";
-  fill("#said", heading, "div", exchanges.length ? parts : [make("p", "quiet", "Nothing at this step.")]);
+  if (!exchanges.length) {
+    fill("#said", "What a model says", "div", [make("p", "quiet", "Nothing at this step.")]);
+    return;
+  }
+  const parts = exchanges.map(({ prompt, reply, refusal }) =>
+    make("div", "", refusal ? make("p", "fails", `Not played: ${refusal}`) : "", ...replyParts(reply), folded("The prompt", prompt)),
+  );
+  if (frame.isNextRandom) parts.unshift(make("p", "", "No reply gave a legal move, so a random one is played."));
+  fill("#said", `What ${name} says`, "div", parts);
+}
+
+// Show the looks of this round that are over, each with the answer to its probe.
+function showLooks(step, observer) {
+  const { round } = game.frames[step];
+  const looks = game.looks.filter((look) => look.round === round && look.step <= step && [-1, look.seat].includes(observer));
+  const parts = looks.flatMap(({ words, reported }) => [make("p", "", words), make("div", "row", ...reported.map(die))]);
+  fill("#looks", "Looks and probes in this round", "div", parts.length ? parts : [make("p", "quiet", "None to show yet.")]);
 }
 
 function verdictInWords({ played, best, value, cost, error }, name) {
@@ -79,9 +106,40 @@ function verdictInWords({ played, best, value, cost, error }, name) {
   return `${move} The cost is ${points(cost)} ± ${points(2 * error)} points against “${best}”.`;
 }
 
-function showReview(step, scene, seat) {
+// Point a link at a step, and have it bring the verdict on that step's move onto the screen.
+function linkToMove(link, step) {
+  link.href = `#step=${step}&view=${picker.value}`;
+  link.onclick = (event) => {
+    event.preventDefault();
+    show(step);
+    remember();
+    find("#verdict").scrollIntoView({ block: "nearest" });
+  };
+  return link;
+}
+
+function showMistakes(scene, observer) {
   const { verdicts, mistakes } = game.review;
-  const { name } = scene.seats[seat];
+  const nameAt = (step) => scene.seats[verdicts[step].seat].name;
+  const steps = observer >= 0 ? mistakes[observer] : mistakes.flat().sort((a, b) => verdicts[b].cost - verdicts[a].cost);
+  const heading = observer >= 0 ? `Costliest moves of ${scene.seats[observer].name}` : "Costliest moves of the game";
+  fill("#mistakes", heading, "ol", steps.map((step) => {
+    const link = make("a", "", observer >= 0 ? "" : `${nameAt(step)}. `, mistakeInWords(verdicts[step]));
+    return make("li", "", linkToMove(link, step));
+  }));
+  const seats = observer >= 0 ? [game.seats[observer]] : game.seats;
+  find("#mistakes p").textContent = [
+    steps.length ? "" : "No move has a clear loss.",
+    seats.some((seat) => seat.isPerson) ? "A person is judged by the dice that they were shown, so forgetting one has a cost." : "",
+  ].join(" ");
+  const costliest = find("#costliest");
+  costliest.hidden = !steps.length;
+  if (steps.length) {
+    linkToMove(costliest, steps[0]).textContent = `Go to the costliest move: ${nameAt(steps[0])} in round ${verdicts[steps[0]].round}`;
+  }
+}
+
+function showReview(step, scene, seat, observer) {
   const [chart, legend] = chanceChart(game.review, scene.seats.map((each) => each.name), step);
   chart.onclick = (event) => {
     const { left, width } = chart.getBoundingClientRect();
@@ -89,19 +147,15 @@ function showReview(step, scene, seat) {
     remember();
   };
   find("#chances").replaceChildren(chart, legend);
-  find("#verdict").textContent = verdicts[step]?.seat === seat ? verdictInWords(verdicts[step], name) : "";
-  fill("#mistakes", `Costliest moves of ${name}`, "ol", mistakes[seat].map((at) => {
-    const link = make("a", "", mistakeInWords(verdicts[at]));
-    link.href = `#step=${at}&view=${picker.value}`;
-    return make("li", "", link);
-  }));
-  find("#mistakes p").textContent = [
-    mistakes[seat].length ? "" : "No cost stands out from the noise.",
-    game.seats[seat].isPerson ? "A person is judged by the dice that they were shown, so forgetting one has a cost." : "",
-  ].join(" ");
+  const verdict = game.review.verdicts[step];
+  const { name } = scene.seats[seat];
+  let words = verdict?.seat === seat ? verdictInWords(verdict, name) : "";
+  if (game.frames[step].isNextRandom && seat === scene.turn) words = `A random move is played for ${name} next, so it is not judged.`;
+  find("#verdict").textContent = words;
+  showMistakes(scene, observer);
 }
 
-// The whole table's view follows the seat to move, or else the one that moved last.
+// In the view of the whole table, the side panels show the seat to move, or the last that moved.
 function seatInFocus(step) {
   const earlier = game.frames.slice(0, step + 1).map((frame) => frame.views[0].turn);
   return earlier.findLast((seat) => seat !== null);
@@ -125,14 +179,15 @@ function show(step) {
   const { name } = scene.seats[seat];
   const toMove = seat === scene.turn;
   find("aside").className = `seat-${seat}`;
-  showMind(frame, seat, name, observer >= 0);
+  showBeliefs(frame, seat, name, observer >= 0);
   showSaid(frame, name, toMove);
-  if (game.review) showReview(step, scene, seat);
+  showLooks(step, observer);
+  if (game.review) showReview(step, scene, seat, observer);
   showPolicy(toMove ? frame.policy : null, seat, name, toMove);
 }
 
-// The address holds the step and the view, for a reload, a link, and Back and Forward.
-// Browsers limit how often it may change, so it waits for a held key or the slider.
+// Write the step and the view into the address, so that a reload or a link returns to them.
+// Browsers limit how often the address may change, so this is not called while a key is held.
 function remember() {
   if (location.protocol !== "about:") {
     history.replaceState(null, "", `#step=${slider.value}&view=${picker.value}`);
@@ -147,9 +202,13 @@ function restore() {
 }
 
 const move = (by) => show(slider.valueAsNumber + by);
-const stride = (event) =>
-  !event.altKey && !event.ctrlKey && !event.metaKey &&
-  { ArrowLeft: -1, ArrowRight: 1, Home: -last, End: last }[event.key];
+
+// Return how many steps a key moves. Within a model's reply, Home and End scroll the text instead.
+function stride(event) {
+  if (event.altKey || event.ctrlKey || event.metaKey) return 0;
+  const jump = event.target.closest("#said") ? 0 : last;
+  return { ArrowLeft: -1, ArrowRight: 1, Home: -jump, End: jump }[event.key];
+}
 
 for (const [control, event, by] of [
   [find("#back"), "click", -1],
@@ -174,5 +233,6 @@ document.onkeyup = remember;
 window.onhashchange = window.onpageshow = restore;
 slider.max = last;
 find("#said").hidden = !game.exchanges.length;
+find("#looks").hidden = !game.looks.length;
 find("#review").hidden = find("#mistakes").hidden = !game.review;
 restore();

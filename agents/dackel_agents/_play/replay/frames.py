@@ -1,4 +1,4 @@
-"""A recorded game as a series of scenes, from the whole table's view and from each seat's."""
+"""Turns a recorded game into the steps of a replay, as the whole table and each seat see them."""
 
 from dataclasses import dataclass, replace
 
@@ -16,16 +16,21 @@ from ..names import seat_names
 
 @dataclass(frozen=True)
 class Frame:
-    """`scenes` and `news` are keyed by the observer, or by None for the whole table."""
+    """One step of a replay.
+
+    `scenes` holds the position and `news` the last move in words. Both are keyed by the seat that
+    watches, or by None for the whole table.
+    """
 
     round: int
-    moves: int  # so far, which is also the index of the next
+    moves: int  # The number of moves made so far, which is also the index of the next one.
     scenes: dict[int | None, Scene]
     news: dict[int | None, str]
-    observations: Array  # by seat
+    observations: Array  # There is one row for each seat.
     turn: Turns | None = None
     next_action: int | None = None
     is_settlement: bool = False
+    is_next_random: bool = False  # Whether a random move replaces a model's refused reply.
 
     @property
     def table(self) -> Scene:
@@ -33,8 +38,8 @@ class Frame:
 
 
 def frames_of(record: GameRecord) -> list[Frame]:
-    """The start position, the position after each move, and each settlement."""
-    names = seat_names(record.agents)
+    """Return the start position, the position after each move, and each settlement."""
+    names, random_moves = names_in(record), _random_moves(record)
     observers = [None, *range(len(names))]
     people = {seat: person for seat, person in enumerate(record.people) if person}
     seconds = {each.move: each.seconds for person in people.values() for each in person.reactions}
@@ -48,7 +53,7 @@ def frames_of(record: GameRecord) -> list[Frame]:
             remark = f" after {seconds[moves - 1]:.1f} s" if moves - 1 in seconds else ""
             if last.table.phase == LAYING and (ends_round or scenes[None].phase != LAYING):
                 remark += ", which ends the laying"
-            news = {who: _news(last.table, action, who) + remark for who in observers}
+            news = {who: _news(last, action, who) + remark for who in observers}
             if ends_round:
                 state = env.state()
                 settled = {
@@ -63,12 +68,25 @@ def frames_of(record: GameRecord) -> list[Frame]:
         scenes |= {seat: _as_a_person_saw_it(scenes[seat], scenes[None], seat) for seat in people}
         views = np.stack([env.observe(agent)["observation"] for agent in env.possible_agents])
         next_action = record.actions[moves] if moves < len(record.actions) else None
-        frames.append(Frame(number, moves, scenes, news, views, turn_in(env), next_action))
+        frame = Frame(number, moves, scenes, news, views, turn_in(env), next_action)
+        frames.append(replace(frame, is_next_random=moves in random_moves))
     return frames
 
 
+def names_in(record: GameRecord) -> tuple[str, ...]:
+    """Return a short name for each seat. A person goes by their label, if they have one."""
+    seats = zip(record.people, record.agents, strict=True)
+    return seat_names([person.label if person and person.label else name for person, name in seats])
+
+
+def _random_moves(record: GameRecord) -> set[int]:
+    """Return the moves for which a model's last reply was refused, so a random one was played."""
+    last_replies = {exchange.move: exchange for exchange in record.exchanges}
+    return {move for move, exchange in last_replies.items() if exchange.refusal}
+
+
 def _as_a_person_saw_it(scene: Scene, table: Scene, seat: int) -> Scene:
-    """A look shows a person everything. Afterwards only a probe tells what they kept of it."""
+    """Show a person's seat the true cards and dice during a look, and their report afterwards."""
     if scene.phase == HAND_LOOK:
         seats = [*scene.seats[:seat], table.seats[seat], *scene.seats[seat + 1 :]]
         return replace(scene, seats=seats, box_title="The box is shut")
@@ -81,7 +99,11 @@ def _as_a_person_saw_it(scene: Scene, table: Scene, seat: int) -> Scene:
     return scene
 
 
-def _news(table: Scene, action: int, observer: int | None) -> str:
+def _news(before: Frame, action: int, observer: int | None) -> str:
+    table = before.table
     assert table.turn is not None
+    name = table.seats[table.turn].name
     move = describe_move(action, table.phase, observer not in (None, table.turn))
-    return f"{table.seats[table.turn].name} {move}"
+    if before.is_next_random:
+        return f"{name} gave no legal move, so a random one is played: it {move}"
+    return f"{name} {move}"

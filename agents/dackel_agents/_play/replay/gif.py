@@ -1,4 +1,4 @@
-"""A recorded game as a GIF, written frame by frame: Pillow's `save` would hold them all."""
+"""Writes a replay as a GIF, frame by frame, since Pillow's `save` keeps all frames in memory."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,12 +15,12 @@ from .frames import Frame
 # How long a frame of each phase is shown, in milliseconds.
 _QUICK, _DURATIONS = 700, {LAYING: 900, JOKERS: 2600, OVER: 3500}
 _SAMPLES = 12
-_UNCHANGED = 255  # the palette's transparent entry
+_UNCHANGED = 255  # This palette entry is transparent, so the last frame shows through.
 _KEEP_FRAME, _TRAILER = 1, b";"
 
 
 def write_gif(path: Path, frames: Sequence[Frame], seat: int | None) -> None:
-    # One palette for all frames, so that each stores only what changed.
+    # All frames share one palette, so that each has to store only the pixels that changed.
     samples = [_picture(frame, seat) for frame in frames[:: -(-len(frames) // _SAMPLES)]]
     stacked = Image.fromarray(np.vstack([np.asarray(each) for each in samples]))
     palette = stacked.quantize(_UNCHANGED, Image.Quantize.FASTOCTREE)

@@ -1,4 +1,4 @@
-"""The policy that a seat's network or `nash` played, or the reason why it cannot be shown.
+"""Finds the policy that a seat's network or `nash` played, or the reason why it cannot be shown.
 
 A record may come from anyone, so only checkpoints are opened, and their own code is never run.
 """
@@ -18,25 +18,27 @@ from ..._roster.pinned import PinnedAgent
 from ..._roster.spec import Spec
 from .frames import Frame
 
-_NO_NETWORK = "A replay has one only for the project's networks and for nash."
+_NO_NETWORK = "A replay can show it only for the project's networks and for nash."
 _MIXTURE = "It is a mixture, and a record does not say which of its members played."
-# Solving more tightly than by default can take hours.
+# Solving a game to a smaller tolerance than this default can take hours.
 _QUICKLY_SOLVED = 1e-4
 
 
 class Policy(NamedTuple):
-    probs: dict[int, Array]  # by the frame's number
+    """A seat's move probabilities by the step of the replay, and a note to show with them."""
+
+    probs: dict[int, Array]
     note: str
-    is_forgetful: bool = False
+    has_no_memory: bool = False
 
     @property
     def is_expected(self) -> bool:
-        """Whether a reader may look for this policy."""
+        """Whether the seat's agent is of a kind that has a policy, even if none can be shown."""
         return self.note != _NO_NETWORK
 
 
 def policy_of(record: GameRecord, seat: int, frames: Sequence[Frame]) -> Policy:
-    """A record without specs, such as one of version 1, knows its agents by their names."""
+    """Return the seat's policy. If the record has no specs, the agent's name is tried as one."""
     text = record.specs[seat] if any(record.specs) else record.agents[seat]
     if record.people[seat] or not text or text == f"player_{seat}":
         return Policy({}, _NO_NETWORK)
@@ -67,9 +69,9 @@ def _played_again(pinned: PinnedAgent, digest: str | None, moves: dict[int, Fram
     if isinstance(agent := neural_agent(weights, origin), Mixture):
         return Policy({}, _MIXTURE)
     if not digest:
-        # Each call moves a memory on, so this check needs an instance of its own.
-        if not _makes(neural_agent(weights, origin, greedy=greedy), moves):
-            return Policy({}, "The checkpoint at hand does not make the recorded moves.")
+        # Each call advances the network's memory, so this check needs its own instance.
+        if not _makes_recorded_moves(neural_agent(weights, origin, greedy=greedy), moves):
+            return Policy({}, "The checkpoint found here does not make the recorded moves.")
         if pinned.spec.file:
             note = "The record has no digest, but this checkpoint makes all of its moves."
     return Policy(_probs(agent, moves), note, not agent.has_memory)
@@ -80,14 +82,14 @@ def _solved_again(spec: Spec, moves: dict[int, Frame]) -> Policy:
         if real_number(spec.keywords.get("tolerance", 1)) < _QUICKLY_SOLVED:
             return Policy({}, "Solving its game to that tolerance could take too long.")
         agent = PinnedAgent.of(spec).build()
-        if not _makes(agent, moves):
-            return Policy({}, "The equilibrium at hand does not make the recorded moves.")
+        if not _makes_recorded_moves(agent, moves):
+            return Policy({}, "The equilibrium computed here does not make the recorded moves.")
         return Policy(_probs(agent, moves), "")
     except DackelError as error:
         return Policy({}, f"Its game cannot be solved: {error}")
 
 
-def _makes(agent: Agent, moves: dict[int, Frame]) -> bool:
+def _makes_recorded_moves(agent: Agent, moves: dict[int, Frame]) -> bool:
     return all(
         frame.next_action in (None, agent.act(frame.turn)[0])
         for frame in moves.values()

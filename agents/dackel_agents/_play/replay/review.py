@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from dackel_env._render import move_name
 
 from ..._search.hindsight import JudgedGame
+from .beliefs import rounded_probabilities
 from .frames import Frame
-from .minds import rounded_chances
 
 _MISTAKES_LISTED = 3
 _NEGLIGIBLE = 0.005
@@ -37,7 +37,9 @@ def verdicts_along(frames: Sequence[Frame], judged: JudgedGame) -> dict[int, Ver
     verdicts = {}
     for step, frame in enumerate(frames):
         move, action = frame.moves, frame.next_action
-        if action is None or math.isnan(value := judged.values[move, action]):
+        if action is None or frame.is_next_random:
+            continue
+        if math.isnan(value := judged.values[move, action]):
             continue
         best = int(judged.best[move])
         figures = (value, judged.cost[move], judged.error[move])
@@ -53,7 +55,7 @@ def review_for_page(frames: Sequence[Frame], judged: JudgedGame) -> dict[str, An
     mistakes = [verdict for verdict in verdicts.values() if verdict.is_mistake]
     mistakes.sort(key=lambda verdict: -verdict.cost)
     return {
-        "chances": rounded_chances(judged.chances[[frame.moves for frame in frames]]),
+        "chances": rounded_probabilities(judged.chances[[frame.moves for frame in frames]]),
         "settlements": [step for step, frame in enumerate(frames) if frame.is_settlement],
         "verdicts": {step: verdict._asdict() for step, verdict in verdicts.items()},
         "mistakes": [

@@ -1,4 +1,4 @@
-"""A recorded game as text, as a GIF or as a page."""
+"""The function `replay`, and the replay as text."""
 
 from os import PathLike
 from pathlib import Path
@@ -14,6 +14,7 @@ from ..._roster.spec import AgentSource
 from ..._search.hindsight import JudgedGame
 from ..names import printable
 from .frames import frames_of
+from .people import game_notes, look_notes
 from .review import Verdict, verdicts_along
 
 
@@ -24,14 +25,14 @@ def replay(
     seat: int | None = None,
     judge: AgentSource | None = None,
 ) -> None:
-    """Print a game, or write it as an animation or a page. Each begins with the start position.
+    """Print a recorded game, or write it as a GIF or as a page to step through.
 
     Args:
         record: The game.
         out: A file that ends in `.gif` or `.html`. Without one, the game is printed.
-        seat: Shows only what this seat can see. A page begins with that view, and offers all.
-        judge: An agent, such as `"champion-2"`, by whose play the text or the page shows the chance
-            to win, and what each move cost.
+        seat: Show only what this seat can see. A page opens with that view, but offers the others.
+        judge: An agent, such as `"champion-2"`, that values the moves. The text or the page then
+            shows the probability of winning, and what each mistake cost.
 
     Example:
         >>> game = dackel_env.env()
@@ -65,7 +66,7 @@ def _check_file(path: Path, has_judge: bool) -> None:
 
 
 def register_display() -> None:
-    """In a notebook, a record shows itself as its page."""
+    """Make notebooks show a game record as its replay page."""
     display_records_with(_embedded)
 
 
@@ -76,15 +77,21 @@ def _embedded(record: GameRecord) -> str:
 
 
 def _print(record: GameRecord, seat: int | None, judged: JudgedGame | None) -> None:
-    """Every move, and the table before the first card of a round and at its settlement."""
+    """Print every move, and the table before each round's first card and at its settlement."""
     frames, phase = frames_of(record), None
     verdicts = {} if judged is None else verdicts_along(frames, judged)
+    looks = [look for look in look_notes(record, frames) if seat in (None, look.seat)]
+    for note in game_notes(record, is_judged=judged is not None):
+        print(note)
     for step, frame in enumerate(frames):
         scene = frame.scenes[seat]
         if frame.news[seat]:
             print(frame.news[seat])
         if (verdict := verdicts.get(step - 1)) and seat in (None, verdict.seat):
             print(f"    {_in_words(verdict)}")
+        for look in looks:
+            if look.step == step:
+                print(look.as_text)
         if frame.is_settlement or (scene.phase != phase and scene.phase in (LAYING, OVER)):
             print(f"\nRound {frame.round}: {as_text(scene)}\n")
         if scene.turn is not None and seat in (None, scene.turn):
@@ -104,5 +111,5 @@ def _in_words(verdict: Verdict) -> str:
 
 
 def _quoted(text: str) -> str:
-    """Nothing in it can steer the terminal, or pass for a line of the replay."""
+    """Quote a model's text, so that it cannot control the terminal or pass for the replay's own."""
     return "\n".join(f"    | {printable(line.expandtabs())}" for line in text.splitlines() or [""])
