@@ -2,7 +2,8 @@
 
 import functools
 import math
-from typing import Any
+import sys
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -17,6 +18,8 @@ from ._engine.view import VIEW, VIEW_FIELDS
 from ._jit.layout import dtype_of, highs_of
 from ._options import PRINTED_FACES, Options
 
+AnyArray = TypeVar("AnyArray")
+
 # Sorted, so that the engine may reorder its record without a change to the state.
 STATE_FIELDS = {name: field for name, field in sorted(GAME_FIELDS.items()) if field.meaning}
 STATE = dtype_of(STATE_FIELDS)
@@ -28,23 +31,38 @@ _STATE_BYTES = np.concatenate(
 )
 
 
+def _is_from(library: str, class_name: str, array: Any) -> bool:
+    """Whether this is an array of JAX or torch. A library that is not loaded has made none."""
+    return isinstance(array, getattr(sys.modules.get(library), class_name, ()))
+
+
 def _layout(array: Any) -> tuple[np.dtype[Any], Array]:
-    if not isinstance(array, np.ndarray) or array.dtype != np.int8:
-        found = getattr(array, "dtype", type(array).__name__)
-        raise DackelError(f"an observation is an int8 array, not {found}")
+    """Check an observation or a state. Return its structured dtype and each entry's bound."""
+    if isinstance(array, np.ndarray) or _is_from("jax", "Array", array):
+        is_int8 = array.dtype == np.int8
+    elif _is_from("torch", "Tensor", array):
+        is_int8 = array.dtype == sys.modules["torch"].int8
+    else:
+        kind = type(array).__name__
+        raise DackelError(f"an observation is an int8 array of NumPy, JAX or torch, not {kind}")
+    if not is_int8:
+        raise DackelError(f"an observation is an int8 array, not {array.dtype}")
     if array.ndim == 0 or array.shape[-1] not in _LAYOUTS:
-        raise DackelError(f"an observation has {VIEW.itemsize} entries, not shape {array.shape}")
+        shape = tuple(array.shape)
+        raise DackelError(f"an observation has {VIEW.itemsize} entries, not shape {shape}")
     return _LAYOUTS[array.shape[-1]]
 
 
-def view(observation: Array) -> Array:
-    """The named fields of an observation or a state, or of a batch of them, without a copy.
+def view(observation: Any) -> Any:
+    """Return the named fields of an observation or a state, or of a batch of them.
 
     Args:
-        observation: An int8 array whose last axis is an observation or a state.
+        observation: An int8 array of NumPy, JAX or torch, whose last axis is an observation or
+            a state. It may be traced under `jax.jit`.
 
     Returns:
-        A structured array with the other axes. Its `dtype.names` lists the fields.
+        For NumPy, a structured array with the other axes, which shares the observation's memory.
+            Its `dtype.names` lists the fields. For JAX and torch, a dict of their arrays.
 
     Example:
         >>> step = Batch(4).reset(seed=7)
@@ -52,17 +70,27 @@ def view(observation: Array) -> Array:
         [18, 18, 18, 0, 0]
     """
     dtype, _ = _layout(observation)
+    if not isinstance(observation, np.ndarray):
+        return _fields_as_dict(observation, dtype)
     if observation.strides[-1] != 1 and observation.size:
         observation = np.ascontiguousarray(observation)
     return observation.view(dtype)[..., 0]
 
 
-def features(observation: Array) -> Array:
-    """An observation or a state, or a batch of them, scaled to float32 in [0, 1].
+def _fields_as_dict(observation: Any, layout: np.dtype[Any]) -> dict[str, Any]:
+    fields = {}
+    for name, (field, start) in layout.fields.items():  # type: ignore[union-attr, misc]
+        entries = observation[..., start : start + field.itemsize]
+        fields[name] = entries.reshape((*observation.shape[:-1], *field.shape))
+    return fields
+
+
+def features(observation: AnyArray) -> AnyArray:
+    """Scale an observation or a state, or a batch of them, to float32 in [0, 1].
 
     Args:
-        observation: An int8 array whose last axis is an observation or a state. The result has
-            the same shape.
+        observation: An int8 array of NumPy, JAX or torch, whose last axis is an observation or
+            a state. It may be traced under `jax.jit`. The result has its type and shape.
 
     Example:
         >>> scaled = features(Batch(4).reset(seed=7).observation)
@@ -70,7 +98,14 @@ def features(observation: Array) -> Array:
         ((4, 330), dtype('float32'))
     """
     _, high = _layout(observation)
-    return np.divide(observation, high, dtype=np.float32)
+    array: Any = observation
+    if isinstance(array, np.ndarray):
+        array = np.divide(array, high, dtype=np.float32)
+    elif _is_from("torch", "Tensor", array):
+        array = array.float() / array.new_tensor(high)
+    else:
+        array = array.astype(np.float32) / high.astype(np.float32)
+    return cast(AnyArray, array)
 
 
 def beliefs(observation: Array, options: Options | None = None) -> Array:
