@@ -86,11 +86,9 @@ class Batch:
         threads: int = 1,
         **keywords: Any,
     ) -> None:
-        if not isinstance(autoreset, bool | np.bool_):
-            raise DackelError(f"autoreset must be True or False, not {autoreset!r}")
         self.num_games = _checks.integer("the number of games", num_games, 1, MAX_GAMES)
         self.options = options_from(options, keywords)
-        self.autoreset = bool(autoreset)
+        self.autoreset = _checks.boolean("autoreset", autoreset)
         self._blank = blank_game(self.options)
         self._games = np.zeros((self.num_games, GAME.itemsize), np.int8)
         self._legal = np.zeros(self.num_games, np.int32)

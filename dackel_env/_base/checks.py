@@ -32,6 +32,12 @@ def integer(name: str, value: Any, low: int, high: int) -> int:
     return number
 
 
+def boolean(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise DackelError(f"{name} must be True or False, not {brief(value)}")
+    return bool(value)
+
+
 def seed_or_fresh(seed: Any) -> int:
     return secrets.randbits(64) if seed is None else integer("seed", seed, 0, MAX_SEED)
 

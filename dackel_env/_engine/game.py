@@ -1,5 +1,6 @@
 """One game as a record. Seats are counted from seat 0."""
 
+import math
 from typing import Annotated, Protocol
 
 import numpy as np
@@ -30,6 +31,8 @@ BY_ANIMAL = (ANIMALS,)
 BY_SEAT_AND_ANIMAL = (MAX_SEATS, ANIMALS)
 BY_SEAT_AND_RATE = (MAX_SEATS, len(RATE_NAMES))
 SNAKE = (MAX_SNAKE,)
+# A byte of `settled_snake` encodes a card's seat, its animal, and whether it found a die.
+SETTLED_CARD = (MAX_SEATS, ANIMALS, 2)
 # A die's faces lie two to a byte, which keeps a game within a kilobyte.
 FACE_BITS = 4
 FACE_PAIRS = (MAX_FACES + 1) // 2
@@ -61,20 +64,22 @@ class Game(Protocol):
     hand_ticks: Annotated[int, Field((), MAX_TICKS, "length of the hand look so far")]
     dice_ticks: Annotated[int, Field((), MAX_TICKS, "length of the dice look so far")]
     specials_left: Annotated[int, Field((), MAX_SPECIALS, "size of the special pile")]
-    specials_used: Annotated[int, Field()]
-    snake_length: Annotated[int, Field()]
-    fixed_hand_ticks: Annotated[int, Field()]  # 0 where the start player calls
-    fixed_dice_ticks: Annotated[int, Field()]
-    animals: Annotated[int, Field()]  # in play
-    full_hand: Annotated[int, Field()]  # the cards that a seat draws, if it has that many
-    dice_count: Annotated[int, Field()]  # the entries of `dice` past these stay 0
+    specials_used: Annotated[int, Field((), MAX_SPECIALS)]
+    snake_length: Annotated[int, Field((), MAX_SNAKE)]
+    fixed_hand_ticks: Annotated[int, Field((), MAX_TICKS)]  # 0 where the start player calls
+    fixed_dice_ticks: Annotated[int, Field((), MAX_TICKS)]
+    animals: Annotated[int, Field((), ANIMALS)]  # in play
+    full_hand: Annotated[
+        int, Field((), HAND_SIZE)
+    ]  # the cards that a seat draws, if it has that many
+    dice_count: Annotated[int, Field((), DICE)]  # the entries of `dice` past these stay 0
     shaped: Annotated[int, Field()]
     truncated: Annotated[int, Field()]
     cards_left: Annotated[Array, Field(BY_SEAT, CARDS, "cards not yet discarded")]
     passed: Annotated[Array, Field(BY_SEAT, 1, "who has passed")]
     special_count: Annotated[Array, Field(BY_SEAT, MAX_SPECIALS, "special cards held")]
     hidden: Annotated[Array, Field(BY_SEAT, HAND_SIZE, "face-down cards in the snake")]
-    hand_size: Annotated[Array, Field(BY_SEAT)]
+    hand_size: Annotated[Array, Field(BY_SEAT, HAND_SIZE)]
     settled_bare: Annotated[Array, SETTLED_BARE]
     settled_dice: Annotated[Array, SETTLED_DICE]
     memory: Annotated[Array, Field(BY_SEAT_AND_RATE, PERCENT, "hand, focus, glance and slip rate")]
@@ -92,22 +97,22 @@ class Game(Protocol):
     snake_hidden: Annotated[Array, Field(SNAKE, 1, "which cards lie face down")]
     dice: Annotated[Array, Field((DICE,), ANIMALS - 1, "the animal on top of each die")]
     die_noticed: Annotated[Array, Field((MAX_SEATS, DICE), 1, "which dice each seat has stored")]
-    glimpsed: Annotated[Array, Field(BY_SEAT_AND_ANIMAL)]  # stored in the latest tick
-    discarded: Annotated[Array, Field(BY_SEAT)]  # at the latest settlement
+    glimpsed: Annotated[Array, Field(BY_SEAT_AND_ANIMAL, DICE)]  # stored in the latest tick
+    discarded: Annotated[Array, Field(BY_SEAT, HAND_SIZE)]  # at the latest settlement
     drawn: Annotated[Array, Field(BY_SEAT, CARDS, "cards of `pile` that have been drawn")]
     pile: Annotated[Array, Field((MAX_SEATS, CARDS), ANIMALS - 1, "the first piles, top first")]
     special_pile: Annotated[
         Array, Field((MAX_SPECIALS,), KINDS - 1, "top first, then this round's used cards")
     ]
-    special_mix: Annotated[Array, Field((KINDS,))]
-    face_count: Annotated[Array, Field((DICE,))]
+    special_mix: Annotated[Array, Field((KINDS,), MAX_OF_A_KIND)]
+    face_count: Annotated[Array, Field((DICE,), MAX_FACES)]
     face_pairs: Annotated[Array, Field((DICE, FACE_PAIRS), dtype=np.uint8)]
     max_rounds: Annotated[int, Field(dtype=np.int32)]
     dealt_round: Annotated[int, Field(dtype=np.int32)]  # the round that `dealt_roll` is for
-    dealt_roll: Annotated[Array, Field((DICE,))]
+    dealt_roll: Annotated[Array, Field((DICE,), ANIMALS - 1)]
     # The latest settlement's snake, a byte a card. It outlasts the round.
-    settled_length: Annotated[int, Field()]
-    settled_snake: Annotated[Array, Field(SNAKE)]
+    settled_length: Annotated[int, Field((), MAX_SNAKE)]
+    settled_snake: Annotated[Array, Field(SNAKE, math.prod(SETTLED_CARD) - 1)]
     failures: Annotated[Array, Field(BY_SEAT, dtype=np.int32)]  # rounds failed in this game
 
 
@@ -122,10 +127,6 @@ def offset_of(field: str) -> int:
 def records_of(games: Array) -> Array:
     """Rows of bytes as records, without a copy."""
     return games.view(GAME)[:, 0]
-
-
-# What a byte of `settled_snake` tells apart: the seat, the animal, and whether it found a die.
-SETTLED_CARD = (MAX_SEATS, ANIMALS, 2)
 
 
 @compiled

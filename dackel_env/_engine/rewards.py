@@ -37,3 +37,13 @@ def pay(game: Game, rewards: Array) -> None:
         rewards[seat] += (share * seats - 1) / (seats - 1)
         if game.shaped:  # The potential returns to zero.
             rewards[seat] += LEAD_VALUE * excess(game, game.cards_left, seat)
+
+
+@compiled
+def pay_forfeit(game: Game, loser: int, rewards: Array) -> None:
+    """Add what an illegal action pays: -1 to the seat that took it, and 1 shared by the others."""
+    seats = game.num_players
+    for seat in range(seats):
+        rewards[seat] += -1 if seat == loser else 1 / (seats - 1)
+        if game.shaped:  # The potential returns to zero, as it does after a win.
+            rewards[seat] += LEAD_VALUE * excess(game, game.cards_left, seat)

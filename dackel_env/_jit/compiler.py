@@ -23,6 +23,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 # A kernel that an inlined function calls would inherit `forceinline`, and be copied to every call.
 _KERNEL_FLAGS = _FLAGS | {"nopython": True, "nogil": True, "forceinline": False}
+_C_FLAGS = _KERNEL_FLAGS | {"no_cfunc_wrapper": False}
+# C holds only the addresses of these kernels, so this list keeps them alive.
+_CALLED_FROM_C: list[CPUDispatcher] = []
 
 
 def compiled(function: Function) -> Function:
@@ -34,13 +37,20 @@ def compiled(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    if getattr(numba.config, "DISABLE_JIT", False):
+    if _is_disabled():
         return cast(Function, _refuse)
-    mark_compiled(function, _KERNEL_FLAGS)
-    if function.__closure__:
-        # The linker knows code by its name, which the kernels of one factory would share.
-        function.__qualname__ += "_" + fingerprint(function)[:8]
-    return cast(Function, _Kernel(function))
+    return cast(Function, _Kernel(function, _KERNEL_FLAGS))
+
+
+def c_address(function: Callable[[int], int]) -> int:
+    """Compile a function from int64 to int64 as a kernel, and return the address that C calls."""
+    if _is_disabled():
+        _refuse()
+    compiling, signature = _Kernel(function, _C_FLAGS), (numba.int64,)
+    compiling.compile(signature)
+    _CALLED_FROM_C.append(compiling)
+    result = compiling.overloads[signature]
+    return result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
 
 
 def compile_ahead(function: Callable[..., Any], *arguments: Any) -> None:
@@ -52,8 +62,12 @@ def compile_ahead(function: Callable[..., Any], *arguments: Any) -> None:
 
 
 class _Kernel(CPUDispatcher):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function, targetoptions=dict(_KERNEL_FLAGS))
+    def __init__(self, function: Callable[..., Any], flags: dict[str, Any]) -> None:
+        mark_compiled(function, flags)
+        if function.__closure__:
+            # The linker knows code by its name, which the kernels of one factory would share.
+            function.__qualname__ += "_" + fingerprint(function)[:8]
+        super().__init__(function, targetoptions=dict(flags))
         # Numba has no public way to choose a cache, so pyproject.toml caps its version.
         self._cache: Cache = Cache(function)
 
@@ -83,6 +97,10 @@ def _no_garbage_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def _is_disabled() -> bool:
+    return getattr(numba.config, "DISABLE_JIT", False)
 
 
 def _refuse(*_: Any, **__: Any) -> NoReturn:
