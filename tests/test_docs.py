@@ -57,7 +57,8 @@ def test_each_recipe_for_training_learns(recipe, tmp_path):
     write_files_of(TRAINING, tmp_path)
     (tmp_path / "c.yaml").write_text(recipe)
     short = ["steps=16_000", "env.preset=tiny", "threads=1", "evaluation.opponent=random"]
-    short += ["ppo.games=64", "ppo.rollout=16", "ppo.minibatch=256", "ppo.learning_rate=0.01"]
+    if "reinforce.py" not in recipe:
+        short += ["ppo.games=64", "ppo.rollout=16", "ppo.minibatch=256", "ppo.learning_rate=0.01"]
     rows = metrics(dackel_train.train(tmp_path / "c.yaml", tmp_path / "run", overrides=short))
     assert float(rows[-1]["win_share_low"]) > float(rows[0]["win_share_high"])
 

@@ -72,11 +72,12 @@ def test_checkpoints_of_version_2_give_the_same_policy(stored):
 def policy_along(record, spec=STORED / "run" / "checkpoint.safetensors"):
     """The chance that a stored network gives to each of seat 0's moves."""
     agent = dackel_agents.load(spec)
-    return [
-        agent.probabilities(dackel_agents.Turns(*env.last()[0].values(), 0.5))[0, action]
-        for env, action in zip(record.replay(), record.actions, strict=False)
-        if env.agent_selection == "player_0"
-    ]
+    probs = []
+    for env, action in zip(record.replay(), record.actions, strict=False):
+        if env.agent_selection == "player_0":
+            turns = dackel_agents.Turns(*env.last()[0].values(), 0.5, slot=0, first=not probs)
+            probs.append(agent.probabilities(turns)[0, action])
+    return probs
 
 
 @pytest.mark.parametrize("name", ["champion", "champion-glimpse", "mlp"])
