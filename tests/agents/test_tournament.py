@@ -168,9 +168,17 @@ def test_an_interrupted_tournament_plays_only_what_is_missing(tmp_path, monkeypa
         tournament(["racer", "trusting"], out=tmp_path, seed=1, **settings)
     with pytest.raises(DackelError, match="holds no tournament"):
         tournament(["racer"], out=tmp_path / "parts")
-    (tmp_path / "tournament.json").write_text('{"format": "dackel-tournament", "version": 4}')
-    with pytest.raises(DackelError, match=r"tournament.json has version 4.*newer"):
+    (tmp_path / "tournament.json").write_text('{"format": "dackel-tournament", "version": 5}')
+    with pytest.raises(DackelError, match=r"tournament.json has version 5.*newer"):
         tournament(["racer", "trusting"], out=tmp_path, **settings)
+
+
+@pytest.mark.parametrize("field", ["champion-2", {"champion-2": "champion-2"}])
+def test_an_agent_may_be_named_as_the_field_if_it_is_the_same(field):
+    summary = tournament({"champion-2": "champion-2"}, field=field, games=4).summary
+    assert summary["agents"][0]["win_share"] == pytest.approx(1 / 3)
+    with pytest.raises(DackelError, match="given twice, to different agents"):
+        tournament({"champion-2": "champion-2,greedy=true"}, field=field)
 
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path, monkeypatch):

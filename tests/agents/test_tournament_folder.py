@@ -91,7 +91,7 @@ def test_a_class_keeps_its_games_only_while_it_repeats_its_moves(capsys, played)
     assert share(mine, "racer", out="t") == share(mine, "racer", out="t") < 0.05
     before, name = Path("t/results.json").read_bytes(), "racer"
     assert share(mine, "racer", out="t") > 0.6
-    assert "mine does not repeat its stored moves" in capsys.readouterr().err
+    assert "mine has changed (its moves)" in capsys.readouterr().err
     assert [Counter(part) for part in played] == [{0: 100, 1: 100}, {0: 100}]
     assert Path("t/earlier-1/results.json").read_bytes() == before
     ((_, (earlier, _)),) = PartStore(Path("t/earlier-1/parts")).parts()
@@ -134,7 +134,7 @@ def test_a_class_with_a_chance_of_its_own_cannot_be_told_and_plays_again(played,
     for _ in range(2):
         share(cell["Mine"], out="t")
     assert len(played) == 2
-    assert "Mine plays by a chance of its own" in capsys.readouterr().err
+    assert "Mine uses its own random numbers" in capsys.readouterr().err
 
 
 def test_an_agent_that_breaks_down_in_the_check_fails_and_keeps_its_games(played):
@@ -224,6 +224,39 @@ def test_a_checkpoint_that_is_replaced_in_mid_tournament_plays_as_it_was(monkeyp
     assert tournament(["run"], out="t", **DUEL | how).games.tobytes() == expected.tobytes()
     with pytest.raises(DackelError, match=r"have changed since: run \(weights\)"):
         tournament(["run"], out="t", **DUEL | how)
+
+
+@pytest.mark.parametrize(
+    ("before", "now"),
+    [
+        ("run", "elsewhere/checkpoint.safetensors"),
+        ("mine=run,memory=hazy", "renamed=champion,memory=hazy"),
+        ("search,base=run,budget=2", "search,budget=2,base=elsewhere"),
+        ("brain.py:Mine,path=w.pt", "elsewhere/brain.py:Mine,path=elsewhere/w.pt"),
+    ],
+)
+def test_a_folder_goes_on_with_its_agent_under_another_path(before, now, played):
+    Path("run").mkdir()
+    shutil.copy(Spec.parse("champion").checkpoint, "run/checkpoint.safetensors")
+    first = tournament([before], field="racer", out="t", **SHORT).games
+    Path("run").rename("elsewhere")
+    for file in ("brain.py", "helper.py", "w.pt"):
+        Path(file).rename(Path("elsewhere", file))
+    Path("t").rename("moved")
+    played.clear()
+    longer = tournament([now], field="racer", out="moved", **SHORT | {"games": 6}).games
+    assert (longer[:4].tobytes(), played) == (first.tobytes(), [[0, 0]])
+
+
+def test_a_folder_of_version_2_goes_on_with_its_checkpoint_under_another_path(played):
+    shutil.copytree(FIXTURES / "stored/0.2.0/field-tournament", "t")
+    shutil.copy(Spec.parse("champion-2").checkpoint, "copy.safetensors")
+    how = {"field": "trusting", "games": 6, "seed": 3, "num_players": 3, "goal": 14, "out": "t"}
+    with pytest.raises(DackelError, match=r"have changed since: champion \(weights\)"):
+        tournament(["racer", "champion"], **how)
+    with warnings.catch_warnings(action="ignore"):
+        assert len(tournament(["racer", "copy.safetensors"], **how).games) == 12
+    assert played == []
 
 
 def test_entrants_with_a_helper_each_play_their_own():

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 from dackel_agents import load, tournament
 from dackel_agents._evaluation.tournament.playing import judging
+from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError
 
 SMALL = {"field": "racer", "preset": "small"}
@@ -81,6 +83,28 @@ def test_the_adjusted_share_is_in_all_reports(dackel):
     assert str(point["adjusted_ci95"][1]) in Path("g/grid.csv").read_text()
 
 
+class LateHistorian:
+    """It reads the history only once cards are laid, so its first decision does not show that."""
+
+    def act(self, turns):
+        if (turns.view["phase"] >= 2).any():
+            assert turns.history is not None
+        return load("racer").act(turns)
+
+
+class OwnGenerator:
+    def __init__(self):
+        self.generator = np.random.default_rng(0)
+
+    def act(self, turns):
+        turns.uniform = self.generator.random(len(turns))
+        return load("random").act(turns)
+
+
+class OwnGeneratorWithoutMemory(OwnGenerator):
+    has_memory = False
+
+
 @pytest.mark.parametrize(
     ("how", "cause"),
     [
@@ -89,9 +113,33 @@ def test_the_adjusted_share_is_in_all_reports(dackel):
         ({"judge": "racer,memory=sharp", "field": "racer"}, "judge: .*none of its own"),
         ({"judge": True, "field": "racer", "glimpse": True}, "glimpse"),
         ({"judge": "racer", "field": "llm,model=m,url=http://127.0.0.1:9/v1"}, "language model"),
+        ({"judge": "racer", "field": OwnGenerator}, "answers the same turns differently"),
+        ({"judge": True, "field": OwnGeneratorWithoutMemory}, "answers the same turns differently"),
     ],
 )
 def test_a_judge_that_cannot_serve_is_refused_before_any_game(how, cause, tmp_path):
     with pytest.raises(DackelError, match=cause):
         tournament(["trusting"], out=tmp_path / "t", **how)
     assert not (tmp_path / "t").exists()
+
+
+def test_the_plain_results_survive_an_error_in_judging(monkeypatch, tmp_path):
+    def broken(*_):
+        raise DackelError("no such world")
+
+    monkeypatch.setattr(judging, "adjusted_shares", broken)
+    with pytest.warns(UserWarning, match="judging failed: no such world"):
+        result = tournament(["trusting"], games=8, judge=True, out=tmp_path, **SMALL)
+    (agent,) = result.summary["agents"]
+    assert (agent["games"], agent["adjusted_win_share"]) == (8, None)
+    assert "no such world" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.filterwarnings("ignore:.*trained")
+def test_a_judge_under_another_path_does_not_judge_again(tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr(judging, "adjusted_shares", lambda *_: calls.append(1) or 0.5)
+    for name in ("a.safetensors", "b.safetensors"):
+        judge = shutil.copy(Spec.parse("champion").checkpoint, tmp_path / name)
+        tournament(["trusting"], field="racer", games=3, judge=judge, out=tmp_path / "t")
+    assert len(calls) == 1

@@ -231,4 +231,4 @@ def test_a_winless_agent_leaves_the_other_ratings_as_sure_as_they_are():
 
     (alone, _), (beside, legend) = margins("trusting"), margins("trusting", f"{AGENTS}:Passer")
     assert beside == pytest.approx(alone, rel=0.1)
-    assert "Never to win" in legend
+    assert "never or always won" in legend

@@ -54,7 +54,7 @@ def test_the_stop_depends_on_no_batch_and_no_earlier_run(dackel):
     expected = tournament(agents, games=5000, batch_size=50, **DUEL).summary
     words = ("tournament", *agents, "--players", 2, "--workers", 1, "--out", "t", "--games")
     assert "Not every comparison is settled" in dackel(*words, 40, "--until-clear")[1]
-    assert "Every comparison is settled" in dackel(*words, 5000, "--until-clear")[1]
+    assert "It stopped early" in dackel(*words, 5000, "--until-clear")[1]
     assert json.loads(Path("t/results.json").read_text())["agents"] == expected["agents"]
 
 
@@ -95,3 +95,22 @@ def test_a_mean_without_bounds_stays_within_its_sequence_too():
     errors = np.random.default_rng(0).normal(size=(400, len(deals))).cumsum(1) / np.sqrt(deals)
     bounds = [critical_value_at_any_time(n, 0.05) for n in deals]
     assert 0.005 < (np.abs(errors) > bounds).any(1).mean() <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("agents", "field", "verdict"),
+    [
+        (["random", "racer"], None, "racer is best"),
+        (["random"], "racer", "random is worse than the field"),
+        (["random", "racer"], "trusting", "racer is best, and better than the field"),
+    ],
+)
+def test_one_sentence_says_when_it_stopped_and_who_is_best(agents, field, verdict, tmp_path):
+    how = {"games": 5000, "num_players": 2, "until_clear": True, "out": tmp_path}
+    result = tournament(agents, field=field, **how)
+    sentence = (
+        f"It stopped early, after {result.summary['agents'][0]['games']} of at most 5,000 games "
+        f"for each agent, since every comparison is settled: {verdict}."
+    )
+    assert sentence in (tmp_path / "report.html").read_text().replace("<wbr>", "")
+    assert sentence in result._repr_html_()

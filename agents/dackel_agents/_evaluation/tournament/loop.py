@@ -1,6 +1,5 @@
-"""One tournament as it is played: its plan, its parts and its failures."""
+"""The main loop of one tournament, from opening its folder to writing its results."""
 
-import itertools
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -20,85 +19,91 @@ from ..._roster.pinned import PinnedAgent
 from ..._text.replies import Replies
 from ..._workers.executor import Executor
 from ..._workers.worker import Crash
-from .outputs import Conclusion
-from .planning.config import TournamentConfig, entrants_of
+from .planning.config import TournamentConfig
+from .planning.entrants import Entrant
 from .planning.games import REPLACED, Games
 from .planning.plan import Plan, part_size
-from .playing.judging import GAMES_PER_JOB, PinnedJudge
+from .playing.judging import GAMES_PER_JOB, Judging
 from .playing.part import Failure, Part, after_crash, play_part
 from .playing.reuse import open_folder
-from .playing.seating import Participant, try_out
+from .playing.seating import Setup, is_language_model
+from .report.outputs import EndedTournament
 from .report.wording import count
 from .result import TournamentResult
 from .statistics.summary import Totals
-from .storage.folder import RECORDS, TournamentFolder, default_folder
+from .storage.folder import RECORDS, TournamentFolder
 from .storage.ledger import Ledger
-from .storage.manifest import identity_of
+from .storage.manifest import Manifest
 from .storage.parts import PartStore
 
 
 class Tournament:
-    """`workers` is how many parts can be played at once."""
+    """Plays one tournament: call `check_agents` and then `play`.
+
+    `workers` is the number of parts that can be played at once.
+    """
 
     def __init__(
         self,
         config: TournamentConfig,
-        pins: Sequence[PinnedAgent],
+        entrants: Sequence[Entrant],
         judge: PinnedAgent | None,
         out: Path | None,
         workers: int,
     ) -> None:
-        self._config = config = config.model_copy(update={"env": game_for(config.env, pins)})
-        self._participants = [
-            Participant(entrant, pin, config.time_limit, pin.misfits(config.env))
-            for entrant, pin in zip(entrants_of(config), pins, strict=True)
+        options = game_for(config.env, [entrant.pin for entrant in entrants])
+        self._config = config = config.model_copy(update={"env": options})
+        self._entrants, self._workers = list(entrants), workers
+        self._misfits = [
+            (entrant.name, misfit)
+            for entrant in entrants
+            for misfit in entrant.pin.misfits(options)
         ]
-        self._judge = judge and PinnedJudge.of(judge, field=pins[-1])
+        self.warnings = [f"{name}: {misfit}" for name, misfit in self._misfits]
+        """What the user must know about the results, such as a network that plays another game."""
+        self._judging = Judging(judge, field=entrants[-1].pin) if judge else None
         self._folder = None if out is None else TournamentFolder(out)
-        self._identity, self._workers = identity_of(config, pins), workers
+        self._manifest = Manifest.of(config, entrants)
         self._plan = Plan(config, list(range(len(config.agents))))
         self._failures: dict[int, Failure] = {}
 
     @property
     def jobs(self) -> int:
-        """How many workers it could keep busy."""
+        """The number of workers that this tournament could keep busy."""
         games = self._plan.games
-        return math.ceil(games / (GAMES_PER_JOB if self._judge else self._part_size(games)))
+        return math.ceil(games / (GAMES_PER_JOB if self._judging else self._part_size(games)))
 
     @property
-    def reads_text(self) -> bool:
-        """Whether a language model takes part. That is known once the agents are tried out."""
-        return any(each.reads_text for each in self._participants)
+    def has_language_model(self) -> bool:
+        """Whether a language model takes part. This is known only after `check_agents`."""
+        return any(entrant.is_language_model for entrant in self._entrants)
 
-    def try_out(self, executor: Executor) -> None:
-        """Built-in agents are tried here, and the others where a crash is harmless."""
-        if self._judge:
-            self._judge.try_out(self._config.env, executor)
-        for who, each in enumerate(self._participants):
-            place = Executor(None) if each.pin.is_built_in else executor
-            ((_, found),) = place.attempt(try_out, [each])
-            if not isinstance(found, Crash):  # It will happen again, with a seat to name.
-                self._participants[who] = each._replace(reads_text=found)
-        if self._config.records and not (self._folder or self.reads_text):
+    def check_agents(self, executor: Executor) -> None:
+        """Build each agent once, so that a wrong spec is refused before any game is played."""
+        if self._judging:
+            self._judging.refuse_unfit_agents(self._config.env, executor)
+        for who, entrant in enumerate(self._entrants):
+            # A user's code is built by the executor, since it could crash this process.
+            builder = Executor(None) if entrant.pin.is_built_in else executor
+            ((_, answer),) = builder.attempt(
+                is_language_model, [(entrant, self._config.time_limit)]
+            )
+            # A crash will happen again in play, where it is reported with a game and a seat.
+            if not isinstance(answer, Crash):
+                self._entrants[who] = entrant._replace(is_language_model=answer)
+        if self._config.records and not (self._folder or self.has_language_model):
             raise DackelError("records need an output folder")
 
-    def warn(self, but: set[str]) -> None:
-        """`but` holds what has been said already, and gets what is said now."""
-        for warning in (line for each in self._participants for line in each.warnings):
-            if warning not in but:
-                warnings.warn(warning, stacklevel=1)
-                but.add(warning)
-
     def play(self, executor: Executor, progress: bool) -> TournamentResult:
-        if self.reads_text and not self._folder:
-            self._folder = TournamentFolder(default_folder(self._identity))
+        if self.has_language_model and not self._folder:
+            self._folder = TournamentFolder(self._manifest.default_folder())
             say(f"The replies and results are kept in {self._folder.path}.")
         with locked(self._folder.path) if self._folder else nullcontext():
             try:
                 return self._play(executor, progress)
             except (KeyboardInterrupt, OutageError) as stop:
                 if self._folder:
-                    kept = "Every reply is" if self.reads_text else "The games so far are"
+                    kept = "Every reply is" if self.has_language_model else "The games so far are"
                     stop.add_note(
                         f"{kept} kept in {self._folder.path}. To go on, run the same tournament "
                         "with that output folder."
@@ -106,63 +111,75 @@ class Tournament:
                 raise
 
     def _play(self, executor: Executor, progress: bool) -> TournamentResult:
-        if self._folder:
-            self._open(self._folder, executor)
-        store = self._folder.store if self._folder else PartStore(None)
+        folder = self._folder
+        if folder:
+            self._open(folder, executor)
+        store = folder.store if folder else PartStore(None)
+        judge_ids = self._judging.ids if self._judging else ()
+        # After a failure, the plan is made again without that agent. Stored games still count.
         while True:
-            ledger = Ledger(self._plan.rows(), store, self._usable, self._judge_mark)
-            if self._folder and not self._failures and (reused := ledger.is_stored.sum()):
-                over, total = ledger.finished, count(len(ledger.rows), "game")
-                begun = f", and the moves of {reused - over:,} more," * bool(reused > over)
-                say(f"Reusing {over:,} of {total}{begun} from {self._folder.path}.")
-            if not isinstance(stop := self._play_stages(ledger, executor, progress), Failure):
+            ledger = Ledger(self._plan.rows(), store, self._usable, judge_ids)
+            if folder and not self._failures:
+                _say_what_is_reused(ledger, folder)
+            stop = self._play_stages(ledger, executor, progress)
+            if not isinstance(stop, Failure):
                 break
             self._leave_out(stop)
-        if self._judge:
-            self._judge.adjust(
-                ledger, stop, self._participants, self._config.env, executor, progress
-            )
-        about = self._config, self._participants, self._plan.ranked, self._failures
-        return Conclusion(*about, ledger, stop).result(self._folder, self._writes_records)
+        if self._judging:
+            self._judge(self._judging, ledger, stop, executor, progress)
+
+        ranked, setup = self._plan.ranked, self._setup
+        ended = EndedTournament(
+            self._config, setup, ranked, self._failures, self.warnings, ledger, stop
+        )
+        summary = ended.summary()
+        if folder:
+            ended.write(folder, summary, self._writes_records)
+        path = folder.path if folder else None
+        return TournamentResult(summary, ledger.rows[:stop], ended.names, path)
+
+    @property
+    def _setup(self) -> Setup:
+        config, warned_of = self._config, tuple({misfit for _, misfit in self._misfits})
+        is_lenient = config.on_illegal == "random"
+        return Setup(self._entrants, config.env, is_lenient, config.time_limit, warned_of)
 
     def _open(self, folder: TournamentFolder, executor: Executor) -> None:
-        env = self._config.env
-        for failure in open_folder(folder, self._identity, self._participants, env, executor):
+        """Check what the folder holds, and give each language model its file of replies."""
+        for failure in open_folder(folder, self._manifest, self._setup, executor):
             self._leave_out(failure)
-        for who, each in enumerate(self._participants):
-            if each.reads_text:
-                self._participants[who] = each._replace(replies=folder.replies_of(who))
-                if calls := Replies(folder.replies_of(who)).usage()["calls"]:
-                    say(f"{each.entrant.name} has {calls:,} stored replies, which are used again.")
+        for who, entrant in enumerate(self._entrants):
+            if entrant.is_language_model:
+                self._entrants[who] = entrant._replace(replies_file=folder.replies_file(who))
+                if calls := Replies(folder.replies_file(who)).usage()["calls"]:
+                    say(f"{entrant.name} has {calls:,} stored replies, which are used again.")
 
     @property
     def _writes_records(self) -> bool:
-        """Those of an earlier run are kept in step with the results."""
+        """Records are also written if the folder has some already, so that those stay current."""
         are_there = self._folder is not None and (self._folder.path / RECORDS).exists()
-        return self._config.records or self.reads_text or are_there
-
-    @property
-    def _judge_mark(self) -> int:
-        return self._judge.mark if self._judge else 0
+        return self._config.records or self.has_language_model or are_there
 
     def _usable(self, games: Games) -> Array:
-        usable = games.has_moves | (not (self._writes_records or self._judge))
+        """Mark the stored games that suit the present settings, and so need not be played again."""
+        usable = np.ones(len(games), bool)
+        if self._writes_records or self._judging:
+            usable &= games.has_moves
         if self._config.on_illegal == "fail":
             usable &= ~games.rows["illegal"].any(1) & ~(games.moves >= REPLACED).any(1)
-        return np.asarray(usable)
+        return usable
 
     def _play_stages(self, ledger: Ledger, executor: Executor, progress: bool) -> int | Failure:
-        """Returns how many of the planned games count."""
-        with progress_bar(
-            "Playing", self._plan.games, "games", progress and self._plan.games > 0
-        ) as show:
+        """Play until the plan ends or the result is clear, and return how many games count."""
+        planned = self._plan.games
+        with progress_bar("Playing", planned, "games", progress and planned > 0) as show:
             for stop in self._plan.stages(ledger.rows):
                 show(ledger.finished, "")
                 waiting = np.flatnonzero(~ledger.is_finished[:stop])
                 if failure := self._play_parts(ledger, waiting, executor, show, progress):
                     return failure
                 games, ranked = ledger.rows[:stop], len(self._plan.ranked)
-                if stop < len(ledger.rows) and Totals(games, ranked, sequential=True).is_clear():
+                if stop < planned and Totals(games, ranked, sequential=True).is_clear():
                     break
         return stop
 
@@ -174,28 +191,33 @@ class Tournament:
         show: Callable[[float, str], None],
         progress: bool,
     ) -> Failure | None:
-        """Up to the failure that comes first in the plan, whichever worker finishes first."""
-        size = self._part_size(len(waiting))
+        """Play the games at the places `waiting`, unless an agent fails.
+
+        Returns the failure that comes first in the plan, whichever worker finishes first.
+        """
+        size, setup = self._part_size(len(waiting)), self._setup
         running: dict[int, Array] = {}
         failures: dict[int, Failure] = {}
 
-        def handed_out() -> Iterator[Part]:
-            for start in itertools.takewhile(lambda _: not failures, range(0, len(waiting), size)):
+        def parts() -> Iterator[Part]:
+            for start in range(0, len(waiting), size):
+                if failures:
+                    return
+                places = waiting[start : start + size]
                 part = Part(
-                    ledger.fetch(places := waiting[start : start + size]),
-                    self._participants,
-                    self._config.env,
-                    is_lenient=self._config.on_illegal == "random",
-                    keeps_moves=bool(self._folder or self._judge),
+                    ledger.fetch(places),
+                    setup,
+                    keeps_moves=bool(self._folder or self._judging),
                     saves_to=ledger.store if self._folder and executor.shares_files else None,
                     tells_progress=progress and size >= len(waiting),
                 )
                 running[id(part)] = places
                 yield part
 
-        # A language model's concurrency holds within one part, which alone writes its replies.
-        for parts in ([part] for part in handed_out()) if self.reads_text else [handed_out()]:
-            with closing(executor.attempt(play_part, parts)) as results:
+        # With a language model, parts run one at a time. Otherwise several would exceed its limit
+        # on concurrent calls, and write to its file of replies at once.
+        for group in ([part] for part in parts()) if self.has_language_model else [parts()]:
+            with closing(executor.attempt(play_part, group)) as results:
                 for part, result in results:
                     outcome = after_crash(part, result) if isinstance(result, Crash) else result
                     places = running.pop(id(part))
@@ -207,14 +229,34 @@ class Tournament:
                         return failures[min(failures)]
         return None
 
+    def _judge(
+        self, judging: Judging, ledger: Ledger, stop: int, executor: Executor, progress: bool
+    ) -> None:
+        """Add the adjusted win shares. If that fails, the plain results are still returned."""
+        try:
+            judging.adjust(ledger, stop, self._setup, executor, progress)
+        except DackelError as error:
+            self.warnings.append(f"There are no adjusted win shares, since judging failed: {error}")
+            warnings.warn(self.warnings[-1], stacklevel=1)
+
     def _part_size(self, games: int) -> int:
-        workers = 1 if self.reads_text else self._workers
-        return self._config.batch_size or part_size(games, len(self._participants), workers)
+        workers = 1 if self.has_language_model else self._workers
+        return self._config.batch_size or part_size(games, len(self._entrants), workers)
 
     def _leave_out(self, failure: Failure) -> None:
+        """Plan the tournament again, without the agent that failed."""
         self._failures[failure.agent] = failure
         ranked = [who for who in self._plan.ranked if who != failure.agent]
         # Without the field, or without a rival, there is nothing left to measure.
         is_field = failure.agent == len(self._config.agents)
         has_rival = len(ranked) >= (1 if self._config.field else 2)
         self._plan = Plan(self._config, ranked if has_rival and not is_field else [])
+
+
+def _say_what_is_reused(ledger: Ledger, folder: TournamentFolder) -> None:
+    unfinished = ledger.is_stored.sum() - ledger.finished
+    games = f"{ledger.finished:,} of {count(len(ledger.rows), 'game')}"
+    if unfinished:
+        say(f"Reusing {games}, and the moves of {unfinished:,} more, from {folder.path}.")
+    elif ledger.finished:
+        say(f"Reusing {games} from {folder.path}.")

@@ -1,7 +1,8 @@
-"""Runs tournaments, from their configs to their results."""
+"""The public function `tournament`. It reads the agents' files and starts the workers."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -12,12 +13,13 @@ from dackel_env._shared import options_from
 
 from ..._roster.pinned import PinnedAgent
 from ..._roster.spec import AgentSource, Spec
-from ..._workers.executor import MAX_WORKERS, open_executor
+from ..._workers.executor import MAX_WORKERS, Executor, open_executor
 from .loop import Tournament
-from .planning.config import TournamentConfig, entrants_of, judge_of
+from .planning.config import TournamentConfig, agents_and_field, judge_of
+from .planning.entrants import Entrant
 from .result import TournamentResult
 
-# A cluster's workers may come and go, so the games are split for this many.
+# A cluster's workers may come and go, so the games are split as if there were this many.
 _CLUSTER_JOBS = 64
 
 
@@ -47,25 +49,29 @@ def tournament(
     Args:
         agents: Specs or classes, as a list or as a mapping from their names.
         field: The agent that fills all other seats, or a mapping from its name to it.
-        judge: With a field, an agent by whose values of the moves each win share is also
-            estimated without most of its luck. `True` takes the field.
-        games: Each agent's games, rounded up to whole deals.
+        judge: An agent that values every move, which gives each agent an `adjusted_win_share`
+            with less luck in it. It needs a field, and `True` takes the field as the judge.
+        games: How many games each agent plays. It is rounded up to whole deals.
         until_clear: Stop before `games` once every comparison is settled. The intervals then
             allow for that, and are wider.
         seed: Fixes the deals, the line-ups and the agents' choices.
         records: Keep a record of every game in `out`.
         on_illegal: `"fail"` leaves an agent out after an illegal action. `"random"` plays a
             legal one instead, and counts it in the agent's `illegal_rate`.
-        time_limit: Seconds that your own agent may take for one call of `act`. With a limit,
+        time_limit: The seconds that your own agent may take for one call of `act`. With a limit,
             it plays in a process of its own.
-        batch_size: Games per part. It never changes a result.
-        workers: The number of local processes. With 1, all is played in this one.
+        batch_size: How many games a worker plays at once. It never changes a result.
+        workers: The number of local processes. With 1, all games are played in this process.
         cluster: The address of a Dask scheduler to play on.
-        out: A folder for the results and the report. The same call goes on where it
-            stopped, also with more `games`. With a `TextAgent` there is always one.
+        out: A folder for the results and the report. The same call with the same folder goes on
+            where it stopped, also with more `games`. A `TextAgent` gets a folder by default.
         progress: Show progress on standard error.
-        options: The game's options. Seats, mode and material that are not set are the networks'.
-        **keywords: Those of `Options`, which win over `options`.
+        options: The game's options. Those that are not set are taken from the games that the
+            networks among the agents were trained on.
+        **keywords: Fields of `Options`, such as `num_players`. They replace those in `options`.
+
+    Returns:
+        The standings in `summary`, and a row for each game in `games`.
 
     Example:
         >>> tournament({"fast": "racer", "lost": "random"}, games=40, num_players=2)
@@ -96,6 +102,7 @@ def run_tournament(
     progress: bool,
     isolated: bool,
 ) -> TournamentResult:
+    """Play one config. With `isolated`, no user's code runs in this process."""
     return run_tournaments([(config, out)], workers, cluster, progress, isolated)[0]
 
 
@@ -106,46 +113,51 @@ def run_tournaments(
     progress: bool,
     isolated: bool,
 ) -> list[TournamentResult]:
-    """One after another, on the same workers and with the same bytes of each agent.
+    """Play several configs one after another, each into its folder, on the same workers.
 
+    Each agent's files are read once for all of them, and all are checked before the first plays.
     With `isolated`, no user's code runs in this process.
     """
     workers = integer("workers", workers, 1, MAX_WORKERS)
-    pins: list[PinnedAgent] = []
+    pins: dict[Spec, PinnedAgent] = {}
+
+    def pin_of(spec: Spec) -> PinnedAgent:
+        spec = replace(spec, memory=None)
+        if spec not in pins:
+            pins[spec] = PinnedAgent.of(spec)
+        return pins[spec]
+
     tournaments = []
     for config, out in plans:
         if config.time_limit and cluster is not None:
             raise DackelError("a time limit needs local workers: a cluster's cannot be stopped")
         isolated |= bool(config.time_limit)
-        own = [_pinned(entrant.spec, pins) for entrant in entrants_of(config)]
-        judge = _pinned(entrant.spec, pins) if (entrant := judge_of(config)) else None
+        entrants = [Entrant(a.name, a.spec, pin_of(a.spec)) for a in agents_and_field(config)]
+        judge = pin_of(named.spec) if (named := judge_of(config)) else None
         at_once = _CLUSTER_JOBS if cluster else workers
-        tournaments.append(Tournament(config, own, judge, out, at_once))
-    isolated &= not all(pin.is_built_in for pin in pins)
-    libraries = {name for pin in pins for name in pin.libraries}
+        tournaments.append(Tournament(config, entrants, judge, out, at_once))
+    isolated &= not all(pin.is_built_in for pin in pins.values())
+    libraries = {name for pin in pins.values() for name in pin.libraries}
     jobs = max(each.jobs for each in tournaments)
     with open_executor(workers, cluster, jobs, isolated=isolated, libraries=libraries) as executor:
-        said: set[str] = set()
-        # A wrong spec is refused here, before a cluster has workers.
-        with (
-            nullcontext(executor)
-            if cluster is None
-            else open_executor(1, None, 1, isolated=isolated) as local
-        ):
-            for each in tournaments:
-                each.try_out(local)
-                each.warn(but=said)
-        if cluster is not None and any(each.reads_text for each in tournaments):
-            raise DackelError("a language model is asked from this machine: leave out the cluster")
-        if cluster is None and min(jobs, workers) > 1:
-            Batch(1).reset(0)  # Compiled here, and not by every worker at once.
+        if cluster is None:
+            _check(tournaments, executor)
+            if min(jobs, workers) > 1:
+                Batch(1).reset(0)  # This compiles the engine once, so that no worker has to.
+        else:
+            # The agents are checked on this machine, since a cluster may have no workers yet.
+            with open_executor(1, None, 1, isolated=isolated) as local:
+                _check(tournaments, local)
+            if any(each.has_language_model for each in tournaments):
+                raise DackelError(
+                    "a language model is asked from this machine: leave out the cluster"
+                )
         return [each.play(executor, progress) for each in tournaments]
 
 
-def _pinned(spec: Spec, pins: list[PinnedAgent]) -> PinnedAgent:
-    """From `pins`, which gets it if it is new."""
-    for pin in pins:
-        if (pin.spec.source, str(pin.spec)) == (spec.source, str(spec)):
-            return pin
-    pins.append(PinnedAgent.of(spec))
-    return pins[-1]
+def _check(tournaments: Sequence[Tournament], executor: Executor) -> None:
+    """Refuse agents that cannot play, and give each warning once."""
+    for each in tournaments:
+        each.check_agents(executor)
+    for warning in dict.fromkeys(text for each in tournaments for text in each.warnings):
+        warnings.warn(warning, stacklevel=1)

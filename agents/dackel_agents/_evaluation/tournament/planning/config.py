@@ -1,4 +1,4 @@
-"""What a tournament is made of."""
+"""The settings of a tournament, which are the keys of its config."""
 
 from typing import Annotated, Literal, Self
 
@@ -7,28 +7,39 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, mo
 from dackel_env import Options
 from dackel_env._base.settings import AnyCase, Real, Seed, SettingError, Settings, Whole
 
-from .entrants import Entrant, read_entrant, read_entrants, require_distinct_names, told_apart
+from .entrants import (
+    NamedSpec,
+    read_entrant,
+    read_entrants,
+    require_distinct_names,
+    with_numbered_namesakes,
+)
 
 MAX_AGENTS = 1000
 MAX_GAMES = 10**8
 
-_AsText = PlainSerializer(lambda entrant: str(entrant))
-_Agent = Annotated[Entrant, PlainValidator(lambda given: read_entrant(given, ("agents",))), _AsText]
-_Field = Annotated[Entrant, PlainValidator(lambda given: read_entrant(given, ("field",))), _AsText]
+_AsText = PlainSerializer(lambda agent: str(agent))
+_Agent = Annotated[
+    NamedSpec, PlainValidator(lambda given: read_entrant(given, ("agents",))), _AsText
+]
+_Field = Annotated[
+    NamedSpec, PlainValidator(lambda given: read_entrant(given, ("field",))), _AsText
+]
 
 
-def _read_judge(given: object) -> Entrant | bool:
+def _read_judge(given: object) -> NamedSpec | bool:
     if str(given).lower() in ("true", "false"):
         return str(given).lower() == "true"
-    if (judge := read_entrant(given, ("judge",))).memory:
+    judge = read_entrant(given, ("judge",))
+    if judge.spec.memory:
         raise SettingError(
-            "it plays with the memory of the seat that it judges, and none of its own"
+            "a judge plays with the memory of the seat that it judges, and has none of its own"
         )
     return judge
 
 
 _Judge = Annotated[
-    Entrant | bool,
+    NamedSpec | bool,
     PlainValidator(_read_judge),
     PlainSerializer(lambda judge: judge if isinstance(judge, bool) else str(judge)),
 ]
@@ -66,7 +77,7 @@ class TournamentConfig(Settings):
     )
 
     @model_validator(mode="after")
-    def _agree(self) -> Self:
+    def _check_combinations(self) -> Self:
         require_distinct_names([*self.agents, *filter(None, [self.field])])
         if self.until_clear and len(self.agents) == 1 and not self.field:
             reason = "one agent without a field has nothing to be compared with"
@@ -76,10 +87,11 @@ class TournamentConfig(Settings):
         return self
 
 
-def entrants_of(config: TournamentConfig) -> list[Entrant]:
-    """The agents, then the field. Results refer to them by their place in this list."""
-    return told_apart([*config.agents, *filter(None, [config.field])])
+def agents_and_field(config: TournamentConfig) -> list[NamedSpec]:
+    """Return the agents and then the field. Games refer to them by their index in this list."""
+    return with_numbered_namesakes([*config.agents, *filter(None, [config.field])])
 
 
-def judge_of(config: TournamentConfig) -> Entrant | None:
+def judge_of(config: TournamentConfig) -> NamedSpec | None:
+    """Return the agent that adjusts the win shares, if any. `judge: true` means the field."""
     return config.field if config.judge is True else config.judge or None

@@ -1,90 +1,107 @@
-"""Who takes part: an agent's spec or class, with its name and its memory."""
+"""The agents of a tournament: as a config names them, and as they are sent to the workers."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from dackel_env._base.errors import brief
 from dackel_env._base.settings import KeyPath, SettingError, as_list
 
 from ...._roster.in_configs import read_spec
-from ...._roster.memory import SeatMemory, split_memory
+from ...._roster.pinned import PinnedAgent
 from ...._roster.spec import Spec
 
-_NAMED = re.compile(r"([^=,:/\\]+)=(.+)", re.DOTALL)
+_NAME_AND_SPEC = re.compile(r"([^=,:/\\]+)=(.+)", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Entrant:
+class NamedSpec:
+    """One agent of a config. None of its files has been read yet."""
+
     name: str
     spec: Spec
-    memory: SeatMemory | None = None
-    given: str = ""
-    """The spec as the user wrote it."""
     is_named: bool = False
+    """Whether the user chose the name. Otherwise it is the spec as they typed it."""
+
+    @property
+    def given(self) -> str:
+        """The spec as the user typed it."""
+        return self.spec.given
 
     def __str__(self) -> str:
         return f"{self.name}={self.given}" if self.is_named else self.given
 
 
+class Entrant(NamedTuple):
+    """An agent of a running tournament, with all that a worker needs to build it.
+
+    Games refer to an entrant by its index in the tournament's list, which the code calls `who`.
+    """
+
+    name: str
+    spec: Spec
+    pin: PinnedAgent
+    """Its files as they were read. Entrants that differ only in `spec.memory` share one pin."""
+    is_language_model: bool = False
+    replies_file: Path | None = None
+    """The file in which a language model's replies are stored."""
+
+
 def read_entrants(given: Any, key: KeyPath) -> Any:
-    """A mapping from names to agents as a list. Anything else is left to `read_entrant`."""
+    """Turn a config's `agents`, which may be a mapping from names to agents, into a list."""
     if not isinstance(given, Mapping):
         return as_list(given)
     return [read_entrant({name: agent}, key) for name, agent in given.items()]
 
 
-def read_entrant(given: Any, key: KeyPath) -> Entrant:
-    """From a spec, a class, `NAME=SPEC` or `{NAME: agent}`."""
-    if isinstance(given, Entrant):
+def read_entrant(given: Any, key: KeyPath) -> NamedSpec:
+    """Read a spec, a class, `NAME=SPEC` or `{NAME: agent}` from a config's `key`."""
+    if isinstance(given, NamedSpec):
         return given
     if isinstance(given, Mapping):
         if len(given) != 1:
             raise SettingError(f"expected one name with its agent, not {brief(given)}")
         ((name, agent),) = given.items()
         try:
-            return _named(name, _unnamed(agent, (*key, str(name))))
+            return _named(name, read_spec(agent, (*key, str(name))))
         except SettingError as error:
             raise SettingError(error.reason, (str(name), *error.path)) from None
     try:
-        return _unnamed(given, key)
+        spec = read_spec(given, key)
     except SettingError:
-        # Only now, since a path such as `lr=0.1` is a spec of its own.
-        if isinstance(given, str) and (match := _NAMED.fullmatch(given)):
-            return _named(match[1], _unnamed(match[2].strip(), key))
+        # `NAME=SPEC` is tried second, since a folder called `lr=0.1` is a spec as it stands.
+        if isinstance(given, str) and (match := _NAME_AND_SPEC.fullmatch(given)):
+            return _named(match[1], read_spec(match[2], key))
         raise
+    return NamedSpec(spec.given, spec)
 
 
-def told_apart(entrants: Sequence[Entrant]) -> list[Entrant]:
-    """Different classes or functions of one name are numbered."""
-    sources: dict[str, list[object]] = {}
+def with_numbered_namesakes(agents: Sequence[NamedSpec]) -> list[NamedSpec]:
+    """Add `#2`, `#3` and so on to different classes or functions that have the same name."""
+    sources_by_name: dict[str, list[object]] = {}
     result = []
-    for entrant in entrants:
-        namesakes = sources.setdefault(entrant.name, [])
-        if entrant.spec.source not in namesakes:
-            namesakes.append(entrant.spec.source)
-        number = namesakes.index(entrant.spec.source) + 1
-        result.append(replace(entrant, name=f"{entrant.name} #{number}") if number > 1 else entrant)
+    for agent in agents:
+        sources = sources_by_name.setdefault(agent.name, [])
+        if agent.spec.source not in sources:
+            sources.append(agent.spec.source)
+        number = sources.index(agent.spec.source) + 1
+        result.append(replace(agent, name=f"{agent.name} #{number}") if number > 1 else agent)
     return result
 
 
-def require_distinct_names(entrants: Sequence[Entrant]) -> None:
-    counts = Counter(entrant.name for entrant in entrants)
-    for entrant in entrants:
-        if entrant.is_named and counts[entrant.name] > 1:
-            raise SettingError(f"the name {entrant.name!r} is given twice", ("agents",))
+def require_distinct_names(agents: Sequence[NamedSpec]) -> None:
+    """Refuse a name that the user chose if it stands for two different agents."""
+    chosen = {agent.name: agent.spec for agent in agents if agent.is_named}
+    for agent in agents:
+        if agent.name in chosen and chosen[agent.name] != agent.spec:
+            reason = f"the name {agent.name!r} is given twice, to different agents"
+            raise SettingError(reason, ("agents",))
 
 
-def _unnamed(given: Any, key: KeyPath) -> Entrant:
-    spec, memory = split_memory(read := read_spec(given, key))
-    name = str(given if isinstance(given, str | PathLike) else read)
-    return Entrant(name, spec, memory, given=name)
-
-
-def _named(name: object, entrant: Entrant) -> Entrant:
-    if not (text := str(name).strip()) or not text.isprintable():
+def _named(name: object, spec: Spec) -> NamedSpec:
+    text = str(name).strip()
+    if not text or not text.isprintable():
         raise SettingError(f"an agent's name is one line of text, not {brief(name)}")
-    return replace(entrant, name=text, is_named=True)
+    return NamedSpec(text, spec, is_named=True)

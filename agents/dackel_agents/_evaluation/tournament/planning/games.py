@@ -9,11 +9,12 @@ import numpy as np
 from dackel_env._base.arrays import Array
 
 NO_MOVE = -1
-# Added to a move that was played in place of an illegal one.
+# This is added to a stored move to mark it as the random replacement of an illegal one.
 REPLACED = 32
 
 
 def game_row(seats: int) -> np.dtype[Any]:
+    """Return the dtype of one game's plan and result, which is also a row of `games.csv`."""
     per_game = {
         "deal": "i4",
         "game_seed": "u8",
@@ -31,26 +32,26 @@ def game_row(seats: int) -> np.dtype[Any]:
 
 @dataclass
 class Games:
-    """Each array has a row per game."""
+    """Holds all that is known of some games. Each array has a row per game."""
 
     rows: Array
-    """Of `game_row`. Until a game is finished, only its deal, seed and agents count."""
+    """The dtype is `game_row`. In an unfinished game, only the deal, seed and agents are valid."""
     moves: Array
-    """int8, games × moves, padded with NO_MOVE. A finished game's may not have been kept."""
+    """int8, games × moves, padded with NO_MOVE. A row is all NO_MOVE if moves were not kept."""
     rewards: Array
-    """Games × seats: the totals so far."""
+    """Games × seats: the sum of each seat's rewards so far."""
     remembers: Array
-    """Games × seats: whose agent may have a memory of the moves so far."""
+    """Games × seats: whether the seat's agent has a memory, and so cannot join in mid-game."""
     adjusted: Array
-    """The adjusted win share of the agent among the field, or NaN until the game is judged."""
+    """The adjusted win share of the one agent that is not the field, or NaN if there is none."""
     judge: Array
-    """The mark of the judge that gave that share."""
+    """A number that identifies the judge which computed `adjusted`."""
     exchanges: Array
-    """Objects: None, or a list of what a language model was asked and said."""
+    """Each entry is a list of a language model's prompts and replies in that game, or None."""
 
     @classmethod
     def of(cls, rows: Array) -> Self:
-        """Games of which nothing is known but these rows."""
+        """Return games of which nothing is known but these rows."""
         games, seats = rows["agent"].shape
         return cls(
             rows,
@@ -64,9 +65,11 @@ class Games:
 
     @classmethod
     def joined(cls, pieces: Sequence[Self]) -> Self:
+        """Return a copy of the games of all these pieces, one after another."""
         whole, start = cls.of(np.concatenate([piece.rows for piece in pieces])), 0
         for piece in pieces:
-            whole[start : (start := start + len(piece))] = piece
+            whole[start : start + len(piece)] = piece
+            start += len(piece)
         return whole
 
     def __len__(self) -> int:
@@ -92,14 +95,15 @@ class Games:
 
     @property
     def actions(self) -> Array:
-        """The moves without their marks."""
+        """The moves as plain action ids, without the mark `REPLACED`."""
         return np.where(self.moves >= REPLACED, self.moves - REPLACED, self.moves)
 
     def seats_of(self, agents: Collection[int]) -> Array:
-        """Games × seats: true where one of these agents sits."""
+        """Return a mask of games × seats, which is true where one of these agents sits."""
         return np.isin(self.rows["agent"], list(agents))
 
 
 def widened(moves: Array, width: int) -> Array:
+    """Pad an array of games × moves with NO_MOVE, to this many columns."""
     missing = width - moves.shape[1]
     return np.pad(moves, ((0, 0), (0, missing)), constant_values=NO_MOVE) if missing else moves

@@ -1,79 +1,85 @@
-"""Gives finished games their adjusted win shares. Of the agents, only the field is asked."""
+"""Computes adjusted win shares from the stored moves. Only the judge and the field are asked."""
 
 import secrets
-from collections.abc import Sequence
-from typing import NamedTuple, Self
 
 import numpy as np
 
-from dackel_env import Options
+from dackel_env import DackelError, Options
 from dackel_env._base.arrays import Array
 
 from ...._code.hooks import digest_of
+from ...._core.traits import Traits
 from ...._core.turns import Agent
 from ...._output.progress import progress_bar
+from ...._roster.identity import Identity
 from ...._roster.pinned import PinnedAgent
 from ...._workers.executor import Executor
 from ...adjusted import adjusted_shares, players_of
 from ..storage.ledger import Ledger
 from .part import Part
-from .seating import Participant, by_options
+from .seating import Setup
 
-# Some seconds of work.
+# Judging this many games takes a worker some seconds.
 GAMES_PER_JOB = 16
 
 
-class PinnedJudge(NamedTuple):
-    pin: PinnedAgent
-    field: PinnedAgent
-    mark: int
-    """What its games are stored with, so that no other judge takes them for its own."""
+class Judging:
+    """Adjusts the win shares of one tournament by one judge."""
 
-    @classmethod
-    def of(cls, pin: PinnedAgent, field: PinnedAgent) -> Self:
-        content = pin.digest or secrets.token_hex()
-        return cls(pin, field, int(digest_of([str(pin.spec), content])[:15], 16))
+    def __init__(self, judge: PinnedAgent, field: PinnedAgent) -> None:
+        self._judge, self._field = judge, field
+        identity = Identity.of(judge, "")
+        digest = identity.digest or secrets.token_hex()
+        self._id = _as_number([identity.recipe, digest])
+        self.ids = {self._id, _as_number([str(judge.spec), judge.digest or digest])}
+        """Shares that are stored with one of these are this judge's. The second is version 3's."""
 
-    def agents(self) -> tuple[Agent, Agent | None]:
-        """The judge, and the field if that is another."""
-        return self.pin.build(), None if self.field is self.pin else self.field.build()
-
-    def try_out(self, options: Options, executor: Executor) -> None:
-        """Refuse a judge or a field that cannot serve, before any game is paid for."""
-        list(executor.run(_try_out, [(self, options)]))
+    def refuse_unfit_agents(self, options: Options, executor: Executor) -> None:
+        """Raise an error if the judge or the field cannot serve, before any game is played."""
+        list(executor.run(self._try_agents, [options]))
 
     def adjust(
-        self,
-        ledger: Ledger,
-        stop: int,
-        participants: Sequence[Participant],
-        options: Options,
-        executor: Executor,
-        progress: bool,
+        self, ledger: Ledger, stop: int, setup: Setup, executor: Executor, progress: bool
     ) -> None:
-        """Those of the ledger's first games that it has not judged before."""
+        """Give each of the ledger's first `stop` games an adjusted share, unless it has one."""
         waiting = np.flatnonzero(np.isnan(ledger.adjusted[:stop]))
         pieces = (waiting[at : at + GAMES_PER_JOB] for at in range(0, len(waiting), GAMES_PER_JOB))
-        jobs = ((self, Part(ledger.fetch(each), participants, options), each) for each in pieces)
+        jobs = ((Part(ledger.fetch(places), setup), places) for places in pieces)
+        done = stop - len(waiting)
         with progress_bar("Judging", stop, "games", progress and len(waiting) > 0) as show:
-            show(done := stop - len(waiting), "")
-            for (_, part, places), shares in executor.run(_adjusted, jobs):
-                part.games.adjusted, part.games.judge[:] = shares, self.mark
-                timing = np.zeros((len(participants), 2))
-                ledger.add(f"{part.name}-judged-{self.mark:x}", places, part.games, timing)
-                show(done := done + len(places), "")
+            show(done, "")
+            for (part, places), shares in executor.run(self._shares, jobs):
+                part.games.adjusted, part.games.judge[:] = shares, self._id
+                no_timing = np.zeros((len(setup.entrants), 2))
+                ledger.add(f"{part.name}-judged-{self._id:x}", places, part.games, no_timing)
+                done += len(places)
+                show(done, "")
+
+    def _build(self) -> tuple[Agent, Agent | None]:
+        """Make the judge and the field. The field is None if the judge is the same agent."""
+        return self._judge.build(), None if self._field is self._judge else self._field.build()
+
+    def _try_agents(self, options: Options) -> None:
+        judge, field = self._build()
+        players_of(options, judge, field)
+        if Traits(field or judge, options).has_own_randomness:
+            raise DackelError(
+                "adjusted win shares need a field that takes its random numbers from "
+                "turns.uniform, but this one answers the same turns differently"
+            )
+
+    def _shares(self, job: tuple[Part, Array]) -> Array:
+        games, setup = job[0].games, job[0].setup
+        judge, field = self._build()
+        seeds, shares = games.rows["game_seed"], np.empty(len(games))
+        # The field has the highest index, so the lowest one is the agent's that is judged.
+        seats = games.rows["agent"].argmin(1)
+        for rows, options in setup.batches(games.rows):
+            actions = games.actions[rows]
+            shares[rows] = adjusted_shares(options, seeds[rows], actions, seats[rows], judge, field)
+        return shares
 
 
-def _try_out(job: tuple[PinnedJudge, Options]) -> None:
-    judge, options = job
-    players_of(options, *judge.agents())
-
-
-def _adjusted(job: tuple[PinnedJudge, Part, Array]) -> Array:
-    judge, part, _ = job
-    agents, rows, shares = judge.agents(), part.games.rows, np.empty(len(part.games))
-    seats = rows["agent"].argmin(1)  # The field comes last among the participants.
-    for places, options in by_options(rows, part.participants, part.options):
-        games = rows["game_seed"][places], part.games.actions[places], seats[places]
-        shares[places] = adjusted_shares(options, *games, *agents)
-    return shares
+def _as_number(content: object) -> int:
+    """Return a digest of `content` that fits an int64."""
+    return int(digest_of(content)[:15], 16)

@@ -1,29 +1,31 @@
-"""Keeps each step of a slow agent's games short, so that its work can be saved in between."""
+"""Limits how many games a slow agent is asked about at once, so that its work is saved often."""
 
 import numpy as np
 
 from dackel_env._base.arrays import Array
 
-# For all agents' calls of one step together.
+# All agents' calls of one step should together take no longer than this.
 STEP_SECONDS = 15.0
+# From one call to the next, an agent's limit grows by at most this factor.
 _GROWTH = 16
 
 
 class Pace:
-    """How many rows each agent gets in a call. It starts at one, and grows while calls are quick.
+    """Keeps a limit on the rows of each agent's calls, which starts at 1 and grows if it is quick.
 
-    The looks and the rest of a round are counted apart, since an agent may be slow in only one.
-    Fewer rows do not help an agent whose every call is long, so it may take twice its shortest.
+    There is one limit for the looks and one for the rest of a round, since an agent may be slow
+    in only one. Fewer rows do not help an agent whose calls are all long, so a call may always
+    take twice as long as that agent's shortest.
     """
 
     def __init__(self, is_paced: Array) -> None:
         self._is_paced, self._shortest = is_paced, np.full(len(is_paced), np.inf)
-        # Agents × 2: the most rows of each kind, and those in the call that is being made.
+        # Both are agents × 2 kinds of decision: the limits, and the rows in the current call.
         self._most = np.where(is_paced, 1, np.inf).repeat(2).reshape(-1, 2)
         self._rows = np.zeros_like(self._most)
 
     def hold_back(self, asked: Array, movers: Array, is_look: Array) -> Array:
-        """Of the games that are to be `asked` about, those that must wait for a later step."""
+        """Mark those of the `asked` games that exceed their agent's limit, and so must wait."""
         kinds, waiting = 2 * movers + is_look, np.zeros_like(asked)
         due = np.bincount(kinds[asked], minlength=self._most.size).reshape(-1, 2)
         self._rows = np.minimum(due, self._most)
@@ -32,7 +34,7 @@ class Pace:
         return waiting
 
     def learn(self, calls: dict[int, tuple[float, int]]) -> None:
-        """From the seconds of each agent's call about the games that did not wait."""
+        """Set new limits from the seconds that each agent's latest call took."""
         at = [who for who in calls if self._is_paced[who]]
         seconds = np.array([calls[who][0] for who in at]).clip(1e-9)
         self._shortest[at] = np.minimum(self._shortest[at], seconds)

@@ -1,14 +1,13 @@
-"""One unit of a tournament's work: some of its games, of any line-ups."""
+"""Plays a part: the share of a tournament's games that one worker gets at a time."""
 
 import hashlib
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from dackel_env import IllegalActionError, Options
+from dackel_env import IllegalActionError
 from dackel_env._base.arrays import Array
 
 from ...._core.outage import OutageError
@@ -19,32 +18,36 @@ from ...._workers.worker import Crash
 from ..planning.games import NO_MOVE, Games
 from ..storage.parts import PartStore
 from .games_in_play import GamesInPlay
-from .seating import Agents, Participant, by_options, watched_play
+from .seating import Seater, Setup
 
+# A part that is being played saves its games this often.
 SAVE_SECONDS = 20.0
 
 
 @dataclass(frozen=True)
 class Part:
+    """Some games of a tournament, of any line-ups, as a job for a worker."""
+
     games: Games
-    """With the moves of those that were begun before."""
-    participants: Sequence[Participant]
-    options: Options
-    is_lenient: bool = False
+    """The games to play. Those that were begun earlier come with their stored moves."""
+    setup: Setup
     keeps_moves: bool = False
+    """Whether the moves are sent back, as well as the results."""
     saves_to: PartStore | None = None
-    """Where it saves itself while it is played."""
+    """The store in which the unfinished games are saved from time to time."""
     tells_progress: bool = False
 
     @property
     def name(self) -> str:
-        """The same games have the same name, and names sort by their first deal."""
+        """The part's name in the store. It depends only on its games, and sorts by first deal."""
         rows = self.games.rows
         digest = hashlib.sha256(rows["deal"].tobytes() + rows["agent"].tobytes())
         return f"{rows['deal'][0]:08}-{digest.hexdigest()[:12]}"
 
 
 class Failure(NamedTuple):
+    """Says why an entrant is left out of the tournament, and in which game that arose."""
+
     agent: int
     cause: str
     game_seed: int | None
@@ -52,11 +55,12 @@ class Failure(NamedTuple):
     seating: tuple[int, ...]
 
     @classmethod
-    def of_error(cls, error: AgentError, rows: Array, part: Part) -> Self:
-        """`rows` are the games at the table that raised it."""
+    def of_error(cls, error: AgentError, rows: Array, setup: Setup) -> Self:
+        """Describe an error that was raised at a table with the games `rows`."""
         seating, cause = tuple(rows["agent"][error.row].tolist()), error.cause
         who = seating[error.seat]
-        if part.participants[who].reads_text and isinstance(error.__cause__, IllegalActionError):
+        is_illegal = isinstance(error.__cause__, IllegalActionError)
+        if is_illegal and setup.entrants[who].is_language_model:
             cause = (
                 "it was asked twice, and neither reply was a legal move. With on_illegal=random, "
                 "such moves are replaced and counted, and the stored replies are used again"
@@ -64,48 +68,50 @@ class Failure(NamedTuple):
         return cls(who, cause, error.game_seed, error.seat, seating)
 
     @classmethod
-    def of_crash(cls, crash: Crash, part: Part) -> Self:
-        """In the first game that seats the agent whose code was running."""
+    def of_crash(cls, crash: Crash, rows: Array, setup: Setup) -> Self:
+        """Blame the entrant whose code was running, in the first of these games that seats it."""
         if not crash.name:
             raise crash.as_error()
-        cause, rows = f"it ended its process ({crash.cause})", part.games.rows
+        cause = f"it ended its process ({crash.cause})"
         if crash.is_late:
-            cause = f"it ran past the time limit of {part.participants[crash.tag].time_limit:g} s"
+            cause = f"it ran past the time limit of {setup.time_limit:g} s"
         row, seat = np.argwhere(rows["agent"] == crash.tag)[0].tolist()
         seed = int(rows["game_seed"][row]) if len(rows) == 1 else None
         return cls(crash.tag, cause, seed, seat, tuple(rows["agent"][row].tolist()))
 
 
 class Outcome(NamedTuple):
+    """What a worker sends back for a part."""
+
     games: Games
     timing: Array
-    """For each participant, the seconds and decisions of its timed calls."""
+    """Entrants × 2: the seconds and the decisions of each entrant's timed calls."""
     failure: Failure | None = None
 
 
 def play_part(part: Part) -> Outcome:
     """Play the games to their ends, or until an agent fails."""
-    games, agents, failure = Games.joined([part.games]), Agents(part.participants), None
-    store, saved = part.saves_to, time.monotonic()
+    games, seater, failure = Games.joined([part.games]), Seater(part.setup), None
+    store, saved_at = part.saves_to, time.monotonic()
     try:
-        with watched_play(part.participants):
-            for places, options in by_options(games.rows, part.participants, part.options):
-                batch = GamesInPlay(games[places], agents, options, part.is_lenient, bool(store))
+        with part.setup.watched():
+            for places, options in part.setup.batches(games.rows):
+                batch = GamesInPlay(games[places], seater, options, paced=store is not None)
                 try:
                     while batch.step():
-                        if store and time.monotonic() > saved + SAVE_SECONDS:
+                        if store and time.monotonic() > saved_at + SAVE_SECONDS:
                             games[places] = batch.so_far()
-                            _save(part, store, games, agents.timing)
-                            saved = time.monotonic()
+                            _save(part, store, games, seater.timing)
+                            saved_at = time.monotonic()
                 finally:
                     games[places] = batch.so_far()
     except AgentError as error:
-        failure = Failure.of_error(error, games.rows[places], part)
+        failure = Failure.of_error(error, games.rows[places], part.setup)
     except (KeyboardInterrupt, OutageError):
         if store:
-            store.keep(part.name, games, agents.timing)
+            store.keep(part.name, games, seater.timing)
         raise
-    return Outcome(games if part.keeps_moves else Games.of(games.rows), agents.timing, failure)
+    return Outcome(games if part.keeps_moves else Games.of(games.rows), seater.timing, failure)
 
 
 def _save(part: Part, store: PartStore, games: Games, timing: Array) -> None:
@@ -116,16 +122,16 @@ def _save(part: Part, store: PartStore, games: Games, timing: Array) -> None:
 
 
 def after_crash(part: Part, crash: Crash) -> Outcome:
-    """Play the part again in a process of ours, a seating at a time, to see where it goes wrong.
+    """Play a part again that killed its worker, one seating at a time, to find the agent at fault.
 
-    A cluster does not even say whose code was running.
+    It is played in a local process, since a cluster does not report whose code was running.
     """
-    games, timing = Games.joined([part.games]), np.zeros((len(part.participants), 2))
+    games, timing = Games.joined([part.games]), np.zeros((len(part.setup.entrants), 2))
     if part.saves_to and (saved := part.saves_to.load(part.name)):
         games.moves, games.remembers = saved.games.moves, saved.games.remembers
     seatings, seating_of = np.unique(games.rows["agent"], return_inverse=True, axis=0)
     if crash.name and len(seatings) == 1:
-        return Outcome(games, timing, Failure.of_crash(crash, part))
+        return Outcome(games, timing, Failure.of_crash(crash, games.rows, part.setup))
     is_suspect = (seatings == crash.tag).any(1) | (not crash.name)
     groups = [seating_of == number for number in np.flatnonzero(is_suspect)]
     with open_executor(1, None, 1, isolated=True) as local:
@@ -133,7 +139,8 @@ def after_crash(part: Part, crash: Crash) -> Outcome:
             piece = replace(part, games=games[places], saves_to=None)
             ((_, outcome),) = local.attempt(play_part, [piece])
             if isinstance(outcome, Crash):
-                return Outcome(games, timing, Failure.of_crash(outcome, piece))
+                failure = Failure.of_crash(outcome, piece.games.rows, part.setup)
+                return Outcome(games, timing, failure)
             games[places] = outcome.games
             timing += outcome.timing
             if outcome.failure:

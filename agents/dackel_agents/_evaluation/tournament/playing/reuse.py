@@ -1,80 +1,60 @@
-"""Which agents keep the games that a folder holds of them."""
+"""Decides which of a folder's stored games may be used again, and sets the others aside."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from dackel_env import DackelError, Options
-from dackel_env._base.formats import Content
+from dackel_env import DackelError
 
+from ...._core.table import AgentError
 from ...._output.progress import say
+from ...._roster.identity import Comparison, Replay, Sample, compare, replay
+from ...._text.replies import Replies
 from ...._workers.executor import Executor
 from ...._workers.worker import Crash
+from ..planning.games import NO_MOVE, Games
 from ..storage.folder import TournamentFolder
-from ..storage.manifest import Comparison, compare
-from .part import Failure, Part
-from .repeating import Likeness, Repeat, repeat, samples_from
-from .seating import Participant
+from ..storage.manifest import Manifest
+from ..storage.parts import PartStore
+from .part import Failure
+from .seating import Setup, build
+
+# An agent is asked about its first 4 stored games and then every 11th, up to 512 of those.
+# 11 is a prime above the number of seats, so that the sample has the agent in every seat.
+_FIRST, _EVERY, _MOST = 4, 11, 512
+# A slow agent is asked about only as many moves as take 5 seconds, but at least 16.
+_SECONDS, _FEWEST_MOVES = 5.0, 16
+
+
+class _ReplayJob(NamedTuple):
+    who: int
+    games: Games
+    setup: Setup
 
 
 def open_folder(
-    folder: TournamentFolder,
-    identity: Content,
-    participants: Sequence[Participant],
-    options: Options,
-    executor: Executor,
+    folder: TournamentFolder, manifest: Manifest, setup: Setup, executor: Executor
 ) -> list[Failure]:
-    """From here on, the folder holds only games that these agents would play.
+    """Set aside the stored games that these entrants would not play, and write the manifest.
 
-    Returns the failures of those that broke down when they were asked to show that.
+    Returns the failures of the entrants that broke down when they were asked to repeat moves.
     """
     failures: list[Failure] = []
-    if folder.identity_file.is_file():
-        found = compare(folder.identity_file, identity, [each.pin for each in participants])
-        if found.other_settings:
-            _clear_out(folder, found.other_settings)
-            folder.begin(identity)
-            return []
-        _require_nothing_to_lose(folder, found.changed, participants)
-        stale = {who: f"has changed ({', '.join(what)})" for who, what in found.changed.items()}
-        samples = samples_from(folder.store, _doubtful(found, participants))
-        stale |= {who: "has no stored moves to repeat" for who in samples if samples[who] is None}
-        jobs = (
-            Repeat(who, Part(games, participants, options))
-            for who, games in samples.items()
-            if games is not None
-        )
-        for (who, sample), likeness in executor.attempt(repeat, jobs):
-            if isinstance(likeness, Crash):  # Only this agent's code can have been running.
-                failures.append(Failure.of_crash(likeness._replace(name="it", tag=who), sample))
-            elif isinstance(likeness, Failure):
-                failures.append(likeness)
-            elif likeness is Likeness.OTHER:
-                stale[who] = "does not repeat its stored moves"
-            elif likeness is Likeness.NOISY and who in found.untold:
-                stale[who] = "plays by a chance of its own, and cannot be told by its files either"
-        for who, reason in sorted(stale.items()):
-            say(f"{participants[who].entrant.name} {reason}, so its games are played anew.")
-        if stale:
-            folder.set_aside(set(stale), with_replies=found.changed)
-    folder.begin(identity)
-    return sorted(failures)
+    if folder.manifest_file.is_file():
+        stored = manifest.read_earlier(folder.manifest_file)
+        if keys := manifest.other_settings(stored):
+            _start_over(folder, keys)
+        else:
+            failures = _check_entrants(folder, stored, manifest, setup, executor)
+    folder.begin(manifest)
+    return failures
 
 
-def _doubtful(found: Comparison, participants: Sequence[Participant]) -> list[int]:
-    """A user's code may read anything. A language model is not asked, since that is paid for."""
-    return [
-        who
-        for who, each in enumerate(participants)
-        if who not in found.changed and not each.reads_text
-        if who in found.untold or not (each.pin.is_built_in and found.is_same_release)
-    ]
-
-
-def _clear_out(folder: TournamentFolder, other_settings: list[str]) -> None:
-    """A command that failed at once, as with a mistyped model, may be corrected."""
+def _start_over(folder: TournamentFolder, other_settings: list[str]) -> None:
+    """Allow other settings only if nothing was finished, as after a mistyped model's name."""
     parts = [part for _, part in folder.store.parts()]
-    if folder.has_results or any(games.is_finished.any() for games, _ in parts):
+    if folder.has_results_or_replies or any(games.is_finished.any() for games, _ in parts):
         raise DackelError(
             f"{folder.path} holds a tournament with other settings ({', '.join(other_settings)}). "
             "Choose another folder"
@@ -82,19 +62,102 @@ def _clear_out(folder: TournamentFolder, other_settings: list[str]) -> None:
     folder.set_aside({who for games, _ in parts for who in games.rows["agent"].flat}, ())
 
 
-def _require_nothing_to_lose(
-    folder: TournamentFolder, changed: dict[int, list[str]], participants: Sequence[Participant]
+def _check_entrants(
+    folder: TournamentFolder, stored: Manifest, now: Manifest, setup: Setup, executor: Executor
+) -> list[Failure]:
+    """Compare each entrant with its stored identity: first by its files, then by its moves."""
+    identities = list(zip(stored.identities, now.identities, strict=True))
+    changed, to_replay = {}, []
+    for who, entrant in enumerate(setup.entrants):
+        by_files = compare(*identities[who])
+        # A user's code may read any file, and a built-in agent may change with the release.
+        is_known = entrant.pin.is_built_in and stored.release_digest == now.release_digest
+        if by_files.changes:
+            changed[who] = by_files
+        elif (by_files.doubt or not is_known) and not entrant.is_language_model:
+            to_replay.append(who)
+    _refuse_changes_after_play(folder, changed, setup)
+
+    stale, failures = dict(changed), []
+    samples = _sample_games(folder.store, to_replay)
+    jobs = (_ReplayJob(who, games, setup) for who, games in samples.items())
+    for job, result in executor.attempt(_replay, jobs):
+        if isinstance(result, Crash):
+            crash = result._replace(name="it", tag=job.who)  # No other agent was running.
+            failures.append(Failure.of_crash(crash, job.games.rows, setup))
+        elif isinstance(result, Failure):
+            failures.append(result)
+        elif (found := compare(*identities[job.who], result)).changes or found.doubt:
+            stale[job.who] = found
+    for who, found in sorted(stale.items()):
+        reason = found.doubt or f"has changed ({', '.join(found.changes)})"
+        say(f"{setup.entrants[who].name} {reason}, so its games are played again.")
+    if stale:
+        folder.set_aside(set(stale), with_replies=changed)
+    return sorted(failures)
+
+
+def _refuse_changes_after_play(
+    folder: TournamentFolder, changed: Mapping[int, Comparison], setup: Setup
 ) -> None:
-    """An agent may be mended if it failed, or has neither a finished game nor a stored reply."""
+    """Allow an agent's files to change only if it failed, or has no finished game and no reply."""
     if not changed:
         return
-    played = {who for who in changed if folder.replies_of(who).exists()}
+    played = {who for who in changed if folder.replies_file(who).exists()}
     for _, (games, _) in folder.store.parts():
         played.update(np.unique(games.rows["agent"][games.is_finished]).tolist())
-    failed, names = folder.failed(), [each.entrant.name for each in participants]
-    refused = [who for who in changed if who in played and names[who] not in failed]
-    if listed := "; ".join(f"{names[who]} ({', '.join(changed[who])})" for who in refused):
+    failed = folder.failed_entrants([entrant.name for entrant in setup.entrants])
+    refused = [
+        f"{setup.entrants[who].name} ({', '.join(found.changes)})"
+        for who, found in changed.items()
+        if who in played and who not in failed
+    ]
+    if refused:
         raise DackelError(
-            f"{folder.path} holds a tournament whose agents have changed since: {listed}. "
-            "Choose another folder"
+            f"{folder.path} holds a tournament whose agents have changed since: "
+            f"{'; '.join(refused)}. Choose another folder"
         )
+
+
+def _sample_games(store: PartStore, entrants: Collection[int]) -> dict[int, Games]:
+    """Pick some stored games with moves for each of these entrants that has played."""
+    if not entrants:
+        return {}
+    pieces: dict[int, list[Games]] = {}
+    seen, timings = dict.fromkeys(entrants, 0), {who: np.zeros(2) for who in entrants}
+    for _, (games, timing) in store.parts():
+        for who in entrants:
+            is_seated = games.seats_of([who]).any(1)
+            rows = np.flatnonzero(is_seated & games.has_moves)
+            if len(rows) or (is_seated & games.is_finished).any():
+                numbers = seen[who] + np.arange(len(rows))
+                is_taken = (numbers < _FIRST) | (numbers % _EVERY == 0)
+                is_taken &= numbers < _EVERY * _MOST
+                pieces.setdefault(who, []).append(games[rows[is_taken]])
+                seen[who] += len(rows)
+                timings[who] += timing[who]
+    return {who: _cut_to_time(Games.joined(each), *timings[who]) for who, each in pieces.items()}
+
+
+def _cut_to_time(games: Games, seconds: float, decisions: float) -> Games:
+    """Drop the moves for which an agent that took `seconds` for `decisions` would need too long."""
+    own_moves = max(_SECONDS * decisions / seconds if seconds else np.inf, _FEWEST_MOVES)
+    so_far = (games.moves != NO_MOVE).cumsum().reshape(games.moves.shape)
+    games.moves[so_far > own_moves * games.rows["agent"].shape[1]] = NO_MOVE
+    return games[games.has_moves]
+
+
+def _replay(job: _ReplayJob) -> Replay | Failure:
+    who, games, setup = job
+    is_mine = games.seats_of([who])
+    samples = [
+        Sample(options, games.rows["game_seed"][places], is_mine[places], games.actions[places])
+        for places, options in setup.batches(games.rows)
+    ]
+    try:
+        with setup.watched():
+            return replay(lambda: build(setup.entrants[who], who, Replies(None)), samples)
+    except AgentError as error:
+        is_that_game = (games.rows["game_seed"] == error.game_seed) & is_mine[:, error.seat]
+        seating = tuple(games.rows["agent"][is_that_game][0].tolist())
+        return Failure(who, error.cause, error.game_seed, error.seat, seating)

@@ -1,10 +1,9 @@
-"""The entrants as a worker gets them, and how they are built and seated there."""
+"""Builds the entrants' agents in a worker, and seats them at a table."""
 
 import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,116 +16,106 @@ from ...._core.outage import OutageError
 from ...._core.table import AgentError, Seating, Table
 from ...._core.turns import Agent
 from ...._roster.memory import with_memories
-from ...._roster.pinned import PinnedAgent
 from ...._text.replies import Replies
 from ..planning.entrants import Entrant
 
 
-class Participant(NamedTuple):
-    entrant: Entrant
-    pin: PinnedAgent
-    time_limit: float | None
-    misfits: tuple[str, ...] = ()
-    """How the game differs from those that its network has learned."""
-    reads_text: bool = False
-    replies: Path | None = None
-    """Where the replies of its language model are stored."""
+class Setup(NamedTuple):
+    """What all games of one tournament have in common. Every job for a worker carries it."""
 
-    @property
-    def warnings(self) -> list[str]:
-        return [f"{self.entrant.name}: {misfit}" for misfit in self.misfits]
+    entrants: Sequence[Entrant]
+    options: Options
+    is_lenient: bool = False
+    """Whether a random legal move replaces an illegal one."""
+    time_limit: float | None = None
+    known_warnings: tuple[str, ...] = ()
+    """What the user has been warned of already, so that the workers need not repeat it."""
+
+    def options_for(self, seating: Sequence[int]) -> Options:
+        """Return the options of a game with these entrants in its seats, with their memories."""
+        return with_memories(self.options, [self.entrants[who].spec.memory for who in seating])
+
+    def batches(self, rows: Array) -> Iterator[tuple[Array, Options]]:
+        """Group games by their seats' memories, and yield each group's indices and options."""
+        memories = [entrant.spec.memory for entrant in self.entrants]
+        if not any(memories):
+            yield np.arange(len(rows)), self.options
+            return
+        kinds = np.array([memories.index(memory) for memory in memories])[rows["agent"]]
+        codes = kinds @ len(memories) ** np.arange(kinds.shape[1])
+        for code in np.unique(codes):
+            places = np.flatnonzero(codes == code)
+            yield places, self.options_for(rows["agent"][places[0]])
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """Within this, users' agents are held to the time limit and known warnings are muted."""
+        filters = warnings.catch_warnings() if self.known_warnings else nullcontext()
+        with watching(self.time_limit), filters:
+            for text in self.known_warnings:
+                warnings.filterwarnings("ignore", f".*{re.escape(text)}")
+            yield
 
 
-def try_out(participant: Participant) -> bool:
-    """Build an agent once, so that a wrong spec is refused at once. Returns if it reads text."""
-    with watching(participant.time_limit):
-        _build(participant, 0, replies := Replies(None))
+def build(entrant: Entrant, who: int, replies: Replies) -> Agent:
+    """Make a new agent. A crash of it is reported as `who`, and its model's replies are kept."""
+    return replies.lend_to(lambda: entrant.pin.build_watched(entrant.name, tag=who))
+
+
+def is_language_model(job: tuple[Entrant, float | None]) -> bool:
+    """Build an entrant within a time limit, to see that it can be built and whether it is paid."""
+    entrant, time_limit = job
+    replies = Replies(None)
+    with watching(time_limit):
+        build(entrant, 0, replies)
     return replies.is_used
 
 
-def options_for(options: Options, seated: Sequence[Participant]) -> Options:
-    return with_memories(options, [each.entrant.memory for each in seated])
+class Seater:
+    """Sets up the tables of one part. It builds each agent when that first gets a seat."""
 
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.replies = [Replies(entrant.replies_file) for entrant in setup.entrants]
+        self.timing = np.zeros((len(setup.entrants), 2))
+        """Entrants × 2: the seconds and the decisions of each entrant's timed calls."""
+        self._built: dict[int, Agent] = {}
 
-def by_options(
-    rows: Array, participants: Sequence[Participant], options: Options
-) -> Iterator[tuple[Array, Options]]:
-    """The games that can share a batch, since their seats have the same memories."""
-    memories = [each.entrant.memory for each in participants]
-    if not any(memories):
-        yield np.arange(len(rows)), options
-        return
-    kinds = np.array([memories.index(memory) for memory in memories])[rows["agent"]]
-    codes = kinds @ len(memories) ** np.arange(kinds.shape[1])
-    for code in np.unique(codes):
-        places = np.flatnonzero(codes == code)
-        yield places, options_for(options, [participants[who] for who in rows["agent"][places[0]]])
-
-
-class Agents:
-    """The participants' agents in one process. Each is built when it first gets a seat."""
-
-    def __init__(self, participants: Sequence[Participant]) -> None:
-        self.participants = participants
-        self.replies = [Replies(each.replies) for each in participants]
-        self.timing = np.zeros((len(participants), 2))
-        """For each participant, the seconds and decisions of its timed calls."""
-        self._built: dict[tuple[int, int], Agent] = {}
-
-    def seat(
-        self, rows: Array, options: Options, lenient: bool, only: int | None = None
-    ) -> tuple[Table, Array]:
-        """A table at the start of these games, and the participant behind each of its agents.
-
-        A participant's slots number its seats, game by game. With `only`, the others get None.
-        """
+    def seat(self, rows: Array, options: Options) -> tuple[Table, Array]:
+        """Return a table at the start of these games, and the entrant behind each of its agents."""
         seated, seats = rows["agent"].astype(np.int64), options.num_players
-        # Users' agents are promised that one instance never serves two seats of a game.
-        is_own = np.array([not each.pin.is_built_in for each in self.participants])
+        # One instance of a user's agent never serves two seats of a game. So its second seat in a
+        # game gets copy 1, and so on. A code stands for one copy of one entrant.
+        is_users = np.array([not entrant.pin.is_built_in for entrant in self.setup.entrants])
         copies = np.zeros_like(seated)
         for seat in range(1, seats):
             copies[:, seat:] += seated[:, seat:] == seated[:, seat - 1, None]
-        codes = seated * seats + copies * is_own[seated]
+        codes = seated * seats + np.where(is_users[seated], copies, 0)
         is_used = np.bincount(codes.ravel()) > 0
-        agents = [
-            self._agent(code, codes, rows) if only in (None, code // seats) else None
-            for code in np.flatnonzero(is_used).tolist()
-        ]
+        agents = [self._agent(code, codes, rows) for code in np.flatnonzero(is_used).tolist()]
         seating = Seating((is_used.cumsum() - 1).astype(np.int16)[codes], _slots(rows["agent"]))
-        table = Table(Batch(len(rows), options, autoreset=False), agents, lenient, seating)
+        batch = Batch(len(rows), options, autoreset=False)
+        table = Table(batch, agents, self.setup.is_lenient, seating)
         table.reset(seeds=rows["game_seed"])
         return table, np.flatnonzero(is_used) // seats
 
     def _agent(self, code: int, codes: Array, rows: Array) -> Agent:
-        who, _ = key = divmod(code, codes.shape[1])
-        if key not in self._built:
+        """Return the agent with this code. If it cannot be built, it fails in its first game."""
+        if code not in self._built:
+            who = code // codes.shape[1]
             try:
-                self._built[key] = _build(self.participants[who], who, self.replies[who])
+                self._built[code] = build(self.setup.entrants[who], who, self.replies[who])
             except OutageError:
                 raise
             except DackelError as error:
                 row, seat = np.argwhere(codes == code)[0].tolist()
                 raise AgentError(str(error), seat, int(rows["game_seed"][row]), row) from error
-        return self._built[key]
-
-
-def _build(participant: Participant, tag: int, replies: Replies) -> Agent:
-    return replies.lend_to(lambda: participant.pin.build_watched(participant.entrant.name, tag=tag))
+        return self._built[code]
 
 
 def _slots(seated: Array) -> Array:
+    """Number each entrant's seats 0, 1, 2 and so on through all games, for `turns.slot`."""
     order = np.argsort(seated, axis=None, kind="stable")
     counts, slots = np.bincount(seated.ravel()), np.empty(seated.shape, np.int64)
     slots.put(order, np.arange(seated.size) - np.repeat(counts.cumsum() - counts, counts))
     return slots
-
-
-@contextmanager
-def watched_play(participants: Sequence[Participant]) -> Iterator[None]:
-    """Users' calls are watched, and no network repeats a warning that the tournament has given."""
-    said = {misfit for each in participants for misfit in each.misfits}
-    filters = warnings.catch_warnings() if said else nullcontext()
-    with watching(participants[0].time_limit), filters:
-        for misfit in said:
-            warnings.filterwarnings("ignore", f".*{re.escape(misfit)}")
-        yield

@@ -1,4 +1,4 @@
-"""A tournament's report, the games that it links to, and its table for notebooks."""
+"""Renders a tournament's HTML: the report, the replays that it links to, and a notebook table."""
 
 import re
 from pathlib import Path
@@ -53,7 +53,7 @@ def standings_html(summary: dict[str, Any]) -> str:
 
 
 def _entrants(summary: dict[str, Any]) -> list[dict[str, Any]]:
-    """In the order of the standings, and then those that failed."""
+    """Return the entrants in the order of the standings, and then those that failed."""
     places = {agent["name"]: place for place, (*_, agent) in enumerate(wording.rows(summary))}
     return sorted(summary["entrants"], key=lambda entrant: places.get(entrant["name"], len(places)))
 
@@ -67,13 +67,13 @@ def _title(record: GameRecord) -> str:
 
 
 def _settings(settings: dict[str, Any]) -> list[tuple[str, str, str]]:
-    """A title, the key and the value in words. Options at their defaults are left out."""
+    """Return each setting's title, key and value in words. Most defaults are left out."""
     env, options = settings["env"], Options(**settings["env"])
     sizes = Options(animals=options.animals, dice=options.dice).model_dump(mode="json")
     usual = Options(num_players=options.num_players).model_dump(mode="json")
     usual["dice_faces"] = sizes["dice_faces"]
     shown = {key: env[key] for key in env if key in _ALWAYS_SHOWN or env[key] != usual[key]}
-    # These keys have a value, but no effect.
+    # Options that have no effect in this game are hidden.
     if options.looks:
         shown["max_look"] = None
     if has_one_round(options):
@@ -85,8 +85,9 @@ def _settings(settings: dict[str, Any]) -> list[tuple[str, str, str]]:
         for key, value in shown.items()
         if value is not None
     ]
-    one_round = ("The game ends", "goal", "after one round, and the fewest cards win")
-    return [one_round] * has_one_round(options) + lines
+    if has_one_round(options):
+        lines.insert(0, ("The game ends", "goal", "after one round, and the fewest cards win"))
+    return lines
 
 
 def _in_words(value: Any) -> str:
@@ -99,5 +100,5 @@ def _in_words(value: Any) -> str:
 
 
 def _breakable(name: str) -> Markup:
-    """A long path or spec may wrap between its words."""
+    """Escape a text for HTML, and let a long path or spec in it wrap after its separators."""
     return Markup("<wbr>").join(re.split(r"(?<=[/\\,:=_-])", name))

@@ -1,15 +1,16 @@
-"""A tournament's summary in words and cells, for the terminal, the report and notebooks alike."""
+"""Turns a tournament's summary into sentences and tables, for the terminal, HTML and notebooks."""
 
 import itertools
 from collections.abc import Sequence
 from typing import Any
 
+# A table is its header and its rows, all as text.
 Cells = tuple[list[str], list[list[str]]]
 Summary = dict[str, Any]
 
-# With more agents than this, the terminal leaves the pairs to the JSON and the report.
+# With more agents than this, the terminal does not print the tables of pairs.
 MAX_TO_COMPARE = 8
-# Names that are longer than this, all together, give way to their numbers in the standings.
+# If all names together are longer than this, the agents are numbered to keep tables narrow.
 _MAX_LETTERS = 44
 
 
@@ -26,6 +27,7 @@ def count(number: int, noun: str) -> str:
 
 
 def headline(summary: Summary) -> str:
+    """Say what was played, and how to read the win shares."""
     if not summary["agents"]:
         return "There are no standings, since too few agents are left to compare."
     seats, field = summary["settings"]["env"]["num_players"], summary["field"]
@@ -45,23 +47,42 @@ def headline(summary: Summary) -> str:
         sentences.append(f"{holder} several seats of a game, so win shares are per seat held.")
     sentences.append(f"An even share is {1 / seats:.1%}.")
     if summary["is_clear"] is not None:
-        state = "Every comparison is" if summary["is_clear"] else "Not every comparison is"
-        sentences.append(f"{state} settled. The intervals allow for stopping once that is so.")
+        sentences += [_how_it_ended(summary), "The intervals allow for stopping early."]
     return " ".join(sentences)
 
 
+def _how_it_ended(summary: Summary) -> str:
+    """Say after how many games a tournament with `until_clear` ended, and who is best."""
+    best, *others = ranked(summary)
+    games, limit = count(best["games"], "game"), summary["settings"]["games"]
+    if not summary["is_clear"]:
+        return f"Not every comparison is settled at the limit of {games} for each agent."
+    verdict = f"{best['name']} is best"
+    if summary["field"]:
+        is_ahead = best["win_share"] > 1 / summary["settings"]["env"]["num_players"]
+        against_field = f"{'better' if is_ahead else 'worse'} than the field"
+        if others:
+            verdict += f", {'and' if is_ahead else 'but'} {against_field}"
+        else:
+            verdict = f"{best['name']} is {against_field}"
+    if best["games"] >= limit:
+        return f"Every comparison is settled at the limit of {games} for each agent: {verdict}."
+    return (
+        f"It stopped early, after {best['games']:,} of at most {limit:,} games for each agent, "
+        f"since every comparison is settled: {verdict}."
+    )
+
+
 def usage(summary: Summary) -> list[str]:
-    """A sentence on what each language model has cost."""
-    return [
-        f"{each['name']} has answered {count(each['calls'], 'call')}"
-        + "".join(
-            f", {verb} {count(tokens, 'token')}"
-            for verb, key in (("reading", "input_tokens"), ("writing", "output_tokens"))
-            if (tokens := each[key]) is not None
-        )
-        + "."
-        for each in summary["usage"]
-    ]
+    """Return a sentence for each language model, on its calls and tokens."""
+    sentences = []
+    for model in summary["usage"]:
+        text = f"{model['name']} has answered {count(model['calls'], 'call')}"
+        for verb, key in (("reading", "input_tokens"), ("writing", "output_tokens")):
+            if model[key] is not None:
+                text += f", {verb} {count(model[key], 'token')}"
+        sentences.append(f"{text}.")
+    return sentences
 
 
 def failure(what: dict[str, Any]) -> str:
@@ -73,11 +94,15 @@ def failure(what: dict[str, Any]) -> str:
 
 
 def ranked(summary: Summary) -> list[dict[str, Any]]:
+    """Return the agents' standings from best to worst, without the field."""
     return [agent for _, _, agent in rows(summary)[: len(summary["agents"])]]
 
 
 def rows(summary: Summary) -> list[tuple[int, str, dict[str, Any]]]:
-    """The order of all tables: by win share, then the field. With each one's place and label."""
+    """Return the rows of all tables: the agents from best to worst, and then the field.
+
+    Each row is the agent's index in the summary, its label, and its standing.
+    """
     agents = sorted(enumerate(summary["agents"]), key=lambda each: -(each[1]["win_share"] or 0))
     listed = [(place, agent["name"], agent) for place, agent in agents]
     if field := summary["field"]:
@@ -89,10 +114,13 @@ def rows(summary: Summary) -> list[tuple[int, str, dict[str, Any]]]:
 
 def standings(summary: Summary) -> Cells:
     seconds = {each["place"]: each["seconds_per_decision"] for each in summary["timing"]}
-    lenient = summary["settings"]["on_illegal"] == "random"
+    is_lenient = summary["settings"]["on_illegal"] == "random"
     heads = ["Agent", "Games", "Win share", "95% interval", "Rating", "Fails", "Cards", "Specials"]
-    return [*heads, *["Illegal"] * lenient, "µs"], [
-        [
+    if is_lenient:
+        heads.append("Illegal")
+    lines = []
+    for place, label, agent in rows(summary):
+        line = [
             label,
             f"{agent['games']:,}",
             share(agent["win_share"]),
@@ -101,11 +129,12 @@ def standings(summary: Summary) -> Cells:
             f"{agent['failure_rate']:.0%}",
             f"{agent['cards_laid']:.1f}",
             f"{agent['specials_used']:.2f}",
-            *[rate(agent["illegal_rate"])] * lenient,
-            f"{seconds[place] * 1e6:,.1f}" if place in seconds else "n/a",
         ]
-        for place, label, agent in rows(summary)
-    ]
+        if is_lenient:
+            line.append(rate(agent["illegal_rate"]))
+        line.append(f"{seconds[place] * 1e6:,.1f}" if place in seconds else "n/a")
+        lines.append(line)
+    return [*heads, "µs"], lines
 
 
 def is_judged(summary: Summary) -> bool:
@@ -123,13 +152,13 @@ def adjusted(summary: Summary) -> Cells:
 def adjusted_legend(summary: Summary) -> str:
     judge = summary["settings"]["judge"]
     return (
-        "The adjusted share estimates the same from what each move was worth to "
-        f"{summary['field']['name'] if judge is True else judge}, and so leaves out most luck."
+        "The adjusted share estimates the same win share from the value of each move, as judged by "
+        f"{summary['field']['name'] if judge is True else judge}. That removes most of the luck."
     )
 
 
 def rate(share: float) -> str:
-    """A rare event is not rounded to never."""
+    """Format a rate in percent, without rounding a small one to 0.0%."""
     return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
@@ -137,12 +166,14 @@ def legend(summary: Summary) -> str:
     field = ", the field included" if summary["field"] else ""
     sentences = [f"Ratings are in Elo points around a mean of 0{field}."]
     if loose := [label for _, label, agent in rows(summary) if agent["win_share"] in (0, 1)]:
-        sentences.append(f"Never to win, or never to lose, fixes no rating: {', '.join(loose)}.")
+        sentences.append(
+            f"An agent that never or always won has no reliable rating: {', '.join(loose)}."
+        )
         if len(rows(summary)) - len(loose) > 1:
             sentences.append("So each ± is for the distance from the mean of the others.")
     sentences += [
         "Fails is the share of rounds that the agent failed.",
-        "Cards and Specials are those that it played per game and seat held.",
+        "Cards and Specials are how many it played per game and seat.",
     ]
     if summary["settings"]["on_illegal"] == "random":
         sentences.append("Illegal is the share of its decisions that a random move replaced.")
@@ -176,7 +207,7 @@ def head_to_head(summary: Summary) -> Cells:
 
 
 def differences(summary: Summary) -> Cells:
-    """Each agent against those below it."""
+    """Return the table of each agent's lead over each agent that ranks below it."""
     agents = len(summary["agents"])
     pairs = dict(zip(itertools.combinations(range(agents), 2), summary["differences"], strict=True))
     lines = []

@@ -1,4 +1,4 @@
-"""From the rows of games to standings."""
+"""Computes the standings from the rows of the finished games."""
 
 import itertools
 import math
@@ -28,8 +28,8 @@ from .intervals import (
 class Totals:
     """Each agent's sums by deal, and the estimates that follow from them.
 
-    An agent is known by its place among those present: the `ranked` ones, and then the field.
-    With `sequential`, the intervals of all comparisons hold together, whenever one stops.
+    An agent is known by its place among those that played: the `ranked` ones, then the field.
+    With `sequential`, the intervals are confidence sequences, and all of them hold at once.
     """
 
     def __init__(self, games: Array, ranked: int, sequential: bool) -> None:
@@ -41,25 +41,25 @@ class Totals:
         self._shares, self.seats = self.by_deal(games["win_share"]), self.by_deal(1)
         self._has_winner: Array = np.asarray(self.by_deal(~games["truncated"][:, None]).any(1))
         self._ranked, self._has_field = ranked, len(self.present) > ranked
-        comparisons = math.comb(ranked, 2) + ranked * self._has_field
+        comparisons = math.comb(ranked, 2) + (ranked if self._has_field else 0)
         self._alpha = ALPHA / max(comparisons, 1) if sequential else None
 
     def by_deal(self, values: Any) -> Array:
-        """Agents × deals, from a value for each seat of each game."""
+        """Sum an array of games × seats into one of agents × deals."""
         weights = np.broadcast_to(values, self.seated.shape).ravel()
         sums = np.bincount(self._cells, weights, len(self.present) * self.deals)
         return sums.reshape(-1, self.deals)
 
     @property
     def critical_value(self) -> float:
-        """Half an interval, in standard errors."""
+        """The half-width of an interval, in standard errors."""
         usual = critical_value(self.deals)
         if self._alpha:
             return max(critical_value_at_any_time(self.deals, self._alpha), usual)
         return usual
 
     def share(self, place: int) -> tuple[float, Interval] | None:
-        """None if none of the agent's games had a winner."""
+        """Return an agent's win share and interval, or None if none of its games had a winner."""
         if not self._has_winner[place]:
             return None
         sums, counts = self._shares[place], self.seats[place]
@@ -67,23 +67,29 @@ class Totals:
         return share, share_at_any_time(sums, counts, self._alpha) if self._alpha else interval
 
     def difference(self, first: int, second: int) -> tuple[float, Interval] | None:
+        """Return the lead of the first agent's win share over the second's, and its interval."""
         if not (self._has_winner[first] and self._has_winner[second]):
             return None
-        # Every deal seats both equally often.
+        # Every deal seats both agents equally often, so the first one's counts serve for both.
         gaps, counts = self._shares[first] - self._shares[second], self.seats[first]
         lead, interval = difference_with_interval(gaps, counts)
         return lead, difference_at_any_time(gaps, counts, self._alpha) if self._alpha else interval
 
     def is_clear(self) -> bool:
-        """Whether each agent differs from each other one, and from the field's even share."""
-        return all(
-            found is not None and not found[1][0] <= tie <= found[1][1]
-            for found, tie in self._comparisons()
-        )
+        """Whether all agents differ from each other and, among a field, from an even share."""
+        for estimate, tie in self._comparisons():
+            if estimate is None:
+                return False
+            _, (low, high) = estimate
+            if low <= tie <= high:
+                return False
+        return True
 
     def _comparisons(self) -> Iterator[tuple[tuple[float, Interval] | None, float]]:
-        for place in range(self._ranked * self._has_field):
-            yield self.share(place), self._even
+        """Yield each estimate that must be settled, with the value that would mean a tie."""
+        if self._has_field:
+            for place in range(self._ranked):
+                yield self.share(place), self._even
         for pair in itertools.combinations(range(self._ranked), 2):
             yield self.difference(*pair), 0
 
@@ -95,7 +101,11 @@ def summarise(
     sequential: bool = False,
     adjusted: Array | None = None,
 ) -> dict[str, Any]:
-    """Whoever has played and is not `ranked` is the field. `adjusted` has a share for each game."""
+    """Return the standings, the head-to-head table and the differences, as in `results.json`.
+
+    `ranked` are the indices of the agents to compare. Any other that has played is the field.
+    `adjusted` has an adjusted win share for each game, or NaN if the game was not judged.
+    """
     summary: dict[str, Any] = {"agents": [], "field": None, "head_to_head": [], "differences": []}
     summary |= {"games": len(games), "deals": int(games["deal"].max(initial=-1)) + 1}
     summary |= {"truncated": int(games["truncated"].sum()), "is_clear": None}
@@ -105,11 +115,11 @@ def summarise(
     standings = _standings(games, totals, names)
     if adjusted is not None:
         for place, sums in enumerate(totals.by_deal(adjusted[:, None])):
-            has_one = place < len(ranked) and standings[place]["win_share"] is not None
-            found = adjusted_with_interval(sums, totals.seats[place], totals.critical_value)
-            standings[place] |= _keys(
-                found if has_one else None, "adjusted_win_share", "adjusted_ci95"
-            )
+            has_share = place < len(ranked) and standings[place]["win_share"] is not None
+            found = None
+            if has_share and not np.isnan(sums).any():
+                found = adjusted_with_interval(sums, totals.seats[place], totals.critical_value)
+            standings[place] |= _keys(found, "adjusted_win_share", "adjusted_ci95")
     return summary | {
         "agents": standings[: len(ranked)],
         "field": next(iter(standings[len(ranked) :]), None),
@@ -130,7 +140,7 @@ def _standings(games: Array, totals: Totals, names: Sequence[str]) -> list[dict[
         weights = np.broadcast_to(values, seated.shape).ravel()
         return list(np.bincount(seated.ravel(), weights, count).tolist())
 
-    # An agent that holds several seats of a game counts that game at the first of them.
+    # An agent that holds several seats of a game counts that game once, at its first seat.
     is_first = np.ones(seated.shape, bool)
     for seat, later in itertools.combinations(range(seated.shape[1]), 2):
         is_first[:, later] &= seated[:, seat] != seated[:, later]
@@ -163,12 +173,13 @@ def _standings(games: Array, totals: Totals, names: Sequence[str]) -> list[dict[
 
 
 def _keys(found: tuple[float, Interval | None] | None, name: str, ends: str) -> dict[str, Any]:
+    """Put an estimate under the key `name`, and its interval under the key `ends`."""
     value, interval = found or (None, None)
     return {name: value, ends: interval and list(interval)}
 
 
 def _head_to_head(games: Array, seated: Array, count: int) -> list[list[float | None]]:
-    """How often the row's agent ended with fewer cards than the column's. A tie counts half."""
+    """Return how often a row's agent ended with fewer cards than a column's. A tie counts half."""
     ahead, met, decided = np.zeros((3, count * count))
     cards = np.where(games["truncated"][:, None], 0, games["cards_left"])
     for seat, other in itertools.permutations(range(seated.shape[1]), 2):

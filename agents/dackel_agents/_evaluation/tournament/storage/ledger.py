@@ -1,6 +1,6 @@
-"""Which of a tournament's planned games have been played, and where they are kept."""
+"""Tracks which of a tournament's planned games have been played, and which part holds each."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
@@ -12,28 +12,32 @@ from .parts import PartStore, StoredPart
 
 _NOWHERE = -1
 _GAMES_AT_ONCE = 4096
-# Of two copies of a game, a finished one is further on than any that was only begun.
+# This is the progress of a finished game. It exceeds any unfinished game's number of moves.
 _FINISHED = 2**40
 
 
 class Ledger:
-    """The planned games, with the results of those that are finished. A game is known by its place.
+    """Holds the planned games, and the results of finished ones. A game's index is its `place`.
 
-    It takes from the store whatever is `usable`, however and for whichever plan that was played.
-    Of adjusted win shares it takes only those with the mark `judge`.
+    It starts with every stored game that is in the plan and that `usable` accepts. It keeps a
+    stored adjusted win share only if one of `judge_ids` computed that.
     """
 
     def __init__(
-        self, rows: Array, store: PartStore, usable: Callable[[Games], Array], judge: int
+        self,
+        rows: Array,
+        store: PartStore,
+        usable: Callable[[Games], Array],
+        judge_ids: Collection[int],
     ) -> None:
         self.rows, self.store = rows, store
         self.adjusted, self.has_moves = np.full(len(rows), np.nan), np.zeros(len(rows), bool)
         self._names: list[str] = []
         self._timings: list[Array] = []
-        # For each game, the number of its part and its row there.
+        # For each game, these give the index of its part in `_names`, and its row in that part.
         self._part, self._row = np.full((2, len(rows)), _NOWHERE, np.int32)
         self._latest: tuple[int, StoredPart | None] = (_NOWHERE, None)
-        self._recall(usable, judge)
+        self._read_store(usable, judge_ids)
         self.finished = int(self.is_finished.sum())
 
     @property
@@ -47,19 +51,20 @@ class Ledger:
         return stored
 
     def add(self, name: str, places: Array, games: Games, timing: Array) -> None:
+        """Store a part under this name. Its games are those at `places` in the plan."""
         self.store.keep(name, games, timing)
         self.finished += int(games.is_finished.sum() - (self.rows["rounds"][places] > 0).sum())
         self._enter(name, timing, places, games, np.arange(len(games)))
 
-    def timing(self, participants: int) -> Array:
-        """For each participant, the seconds and decisions of its timed calls."""
-        total = np.zeros((participants, 2))
+    def timing(self, entrants: int) -> Array:
+        """Return entrants × 2: the seconds and the decisions of each entrant's timed calls."""
+        total = np.zeros((entrants, 2))
         for timing in self._timings:
             total[: len(timing)] += timing
         return total
 
     def fetch(self, places: Array) -> Games:
-        """All that is known of these games."""
+        """Return the games at these places, with their stored moves."""
         games, parts = Games.of(self.rows[places]), self._part[places]
         for number in np.unique(parts[parts != _NOWHERE]).tolist():
             if self._latest[0] != number:
@@ -70,33 +75,36 @@ class Ledger:
         return games
 
     def in_order(self, stop: int) -> Iterator[Games]:
-        """The first games, some at a time."""
+        """Yield the first `stop` games of the plan, in pieces that are small enough for memory."""
         for start in range(0, stop, _GAMES_AT_ONCE):
             yield self.fetch(np.arange(start, min(start + _GAMES_AT_ONCE, stop)))
 
-    def others(self) -> Iterator[Games]:
-        """The stored games that are not in the plan."""
+    def unplanned(self) -> Iterator[Games]:
+        """Yield the stored games that are not in the plan, such as those of a failed agent."""
         keys = _Keys(self.rows)
         for _, (games, _) in self.store.parts():
             yield games[keys.places_of(games.rows) == _NOWHERE]
 
     def _enter(self, name: str, timing: Array, places: Array, games: Games, rows: Array) -> None:
+        """Note that these `rows` of a part hold the games at these `places` of the plan."""
         self._part[places], self._row[places] = len(self._names), rows
         self.rows[places], self.adjusted[places] = games.rows[rows], games.adjusted[rows]
         self.has_moves[places] = games.has_moves[rows]
         self._names.append(name)
         self._timings.append(timing)
 
-    def _recall(self, usable: Callable[[Games], Array], judge: int) -> None:
+    def _read_store(self, usable: Callable[[Games], Array], judge_ids: Collection[int]) -> None:
+        """Enter the most advanced stored copy of each planned game."""
         keys, held = None, np.zeros(len(self.rows), np.int64)
         for name, (games, timing) in self.store.parts():
-            games.adjusted[games.judge != judge] = np.nan
+            games.adjusted[~np.isin(games.judge, list(judge_ids))] = np.nan
             keys = keys or _Keys(self.rows)
             first = keys.places_of(games.rows)
-            progress = _progress(games) * (usable(games) & (first != _NOWHERE))
+            progress = np.where(usable(games) & (first != _NOWHERE), _progress(games), 0)
             if not len(rows := np.flatnonzero(progress)):
                 continue
-            # A line-up such as A, B, A, B has equal rotations, and each takes a copy of its own.
+            # A line-up such as A, B, A, B has equal rotations, so the plan has one game at several
+            # places in a row. A stored game that is not needed at one place tries the next.
             taken, places = np.zeros(len(games), bool), first.copy()
             while len(rows):
                 better = rows[progress[rows] > held[places[rows]]]
@@ -109,21 +117,21 @@ class Ledger:
 
 
 def _progress(games: Games) -> Array:
-    """Higher for the copy of a game that spares more work, and 0 for one that was not begun."""
+    """Score each stored game by the work that it saves. One that was not begun scores 0."""
     finished = _FINISHED + games.has_moves.astype(np.int64) + ~np.isnan(games.adjusted)
     return np.where(games.is_finished, finished, (games.moves != NO_MOVE).sum(1))
 
 
 class _Keys:
-    """Finds games by their deal and seating, by which the plan is sorted."""
+    """Finds games in the plan by binary search, since it is sorted by deal and seating."""
 
     def __init__(self, planned: Array) -> None:
         self._seatings = np.unique(seating_codes(planned["agent"]))
-        # The last entry is equal to no game's, and ends every search.
+        # The added last key matches no game. It keeps every search within the array.
         self._keys = np.append(self._of(planned), np.iinfo(np.int64).max)
 
     def places_of(self, rows: Array) -> Array:
-        """The first place of each of these games in the plan, or _NOWHERE."""
+        """Return the first place of each of these games in the plan, or _NOWHERE."""
         places = np.searchsorted(self._keys, keys := self._of(rows))
         return np.where(self._keys[places] == keys, places, _NOWHERE)
 

@@ -1,4 +1,4 @@
-"""Where the parts of a tournament are kept: in files, or else in memory."""
+"""Stores played games part by part: in the files of `parts/`, or in memory without a folder."""
 
 import json
 import zipfile
@@ -13,17 +13,18 @@ from dackel_env._base.files import replacing
 
 from ..planning.games import Games, game_row, widened
 
+# These arrays of `Games` are written as they are.
 _PLAIN = ("moves", "rewards", "remembers", "adjusted", "judge")
 
 
 class StoredPart(NamedTuple):
     games: Games
     timing: Array
-    """The seconds and timed decisions of participant 0, 1 and so on, up to the last one seated."""
+    """Entrants × 2: the seconds and decisions of timed calls. Older parts may lack last rows."""
 
 
 class PartStore:
-    """Each game says which it is, so it does not matter how the games were split into parts."""
+    """Keeps parts by name. A game is known by its deal and seating, whichever part holds it."""
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
@@ -40,7 +41,7 @@ class PartStore:
             np.savez_compressed(file, games=games.rows, timing=timing, **arrays)
 
     def load(self, name: str) -> StoredPart | None:
-        """None for a part that is missing or damaged, so that its games have to be played."""
+        """Return None for a part that is missing or damaged, whose games are then played again."""
         if self.path is None:
             return self._in_memory.get(name)
         try:
@@ -52,11 +53,11 @@ class PartStore:
                     return _upgraded(name, stored) if "records" in stored else _read(stored)
         except MemoryError:
             raise
-        except Exception:  # A flipped byte raises any of a dozen kinds.
+        except Exception:  # A damaged zip file can raise almost any kind of exception.
             return None
 
     def parts(self) -> Iterator[tuple[str, StoredPart]]:
-        """With their names, in the order of those."""
+        """Yield the name and content of each readable part, sorted by name."""
         names = (file.stem for file in self.path.glob("*.npz")) if self.path else self._in_memory
         for name in sorted(names):
             if part := self.load(name):
@@ -76,9 +77,9 @@ def _read(stored: Mapping[str, Array]) -> StoredPart:
 
 
 def _upgraded(name: str, stored: Mapping[str, Array]) -> StoredPart:
-    """Before version 3, a part was one line-up, rotation by rotation.
+    """Read a part from before version 3, which held one line-up's games, rotation by rotation.
 
-    It was timed by place in that line-up, and had moves only in the records of its first deals.
+    Its times are by position in that line-up, and only its first deals have moves, in records.
     """
     line_up, old = [int(who) for who in name.partition("_")[0].split("-")], stored["games"]
     games = Games.of(np.zeros(len(old), game_row(len(line_up))))
