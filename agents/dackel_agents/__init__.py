@@ -5,6 +5,7 @@ from ._evaluation.exploitability.measure import Exploitability, exploitability
 from ._evaluation.review import Review, review
 from ._evaluation.tournament.result import TournamentResult
 from ._evaluation.tournament.run import tournament
+from ._play.participants.decisions import decisions
 from ._play.participants.fit import fit_memory
 from ._play.replay.show import register_display as _register_display
 from ._play.replay.show import replay
@@ -28,6 +29,7 @@ __all__ = [
     "Turns",
     "action_values",
     "choose",
+    "decisions",
     "exploitability",
     "fit_memory",
     "load",
