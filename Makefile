@@ -39,5 +39,5 @@ $(BIN)/python:
 
 .venv/has-dev: pyproject.toml setup.py constraints.txt | $(BIN)/python
 	@echo "Installing into .venv. This takes a few minutes."
-	$(INSTALL) --editable ".[train,cluster,llm,openspiel,web,dev]"
+	$(INSTALL) --editable ".[train,cluster,jax,llm,openspiel,web,dev]"
 	@touch $@ .venv/has-train

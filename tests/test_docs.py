@@ -10,6 +10,7 @@ import pytest
 import typer
 
 import dackel_agents.openspiel
+import dackel_env.jax
 import dackel_env.openspiel
 import dackel_train
 from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
@@ -20,7 +21,8 @@ from dackel_train._experiments.sweep.config import SweepConfig
 from learning import metrics
 from playing import ROOT
 
-PACKAGES = (dackel_env, dackel_agents, dackel_train, dackel_env.openspiel, dackel_agents.openspiel)
+PACKAGES = (dackel_env, dackel_agents, dackel_train)
+PACKAGES += (dackel_env.jax, dackel_env.openspiel, dackel_agents.openspiel)
 TUTORIAL = ROOT / "examples" / "tutorial.ipynb"
 TRAINING = ROOT / "docs" / "training.md"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -14,6 +14,7 @@ def test_nothing_looks_public_that_is_not(package):
     assert {name for name in vars(package) if not name.startswith("_")} <= {
         *package.__all__,
         "configs",
+        "jax",
         "openspiel",
     }
 
