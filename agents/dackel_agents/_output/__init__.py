@@ -1,1 +1,1 @@
-"""What jobs show and write: progress, CSV, pages, and the line for a missing extra."""
+"""Helpers for output: progress, folders, CSV files, HTML pages, and errors for missing extras."""

@@ -1,4 +1,4 @@
-"""One line for a missing extra."""
+"""Tells the user which optional dependencies a feature needs, if they are not installed."""
 
 import importlib.util
 
@@ -13,6 +13,7 @@ _MODULES = {
 
 
 def require_extra(extra: str, purpose: str) -> None:
+    """Raise an error that says how to install this extra, unless it is installed."""
     if not all(importlib.util.find_spec(module) for module in _MODULES[extra]):
         raise DackelError(
             f'{purpose} needs the extra "{extra}": run pip install ".[{extra}]" in a clone'

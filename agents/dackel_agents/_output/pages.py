@@ -1,4 +1,4 @@
-"""Self-contained HTML pages. A template may include the shared `page.css`."""
+"""Renders self-contained HTML pages with Jinja. A template may include the shared `page.css`."""
 
 from pathlib import Path
 from typing import Any

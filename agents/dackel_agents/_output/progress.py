@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar in a terminal, and a few plain lines in a log."""
+"""Shows progress on standard error: a bar in a terminal, and a few plain lines in a log."""
 
 import sys
 import time
@@ -12,7 +12,7 @@ _LOG_SECONDS = 10
 
 
 def say(text: str) -> None:
-    """For what the user must know, even without a progress bar."""
+    """Print a line on standard error. It is shown even if progress is switched off."""
     print(text, file=sys.stderr, flush=True)
 
 
@@ -20,7 +20,7 @@ def say(text: str) -> None:
 def progress_bar(
     title: str, total: int, unit: str, visible: bool
 ) -> Iterator[Callable[[float, str], None]]:
-    """Yields `show(done, note)`."""
+    """Yield a function `show(done, note)`, which sets the progress and the text beside it."""
     console = Console(stderr=True)
     live = visible and console.is_terminal
     columns = (

@@ -1,4 +1,4 @@
-"""Tables for spreadsheets."""
+"""Writes CSV files that are safe to open in a spreadsheet."""
 
 import csv
 import io
@@ -17,7 +17,6 @@ def write_csv(path: Path, lines: Iterable[Iterable[Any]]) -> None:
 
 
 def csv_text(name: str) -> str:
-    """A spreadsheet would run `=...` as a formula, and turn `1e5` into a number."""
-    return (
-        name if name[:1].isalpha() or name.startswith(("/", "./", "../", "~", "_")) else "'" + name
-    )
+    """Put `'` before a text that a spreadsheet might take for a formula or a number."""
+    is_safe = name[:1].isalpha() or name.startswith(("/", "./", "../", "~", "_"))
+    return name if is_safe else "'" + name

@@ -1,1 +1,1 @@
-"""Where jobs run: in this process, in local processes or on a Dask cluster."""
+"""Runs jobs in this process, in local processes or on a Dask cluster."""

@@ -1,4 +1,4 @@
-"""A Dask cluster, whose workers must run the very code that we do."""
+"""Runs jobs on a Dask cluster, after checking that its workers have the same code as we do."""
 
 import concurrent.futures as futures
 import itertools
@@ -22,6 +22,7 @@ _DASK_LOGS = ("distributed", "distributed.client")
 
 @contextmanager
 def connect(address: str, libraries: Collection[str]) -> Iterator["Cluster"]:
+    """Connect to a scheduler. Its workers must have our versions of these `libraries` too."""
     require_extra("cluster", "a cluster")
     from distributed import Client
 
@@ -45,14 +46,14 @@ class Cluster:
         with self._connection():
             answers = client.run(self._remote_call, None, on_error="ignore")
         for answer in answers.values():
-            _opened(answer)
+            _result_in(answer)
 
     def attempt(self, work: Callable[[Any], Any], jobs: Iterator[Any]) -> Iterator[tuple[Any, Any]]:
         from distributed import KilledWorker
 
         pool, running = self._client.get_executor(pure=False), dict[futures.Future[Any], Any]()
         while True:
-            for job in itertools.islice(jobs, max(self._room(running) - len(running), 0)):
+            for job in itertools.islice(jobs, max(self._capacity(running) - len(running), 0)):
                 payload = pack(work, job)
                 with self._connection():
                     running[pool.submit(self._remote_call, payload)] = job
@@ -65,9 +66,10 @@ class Cluster:
                     cause = f"one job ended every worker that took it, at {self._address}"
                     yield running.pop(future), Crash(cause)
                 else:
-                    yield running.pop(future), _opened(future.result())
+                    yield running.pop(future), _result_in(future.result())
 
-    def _room(self, running: Collection[object]) -> int:
+    def _capacity(self, running: Collection[object]) -> int:
+        """Return how many jobs to keep submitted: two for each of the workers' threads."""
         with self._connection():
             threads: int = sum(self._client.nthreads().values())
         if running:
@@ -78,6 +80,7 @@ class Cluster:
 
     @contextmanager
     def _connection(self) -> Iterator[None]:
+        """Turn the errors that follow from a lost connection into one plain message."""
         try:
             yield
         except Exception as error:
@@ -89,7 +92,8 @@ class Cluster:
         return ChildProcessError(f"lost the connection to the Dask scheduler at {self._address}")
 
 
-def _opened(answer: tuple[str | None, bytes | None]) -> Any:
+def _result_in(answer: tuple[str | None, bytes | None]) -> Any:
+    """Unpickle a worker's result, or raise the reason for which it refused the job."""
     refusal, result = answer
     if refusal:
         raise DackelError(refusal)
@@ -97,7 +101,10 @@ def _opened(answer: tuple[str | None, bytes | None]) -> Any:
 
 
 def _remote_call(digests: dict[str, str | None]) -> Callable[..., Any]:
-    """A local function travels by value, so the scheduler needs none of our code to pass it on."""
+    """Make the function that a worker runs: it checks the packages' digests, and then does a job.
+
+    It is a local function so that it is pickled by value, and the scheduler needs none of our code.
+    """
 
     def remote_call(
         payload: bytes | None, dask_worker: Any = None
@@ -132,7 +139,7 @@ def _remote_call(digests: dict[str, str | None]) -> Callable[..., Any]:
 
 @contextmanager
 def _without_dask_logs() -> Iterator[None]:
-    """They would bury the one line that names the cause."""
+    """Mute Dask's logs, whose tracebacks would hide our one-line error messages."""
     levels = {log: log.level for log in map(logging.getLogger, _DASK_LOGS)}
     try:
         for log in levels:

@@ -20,19 +20,23 @@ MAX_WORKERS = 4096
 
 class Pool(Protocol):
     def attempt(self, work: Callable[[Job], Any], jobs: Iterator[Job]) -> Iterator[tuple[Job, Any]]:
-        """Yield each job with its result or its `Crash`."""
+        """Call `work` on each job, and yield the job with its result or its `Crash`."""
 
 
 class Executor(NamedTuple):
+    """Runs jobs in a pool of workers, or in this process if `pool` is None."""
+
     pool: Pool | None
     shares_files: bool = True
+    """Whether the workers can write to our folders. Those of a cluster may not."""
 
     def attempt(
         self, work: Callable[[Job], Result], jobs: Iterable[Job]
     ) -> Generator[tuple[Job, Result | Crash], None, None]:
         """Yield each job with its result, in the order in which they finish.
 
-        Jobs are taken only as workers come free, which bounds the memory.
+        A job that kills its worker yields a `Crash`. Jobs are taken from the iterable only as
+        workers come free, so they need not all fit into memory.
         """
         if self.pool is None:
             yield from ((job, work(job)) for job in jobs)
@@ -42,7 +46,7 @@ class Executor(NamedTuple):
     def run(
         self, work: Callable[[Job], Result], jobs: Iterable[Job]
     ) -> Iterator[tuple[Job, Result]]:
-        """As `attempt`, but a crash ends all."""
+        """Do the same as `attempt`, but raise an error if a job kills its worker."""
         for job, result in self.attempt(work, jobs):
             if isinstance(result, Crash):
                 raise result.as_error()
@@ -58,9 +62,10 @@ def open_executor(
     isolated: bool = False,
     libraries: Collection[str] = (),
 ) -> Iterator[Executor]:
-    """With `isolated`, even a single worker is a process of its own.
+    """Provide an executor with at most `workers` processes, and no more than there are `jobs`.
 
-    A cluster's workers must have our code, and the same `libraries`.
+    A single worker runs in this process, unless it must be `isolated`. With the address of a
+    `cluster`, that does the work, and must have the same versions of our code and of `libraries`.
     """
     workers = min(integer("workers", workers, 1, MAX_WORKERS), jobs)
     if cluster is not None:

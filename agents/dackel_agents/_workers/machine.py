@@ -1,4 +1,4 @@
-"""The cores and memory that this process may use, within its container's or job's quota."""
+"""Finds the cores and memory that this process may use, within its container's quota."""
 
 import math
 import os
@@ -17,7 +17,7 @@ def cores() -> int:
 
 
 def memory_bytes() -> float:
-    """Infinite where the system does not tell."""
+    """Return the bytes of memory that this process may use, or infinity if that is unknown."""
     if sys.platform == "win32":
         return math.inf
     import resource
@@ -29,13 +29,16 @@ def memory_bytes() -> float:
 
 
 def _limits(controller: str, *files: str) -> Iterator[list[int]]:
-    """From our control group and those above it. Version 2 has the nameless controller."""
+    """Yield the numbers in these files, for our Linux control group and each group above it.
+
+    In cgroups version 2, the controller's name is the empty string.
+    """
     lines = _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else []
     for _, controllers, path in (line.split(":", 2) for line in lines):
         if controller in controllers.split(","):
             group = Path(path.lstrip("/"))
             for folder in (_GROUPS / controller / each for each in (group, *group.parents)):
-                with suppress(OSError, ValueError):  # No such file, or "max".
+                with suppress(OSError, ValueError):  # The file is missing, or says "max".
                     words = " ".join((folder / file).read_text() for file in files).split()
                     if min(numbers := [int(word) for word in words]) > 0:
                         yield numbers

@@ -1,4 +1,4 @@
-"""Local worker processes. Each has one job at a time, so a crash costs that job alone."""
+"""A pool of local worker processes. Each has one job at a time, so a crash loses only that."""
 
 import itertools
 import multiprocessing
@@ -18,16 +18,18 @@ from .._output.progress import say
 from .stopping import StopRequest, handling
 from .worker import RAISED, READY, WARNED, Crash, pack, serve
 
-# Windows cannot wait for more pipes at once.
+# Windows cannot wait for more than this many pipes at once.
 _MAX_ON_WINDOWS = 61
 _POLL_SECONDS, _GOODBYE_SECONDS = 0.1, 3
-# After this long, work that has been asked to stop is taken to hang.
+# A worker that was asked to save its work and stop is killed after this long.
 PATIENCE_SECONDS = 10
 _SUSPENDING = () if sys.platform == "win32" else (signal.SIGTSTP,)
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
 class Processes:
+    """A pool of at most `count` workers, which are started as jobs need them."""
+
     def __init__(self, count: int) -> None:
         self._count = min(count, _MAX_ON_WINDOWS) if sys.platform == "win32" else count
         self._workers: list[_Worker] = []
@@ -39,7 +41,7 @@ class Processes:
         except KeyboardInterrupt as stop:
             self._let_save(stop)
             raise
-        finally:  # Nobody waits for what is still running.
+        finally:  # Jobs that are still running are killed, since nobody will take their results.
             for worker in self._workers:
                 if worker.is_busy:
                     worker.end()
@@ -53,7 +55,8 @@ class Processes:
             busy = sum(worker.is_busy for worker in self._workers)
             for job in itertools.islice(jobs, self._count - busy):
                 self._idle_worker().take(job, pack(work, job))
-            yield from finished  # Only now, so that no worker waits while a result is stored.
+            # New jobs are handed out first, so that no worker idles while the caller has a result.
+            yield from finished
             if not (running := [worker for worker in self._workers if worker.is_busy]):
                 return
             connection.wait([worker.pipe for worker in running], _POLL_SECONDS)
@@ -72,7 +75,7 @@ class Processes:
                 time.sleep(_POLL_SECONDS)
 
     def _suspend(self, _: int) -> None:
-        """Workers have sessions of their own, which the terminal's Ctrl-Z does not reach."""
+        """Pass Ctrl-Z on to the workers, whose process groups the terminal does not signal."""
         started = time.monotonic()
         for worker in self._workers:
             worker.send_signal(signal.SIGSTOP)
@@ -82,10 +85,13 @@ class Processes:
             worker.send_signal(signal.SIGCONT)
 
     def close(self) -> None:
-        """Idle workers get a moment to tidy up. The others are ended at once."""
+        """End all workers. Idle ones get a moment to exit cleanly, and busy ones are killed."""
         try:
             for worker in self._workers:
-                worker.end() if worker.is_busy else worker.pipe.close()
+                if worker.is_busy:
+                    worker.end()
+                else:
+                    worker.pipe.close()
             deadline = time.monotonic() + _GOODBYE_SECONDS
             for worker in self._workers:
                 worker.process.join(max(deadline - time.monotonic(), 0))
@@ -101,8 +107,10 @@ class Processes:
 
 
 class _Worker:
+    """The parent's handle on one worker process. `is_alone` says that the pool has no other."""
+
     def __init__(self, is_alone: bool) -> None:
-        # Spawned, since a forked child would inherit locks from torch's and numba's threads.
+        # It is spawned, since a forked child would inherit locks from torch's and numba's threads.
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
         self.call: CurrentCall = context.RawValue(CurrentCall)
@@ -119,7 +127,7 @@ class _Worker:
             self._send()
 
     def finished(self) -> tuple[Any, Any] | None:
-        """The job with its result, once there is one."""
+        """Return the job with its result or its `Crash`, or None if it is still running."""
         is_alive = self.process.is_alive()
         while True:
             try:
@@ -148,7 +156,7 @@ class _Worker:
         return bool(self.stop.is_heeded) and self.process.is_alive()
 
     def send_signal(self, number: int) -> None:
-        """To the worker and all that an agent has started in it."""
+        """Send a signal to the worker, and to every process that an agent has started in it."""
         if self.process.pid and not self._is_ended:
             with suppress(OSError):
                 os.killpg(self.process.pid, number)
@@ -163,7 +171,7 @@ class _Worker:
             self._is_ended = True
 
     def _send(self) -> None:
-        with suppress(OSError):  # It has died, as `finished` will find.
+        with suppress(OSError):  # If the worker has died, `finished` will report that.
             self.pipe.send_bytes(self._payload)
 
     def _crash(self, is_late: bool = False) -> Crash:
@@ -177,22 +185,29 @@ class _Worker:
                 'needs an `if __name__ == "__main__":` guard'
             )
         if sys.platform != "win32" and status == -signal.SIGKILL:
-            cause += ", perhaps for want of memory"
+            cause += ", perhaps because memory ran out"
         return Crash(cause, is_late, name, tag)
 
 
 @contextmanager
 def _inherited_by_workers(is_alone: bool) -> Iterator[None]:
-    """Libraries size their thread pools, and Ctrl-C could strike, before our code runs there."""
+    """Within this, a new worker starts with Ctrl-C blocked and, unless it is alone, one thread.
+
+    Both must be inherited, since a worker imports libraries before it runs any of our code.
+    """
     before = {} if is_alone else {name: os.environ.get(name) for name in _THREAD_COUNTS}
     if sys.platform != "win32":
-        resource_tracker.ensure_running()  # Its start would lift the mask.
+        # If the tracker started later, together with the worker, it would unblock Ctrl-C.
+        resource_tracker.ensure_running()
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         os.environ.update(dict.fromkeys(before, "1"))
         yield
     finally:
         for name, value in before.items():
-            os.environ.pop(name) if value is None else os.environ.update({name: value})
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
         if sys.platform != "win32":
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)

@@ -1,4 +1,4 @@
-"""Lets work that can save itself do so before it is stopped, here or in a worker."""
+"""Delays Ctrl-C and SIGTERM until work, such as training, has been saved."""
 
 import ctypes
 import signal
@@ -8,7 +8,10 @@ from contextlib import contextmanager
 
 
 class StopRequest(ctypes.Structure):
-    """Shared with a worker's parent. No signal would do, since on Windows each of them kills."""
+    """Shared memory through which a parent asks its worker to stop, since signals kill on Windows.
+
+    The worker sets `is_heeded` while it would save its work, and the parent sets `signal`.
+    """
 
     _fields_ = (("is_heeded", ctypes.c_bool), ("signal", ctypes.c_int))
 
@@ -17,17 +20,18 @@ _request = StopRequest()
 
 
 def listen_to(request: StopRequest) -> None:
+    """Make this worker take requests to stop from the memory that it shares with its parent."""
     global _request
     _request = request
 
 
 @contextmanager
 def deferring_stops() -> Iterator[Callable[[], bool]]:
-    """Gives a function that says whether to stop. The interrupt is raised at the end.
+    """Delay Ctrl-C and SIGTERM to the end of the block, and yield a function that says if one came.
 
-    A second Ctrl-C does not wait. SIGTERM always does, since schedulers send it more than once.
+    A second Ctrl-C interrupts at once. A second SIGTERM does not, since schedulers repeat it.
     """
-    # Other threads get no signals, and may be doing other work of this kind.
+    # Only the main thread gets signals. Any other has a request of its own, which is never set.
     request = _request if _is_main_thread() else StopRequest()
 
     def note(number: int) -> None:
@@ -47,7 +51,7 @@ def deferring_stops() -> Iterator[Callable[[], bool]]:
 
 @contextmanager
 def handling(numbers: Sequence[int], handler: Callable[[int], None]) -> Iterator[None]:
-    """Only the main thread can handle signals, so in others this does nothing."""
+    """Handle these signals within the block. Outside the main thread, this does nothing."""
     before = {
         number: signal.signal(number, lambda received, _: handler(received))
         for number in (numbers if _is_main_thread() else ())

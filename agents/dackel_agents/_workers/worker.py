@@ -1,4 +1,4 @@
-"""The life of a local worker process."""
+"""The code that runs in a local worker process, and the messages that it sends its parent."""
 
 import ctypes
 import multiprocessing
@@ -19,25 +19,27 @@ from .._code.pickles import dumps
 from .._code.watch import CurrentCall, report_to
 from .stopping import StopRequest, listen_to
 
+# These are the kinds of message that a worker sends.
 READY, WARNED, RETURNED, RAISED = range(4)
 _PR_SET_PDEATHSIG = 1
 
 
 class Crash(NamedTuple):
-    """A job that took its process with it, or ran past its deadline."""
+    """Takes the place of a job's result if the job killed its process or ran past its deadline."""
 
     cause: str
     is_late: bool = False
     name: str = ""
-    """Of the users' code that was running, if any."""
+    """The name of the user's code that was running, or an empty string if none was."""
     tag: int = 0
+    """The number that the caller gave that code, such as an entrant's index in a tournament."""
 
     def as_error(self) -> ChildProcessError:
         return ChildProcessError(f"a worker process died: {self.cause}")
 
 
 def blame(crash: Crash, time_limit: float | None, own_code: Sequence[str]) -> str:
-    """A sentence on whose code took a watched process down, as far as that is known."""
+    """Return a sentence that says whose code caused a crash, as far as that is known."""
     if not crash.name:
         hint = f"; your own code in it is {', '.join(own_code)}" if own_code else ""
         return f"the process died ({crash.cause}){hint}"
@@ -47,10 +49,13 @@ def blame(crash: Crash, time_limit: float | None, own_code: Sequence[str]) -> st
 
 
 def pack(work: Any, job: Any) -> bytes:
+    """Pickle a job and its function for another process, together with users' code."""
     try:
         return dumps((work, job))
     except (TypeError, pickle.PicklingError) as error:
-        try:  # A script's class may hold what no pickle can. A worker finds it by name.
+        # A script's class may hold objects that cannot be pickled. Plain pickle sends only its
+        # name, which a local worker looks up in that script.
+        try:
             return pickle.dumps((work, job))
         except (TypeError, AttributeError, pickle.PicklingError):
             raise DackelError(
@@ -60,11 +65,12 @@ def pack(work: Any, job: Any) -> bytes:
 
 
 def serve(pipe: Any, call: CurrentCall, stop: StopRequest, is_alone: bool) -> None:
+    """Do the jobs that come through the pipe, until the parent closes it."""
     report_to(call)
     listen_to(stop)
     _end_with_parent()
     if is_alone:
-        with suppress(OSError):  # Agents that ask a person, and debuggers, need it.
+        with suppress(OSError):  # Debuggers, and agents that ask a person, need standard input.
             sys.stdin = os.fdopen(0, closefd=False)
     else:
         _use_one_thread()
@@ -92,10 +98,11 @@ def _do(payload: bytes) -> tuple[int, object]:
 
 
 def _end_with_parent() -> None:
+    """Leave Ctrl-C to the parent, and make sure that this process dies when the parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
-        os.setsid()  # The parent can then end us together with all that an agent has started.
-    if sys.platform == "linux":  # This works even while compiled code holds the GIL.
+        os.setsid()  # In a new process group, we are killed together with our own children.
+    if sys.platform == "linux":  # Unlike the thread below, this works while code holds the GIL.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
     def watch() -> None:
@@ -107,7 +114,7 @@ def _end_with_parent() -> None:
 
 
 def _use_one_thread() -> None:
-    """The user's script has been imported by now, and may have asked for more."""
+    """Limit libraries to one thread again, since the user's script may have raised that limit."""
     import threadpoolctl
 
     threadpoolctl.threadpool_limits(1)
