@@ -20,6 +20,9 @@ from .probes import ProbedRound
 _LOWEST, _HIGHEST = 1e-6, 1 - 1e-6
 _LEVEL = 0.05
 _Z = ndtri(1 - _LEVEL / 2)
+# With one person, twice the drop of the log-likelihood at the true rate averages about 1.2 in
+# simulations, instead of 1. Bartlett's correction allows for that, and fades with more people.
+_BARTLETT = 0.2
 # The jackknife fits once for each group that it leaves out, so many people share a few groups.
 _MAX_GROUPS = 20
 
@@ -48,6 +51,7 @@ def estimates(rounds: Sequence[ProbedRound]) -> Array:
 def _fitted(likelihood: Likelihood, start: Array) -> Array:
     """Return rates × 3. The interval is the profile likelihood's, or the jackknife's if wider."""
     best, peak = _maximum(likelihood.log, start)
+    bartlett = 1 + _BARTLETT / likelihood.people
 
     def end(which: int, limit: float) -> float:
         @functools.cache
@@ -57,7 +61,7 @@ def _fitted(likelihood: Likelihood, start: Array) -> Array:
 
             drop = peak - _maximum(with_this_rate, np.delete(best, which))[1]
             # The square root makes this nearly a straight line, whose zero is found in few steps.
-            return float(_Z - np.sqrt(2 * max(drop, 0)))
+            return float(_Z - np.sqrt(2 * max(drop, 0) / bartlett))
 
         return limit if margin(limit) >= 0 else brentq(margin, best[which], limit, xtol=1e-4)
 
