@@ -16,7 +16,7 @@ from dackel_env import Batch, DackelError, Options, Phase, view
 from dackel_env._shared import MEMORY_TASKS, OPEN
 from dackel_train._config.reader import Draft, shipped_configs
 from dackel_train._config.training import TrainConfig
-from dackel_train._experiments.memory.results import Curve, stored_curves
+from dackel_train._experiments.memory.results import RunCurve, stored_curves
 from dackel_train._experiments.memory.scores import MARKS, results_of
 from playing import FIXTURES, ROOT
 
@@ -92,7 +92,7 @@ def test_a_score_runs_between_the_marks_at_the_better_rate():
         for seed, score in enumerate(scores):
             ends = (0, 0.1), (BASE.steps, np.interp(score, (0, 1), MARKS["memory-easy"]))
             rows = [{"steps": steps, "seconds": 9, "win_share": x} for steps, x in ends]
-            yield Curve("mine", "memory-easy", rate, seed, rows)
+            yield RunCurve("mine", "memory-easy", rate, seed, rows)
 
     (mine,) = results_of([*runs(0.1, [0.1, 0.9]), *runs(0.2, [0.72, 0.78])], BASE)
     assert (mine.learning_rate, mine.scores.middle[-1]) == (0.2, pytest.approx(0.75))

@@ -91,6 +91,11 @@ def test_one_seats_rate_follows_the_seats_and_profiles_of_its_setting():
             "base: quick\nseeds: [0]\ngrid: {steps: 1}\nvariants: {a: {steps: 2}}",
             "grid sets it too",
         ),
+        (
+            "base: small\nseeds: [0]\nvariants:\n  a: {}\n  b: {algorithm: nfsp, ppo.clip: 0.1}",
+            "line 5: variants.b: ppo.clip has no effect",
+        ),
+        ("seeds: [0]\nbase: {steps: 1, past: {size: 3}}", "line 2: past.size has no effect"),
         (f"base: quick\nseeds: {[*range(101)]}\ngrid:\n  steps: {[*range(100)]}", "at most 10,000"),
     ],
 )

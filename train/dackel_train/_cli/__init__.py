@@ -36,7 +36,7 @@ def main() -> None:
     try:
         app(prog_name="dackel")
     finally:
-        # What users' code prints as the process ends must not follow the results.
+        # Send later output to standard error, since users' code may still print at exit.
         with suppress(OSError):
             sys.stdout.flush()
             os.dup2(2, 1)

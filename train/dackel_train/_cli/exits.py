@@ -1,4 +1,4 @@
-"""How a command ends when something is wrong."""
+"""Ends a command with a message and an exit status when something goes wrong."""
 
 import signal
 import sys
@@ -15,13 +15,13 @@ BAD_INPUT, FAILED = 2, 1
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Expected trouble gets a message and an exit status, and no traceback."""
+    """Turn expected errors, Ctrl-C and SIGTERM into a message and an exit status."""
 
     def interrupt(number: int, _: object) -> None:
         raise KeyboardInterrupt(number)
 
     def report_thread(died: threading.ExceptHookArgs) -> None:
-        # TensorBoard's thread hands a full disk on to ours, which says it in one line.
+        # TensorBoard's thread raises an OSError again in the main thread, which reports it.
         if not issubclass(died.exc_type, OSError):
             hook(died)
 
@@ -36,7 +36,7 @@ def plain_errors() -> Iterator[None]:
             with _plain_warnings():
                 yield
         except BrokenPipeError:
-            raise  # Typer ends quietly when the reader has gone.
+            raise  # Typer exits quietly if the program that reads the output has ended.
         except (AgentError, OutageError, OSError, FloatingPointError, MemoryError) as error:
             fail(_with_notes(error), FAILED)
         except DackelError as error:
@@ -51,7 +51,7 @@ def plain_errors() -> Iterator[None]:
 
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
-    """Each is one line, said once."""
+    """Print each warning once, as one line without its source code."""
     said = set()
 
     def show(message: Warning | str, *_: object, **__: object) -> None:

@@ -20,7 +20,9 @@ Workers = Annotated[
 ]
 OnIllegal = Annotated[
     str | None,
-    typer.Option(metavar="fail|random", help="With random, a legal move replaces an illegal one."),
+    typer.Option(
+        metavar="fail|random", help="With random, a random legal move replaces an illegal one."
+    ),
 ]
 TimeLimit = Annotated[
     str | None,
@@ -35,9 +37,11 @@ Judge = Annotated[
 
 
 class WithBareJudge(TyperCommand):
-    """Reads `--judge` without an agent as `--judge true`. Typer has no optional values."""
+    """A command that reads a bare `--judge` as `--judge true`, as Typer has no optional values."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        pairs = zip(args, [*args[1:], "-"], strict=False)
-        words = [word + "=true" * (word == "--judge" and after[:1] == "-") for word, after in pairs]
+        words = list(args)
+        for place, following in enumerate([*args[1:], "-"][: len(args)]):
+            if words[place] == "--judge" and following.startswith("-"):
+                words[place] = "--judge=true"
         return super().parse_args(ctx, words)

@@ -1,4 +1,4 @@
-"""How the commands print."""
+"""Prints the commands' messages and tables."""
 
 import ctypes
 import os
@@ -16,7 +16,7 @@ _PIPE_WIDTH, _NAME_WIDTH = 400, 10
 
 @contextmanager
 def results_only_on_stdout() -> Iterator[None]:
-    """Whatever an agent prints, here or in a local worker, goes to standard error."""
+    """Send whatever agents print, in this process or a local worker, to standard error."""
     sys.stdout.flush()
     kept = os.dup(1)
     os.dup2(2, 1)
@@ -25,7 +25,7 @@ def results_only_on_stdout() -> Iterator[None]:
             yield
     finally:
         sys.stdout.flush()
-        # C has a buffer too.
+        # The C library has its own buffer for standard output, which extensions write to.
         ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
         os.dup2(kept, 1)
         os.close(kept)
@@ -36,7 +36,7 @@ def say(text: str, stderr: bool = False) -> None:
 
 
 def print_table(heads: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> None:
-    """The first `names` columns hold text, which wraps so that no figure has to."""
+    """Print a table. Its first `names` columns hold text and may wrap, but figures never do."""
     columns = (
         Column(Text(head), overflow="fold")
         if place < names
@@ -47,7 +47,7 @@ def print_table(heads: Sequence[str], rows: Iterable[Sequence[str]], names: int 
     for row in rows:
         table.add_row(*map(Text, row))
     console = Console()
-    # A terminal that is too narrow wraps whole lines, where Rich would cut figures short.
+    # Rich cuts figures short in a narrow terminal, so it is told a width that fits them.
     figures = sum(
         max(len(str(cell)) for cell in (c.header, *c.cells)) + 2 for c in table.columns[names:]
     )

@@ -1,1 +1,1 @@
-"""Experiments that are made of several runs or tournaments."""
+"""Work made of many runs or tournaments: sweeps, grids, the memory benchmark and `exploit`."""

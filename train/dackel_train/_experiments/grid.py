@@ -1,4 +1,4 @@
-"""One agent over a grid of options, rates or keywords: a tournament for each point."""
+"""Measures one agent over a grid of options, rates or keywords, with a tournament per point."""
 
 import copy
 import itertools
@@ -35,6 +35,7 @@ Point = dict[str, str]
 
 
 def _with_uncounted_truncations(content: Content) -> Content:
+    """Upgrade version 1, which did not count the games without a winner."""
     return content | {"points": [point | {"truncated": None} for point in content["points"]]}
 
 
@@ -42,7 +43,7 @@ FORMAT = Format("dackel-grid", "grid", upgrades=(_with_uncounted_truncations,))
 
 
 def read_axes(texts: Sequence[str]) -> dict[str, list[str]]:
-    """From `KEY=A,B,C`. A value in brackets or braces may hold commas itself."""
+    """Read texts of the form `KEY=A,B,C`. A value in brackets or braces may contain commas."""
     axes: dict[str, list[str]] = {}
     for text in texts:
         key, _, listed = (word.strip() for word in text.partition("="))
@@ -58,9 +59,10 @@ def read_axes(texts: Sequence[str]) -> dict[str, list[str]]:
 def play_grid(
     draft: Draft, axes: dict[str, list[str]], out: Path, workers: int, cluster: str | None
 ) -> dict[str, Any]:
-    """`draft` is a tournament of one agent, which is also the field unless it has one.
+    """Play a tournament for each combination of values in `axes`, and return `grid.json`'s content.
 
-    Every point gets the same deals.
+    `draft` is the config of a tournament with one agent. If it has no field, copies of the
+    unchanged agent fill the other seats. Every point gets the same deals.
     """
     every = itertools.islice(itertools.product(*axes.values()), MAX_POINTS + 1)
     if len(points := [dict(zip(axes, values, strict=True)) for values in every]) > MAX_POINTS:
@@ -82,7 +84,7 @@ def play_grid(
             error.add_note(f"To vary the table's option, write env.{key}.")
         raise
     summaries = [result.summary for result in results]
-    measures = _MEASURES + _ADJUSTED * bool(base.judge)
+    measures = _MEASURES + _ADJUSTED if base.judge else _MEASURES
     grid = FORMAT.header | {
         "agent": base.agents[0].name,
         "field": results[0].names[-1],
@@ -97,14 +99,14 @@ def play_grid(
         "folder": str(out),
     }
     with locked(out):
-        write_csv(out / "grid.csv", _lines(grid, list(axes)))
+        write_csv(out / "grid.csv", _csv_lines(grid, list(axes)))
         _draw(out / "grid.png", grid, axes)
         write_file(out / "grid.json", json.dumps(grid, indent=2) + "\n")
     return grid
 
 
 def _config_at(point: Point, draft: Draft, base: TournamentConfig) -> TournamentConfig:
-    """A key under `env` is the table's. Any other is a keyword of the agent's spec."""
+    """Return a point's tournament. A key under `env` sets an option, and any other the agent."""
     draft, entrant = copy.deepcopy(draft), base.agents[0]
     spec = entrant.given
     for key, value in point.items():
@@ -131,7 +133,7 @@ def _folders_of(points: list[Point], out: Path) -> list[Path]:
     return [out / "points" / names.get(label_of(point), folder_name(point)) for point in points]
 
 
-def _lines(grid: dict[str, Any], keys: list[str]) -> list[list[Any]]:
+def _csv_lines(grid: dict[str, Any], keys: list[str]) -> list[list[Any]]:
     rows = [_columns(point) for point in grid["points"]]
     return [[*map(csv_text, keys), *rows[0]]] + [
         [*(x if _is_number(x) else csv_text(x) for x in point["values"].values()), *row.values()]
@@ -140,7 +142,7 @@ def _lines(grid: dict[str, Any], keys: list[str]) -> list[list[Any]]:
 
 
 def _columns(point: dict[str, Any]) -> dict[str, Any]:
-    """A point's measures, with a column for each end of an interval."""
+    """Return a point's measures as CSV columns, with one column for each end of an interval."""
     columns: dict[str, Any] = {}
     for key in (key for key in _MEASURES + _ADJUSTED if key in point):
         if key.endswith("ci95"):
@@ -157,7 +159,7 @@ def _is_number(text: str) -> bool:
 
 
 def _draw(path: Path, grid: dict[str, Any], axes: dict[str, list[str]]) -> None:
-    """The first key runs along the x axis. Each combination of the others gets a curve."""
+    """Plot the win share against the first key, with a curve for each combination of the others."""
     first, *others = axes
     names = None if all(map(_is_number, axes[first])) else axes[first]
     rows_by_label = defaultdict(list)

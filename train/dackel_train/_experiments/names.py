@@ -1,4 +1,4 @@
-"""What a setting is called: exactly in its label, and readably in its folder's name."""
+"""Names a sweep's setting or a grid's point from its values: in labels, and as a folder."""
 
 import json
 import re
@@ -9,45 +9,49 @@ _LONGEST_NAME = 100
 
 
 def as_cell(value: Any) -> Any:
-    """A list or a mapping as compact JSON, which a table can hold and group by."""
+    """Turn a list or a mapping into compact JSON, so that a table can hold it and group by it."""
     return _as_json(value) if isinstance(value, list | dict) else value
 
 
 def label_of(values: dict[str, Any]) -> str:
+    """Return a text such as `ppo.entropy=0.01,env.looks=[1,2]`, which keeps all of each value."""
     texts = (f"{key}={v if isinstance(v, str) else _as_json(v)}" for key, v in values.items())
     return ",".join(texts) or "base"
 
 
 def short_label(values: dict[str, Any]) -> str:
-    """For a legend. It leaves out brackets and most of a path, so two may be alike."""
+    """Return a label for a legend. It drops brackets and most of a path, so two may be equal."""
     return ", ".join(f"{key}={_briefly(value)}" for key, value in values.items()) or "base"
 
 
 def folder_name(values: dict[str, Any]) -> str:
-    """Safe on every system and in an agent's spec. A checksum stands for whatever is left out."""
+    """Return a name that is safe on every file system and in an agent's spec.
+
+    If anything had to be left out, the name ends in a checksum of the whole label.
+    """
     name = re.sub(r"[^\w.=+-]+", "_", short_label(values), flags=re.ASCII)
-    if len(name) <= _LONGEST_NAME and all(map(_survives, [*values, *values.values()])):
+    if len(name) <= _LONGEST_NAME and all(map(_fits_a_folder_name, [*values, *values.values()])):
         return name
     return f"{name[: _LONGEST_NAME - 9]}-{zlib.crc32(label_of(values).encode()):08x}"
 
 
 def without_folders(spec: str) -> str:
-    """Only the last folder of a path is kept, since it may be a run's name."""
+    """Shorten each path in a spec to its file and last folder, which may be a run's name."""
     return re.sub(r"(?:[^,=]*[/\\])?([^,=/\\]+[/\\])", r"\1", spec)
 
 
 def _briefly(value: Any) -> str:
     if isinstance(value, dict):
-        is_even = all(type(each) is float and each == 1 for each in value.values())
+        has_equal_weights = all(type(each) is float and each == 1 for each in value.values())
         pairs = (f"{without_folders(key)}-{_briefly(each)}" for key, each in value.items())
-        return "+".join(map(without_folders, value) if is_even else pairs) or "default"
+        return "+".join(map(without_folders, value) if has_equal_weights else pairs) or "default"
     if isinstance(value, list):
         return "+".join(map(_briefly, value))
     return without_folders(value) if isinstance(value, str) else _as_json(value)
 
 
-def _survives(value: Any) -> bool:
-    """Whether `_briefly` keeps all of it, even where a file system ignores case."""
+def _fits_a_folder_name(value: Any) -> bool:
+    """Whether a folder's name keeps all of this value, even if the file system ignores case."""
     parts = value if isinstance(value, list) else [value]
     if isinstance(value, dict):
         parts = [*value, *value.values()]

@@ -1,1 +1,1 @@
-"""A file per command. Each imports what it needs when it runs, so that `--help` is quick."""
+"""Each command has one file, and imports what it needs only when it runs, so `--help` is quick."""

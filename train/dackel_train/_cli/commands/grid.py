@@ -1,4 +1,4 @@
-"""`dackel grid`."""
+"""The command `dackel grid`."""
 
 import json
 from pathlib import Path
@@ -97,19 +97,25 @@ def _report(result: dict[str, Any], as_json: bool) -> None:
     def cells(point: dict[str, Any]) -> list[str]:
         if not point["games"]:
             return ["failed"]
-        share, interval = wording.share(point["win_share"]), wording.interval(point["ci95"])
-        illegal = [wording.rate(point["illegal_rate"])] * lenient
-        truncated = [f"{point['truncated']:,}"] * has_truncated
-        even = f"{point['even_share']:.1%}"
-        line = [f"{point['games']:,}", *truncated, share, interval, even, *illegal]
+        line = [f"{point['games']:,}"]
+        if has_truncated:
+            line.append(f"{point['truncated']:,}")
+        line += [wording.share(point["win_share"]), wording.interval(point["ci95"])]
+        line.append(f"{point['even_share']:.1%}")
+        if lenient:
+            line.append(wording.rate(point["illegal_rate"]))
         if is_judged:
             line.append(wording.share(point["adjusted_win_share"]))
             line.append(wording.interval(point["adjusted_ci95"]))
         return line
 
+    heads = ["Games", "No winner"] if has_truncated else ["Games"]
+    heads += ["Win share", "95% interval", "Even share"]
+    if lenient:
+        heads.append("Illegal")
+    if is_judged:
+        heads += ["Adjusted", "95% interval"]
     say(f"{result['agent']}, alone among copies of {result['field']}")
-    heads = ["Games", *["No winner"] * has_truncated, "Win share", "95% interval", "Even share"]
-    heads += ["Illegal"] * lenient + ["Adjusted", "95% interval"] * is_judged
     rows = ([*point["values"].values(), *cells(point)] for point in points)
     print_table([*points[0]["values"], *heads], rows)
     say(f"Plot: {Path(result['folder'], 'grid.png')}")

@@ -1,4 +1,4 @@
-"""`dackel memory`."""
+"""The command `dackel memory`."""
 
 import json
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""`dackel replay`."""
+"""The command `dackel replay`."""
 
 import sys
 from pathlib import Path

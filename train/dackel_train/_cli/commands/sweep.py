@@ -1,4 +1,4 @@
-"""`dackel sweep`."""
+"""The command `dackel sweep`."""
 
 import json
 from typing import Annotated, Any
@@ -18,7 +18,7 @@ def sweep(
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Train a grid of settings and seeds. Run it again to finish what is open.
+    """Train a grid of settings and seeds. Run it again to finish the remaining runs.
 
     \b
     Example:
@@ -65,14 +65,18 @@ def _print_measure(measure: str, settings: list[dict[str, Any]]) -> None:
     opponents = {each["measures"][measure]["opponent"] for each in settings}
     is_share = opponents != {None}
     head, form = ("Win share", ".1%") if is_share else ("Exploitability", ".4f")
-    rows = []
+    heads, rows = ["Setting", "Runs", head, "95% interval"], []
+    if is_share:
+        heads.append("Truncated")
     for each in settings:
         found = each["measures"][measure]
         row = [each["setting"], str(len(each["seeds"])), _shown(found["iqm"], form)]
         row.append(" to ".join(_shown(end, form) for end in found["ci95"] or [None]))
-        rows.append(row + [_shown(found.get("truncated"), ",")] * is_share)
+        if is_share:
+            row.append(_shown(found.get("truncated"), ","))
+        rows.append(row)
     say(f"{title_of(opponents)} at the end: the interquartile mean over seeds")
-    print_table(["Setting", "Runs", head, "95% interval"] + ["Truncated"] * is_share, rows)
+    print_table(heads, rows)
 
 
 def _shown(number: float | None, form: str) -> str:

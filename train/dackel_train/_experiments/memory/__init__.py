@@ -1,1 +1,1 @@
-"""The memory benchmark: its runs, their scores and the plot."""
+"""The memory benchmark trains networks on tasks that need a memory, and scores them."""

@@ -54,8 +54,8 @@ def memory_benchmark(
         progress: Whether to show progress on standard error.
 
     Returns:
-        `scores` has a row per task and network, ready for `pandas.DataFrame`. `failures` is the
-        sweep's, and `folder` is `out`.
+        A dict. `scores` has a row for each task and network, ready for `pandas.DataFrame`.
+        `failures` lists the runs that failed, and `folder` is where the files are.
 
     Example:
         ```python
@@ -75,6 +75,7 @@ def run_benchmark(
     progress: bool,
     guarded: bool = False,
 ) -> dict[str, Any]:
+    """Do what `memory_benchmark` does. If `guarded`, users' code runs in a process of its own."""
     require_extra("train", "the memory benchmark")
     path = Path("runs", "memory-benchmark") if out is None else Path(out)
     config = Draft.read(shipped_configs()["memory-base"]).check(TrainConfig)
@@ -83,11 +84,13 @@ def run_benchmark(
         pin = PinnedAgent.of(Spec.parse(agent), may_import=not guarded)
         name = str(pin.spec if callable(agent) else agent)
         own_code = [f"agent {name}"] if guarded and not pin.is_built_in else []
-        played = guard.guarded(partial(_played, pin, name, config), own_code, None)
+        played = guard.guarded(partial(_score_agent, pin, name, config), own_code, None)
     if network is not None:
-        sweep = run_sweep(_plan(network), path / "sweep", (), workers, cluster, progress, guarded)
-        is_taken = any(curve.network == network for curve in curves)
-        curves += curves_of(sweep, network + " (yours)" * is_taken)
+        sweep = run_sweep(
+            _sweep_config(network), path / "sweep", (), workers, cluster, progress, guarded
+        )
+        is_shipped = any(curve.network == network for curve in curves)
+        curves += curves_of(sweep, f"{network} (yours)" if is_shipped else network)
         failures = sweep["failures"]
     results = [*results_of(curves, config), *played]
     rows = [_row(result) for task in MARKS for result in results if result.task == task]
@@ -98,8 +101,8 @@ def run_benchmark(
     return {"folder": str(path), "scores": rows, "failures": failures}
 
 
-def _plan(network: str) -> dict[str, Any]:
-    """The shipped sweep, with this network in place of the shipped ones."""
+def _sweep_config(network: str) -> dict[str, Any]:
+    """Return the config of the shipped sweep `memory`, with this network as its only one."""
     if not isinstance(network, str):
         raise DackelError(f"network must be a text such as 'nets.py:Lstm', not {brief(network)}")
     kind, *items = split_items(network)
@@ -109,7 +112,8 @@ def _plan(network: str) -> dict[str, Any]:
     return plan | {"base": base}
 
 
-def _played(pin: PinnedAgent, name: str, config: TrainConfig) -> list[Result]:
+def _score_agent(pin: PinnedAgent, name: str, config: TrainConfig) -> list[Result]:
+    """Have a finished agent play each task."""
     results, sources = [], Sources.of(config)
     for task in MARKS:
         on_task = config.model_copy(update={"env": Options(preset=task)})

@@ -1,4 +1,4 @@
-"""The learning curves of the benchmark's runs, and the stored ones of the shipped networks."""
+"""Reads the learning curves of the benchmark's runs, and stores those of the shipped networks."""
 
 import csv
 from collections import defaultdict
@@ -16,38 +16,39 @@ _OF_A_RUN = ("network", "preset", "learning_rate", "seed")
 _MEASURED = ("steps", "seconds", "win_share", "truncated")
 
 
-class Curve(NamedTuple):
+class RunCurve(NamedTuple):
+    """The learning curve of one run. `rows` has the metrics of each evaluation."""
+
     network: str
     preset: str
     learning_rate: float
     seed: int
     rows: list[dict[str, float]]
-    """One for each evaluation."""
 
 
-def curves_of(sweep: dict[str, Any], network: str | None = None) -> Iterator[Curve]:
-    """Of a sweep's finished runs. Without a name, a network goes by its kind."""
+def curves_of(sweep: dict[str, Any], network: str | None = None) -> Iterator[RunCurve]:
+    """Yield the curve of each finished run of a sweep, under the name `network` or its kind."""
     for run in sweep["runs"]:
         if run["finished"]:
             folder = RunFolder(Path(sweep["folder"], run["run"]))
             config, rows = folder.config(), [x for x in folder.metrics() if is_evaluated(x)]
-            # The time on the clock depends on the machine's load. Older runs have no other.
+            # CPU time does not depend on the machine's load, but older runs have only wall time.
             rows = [x | {"seconds": round(x.get("cpu_seconds", x["seconds"]), 1)} for x in rows]
             name, rate = network or config.network.kind, config.ppo.learning_rate[0]
-            yield Curve(name, str(config.env.preset), rate, config.seed, rows)
+            yield RunCurve(name, str(config.env.preset), rate, config.seed, rows)
 
 
-def stored_curves() -> list[Curve]:
+def stored_curves() -> list[RunCurve]:
     runs = defaultdict(list)
     for line in csv.DictReader(STORED.read_text("utf-8").splitlines()):
         runs[tuple(line[x] for x in _OF_A_RUN)].append({x: float(line[x]) for x in _MEASURED})
     return [
-        Curve(network, preset, float(rate), int(seed), rows)
+        RunCurve(network, preset, float(rate), int(seed), rows)
         for (network, preset, rate, seed), rows in runs.items()
     ]
 
 
-def store(curves: Iterable[Curve]) -> None:
+def store(curves: Iterable[RunCurve]) -> None:
     lines = (
         [*curve[:-1], *(row[name] for name in _MEASURED)] for curve in curves for row in curve.rows
     )

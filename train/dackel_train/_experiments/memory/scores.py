@@ -1,4 +1,4 @@
-"""From win shares to scores: 0 for the best play without a memory, and 1 with a perfect one."""
+"""Turns win shares into scores: 0 is the best play without a memory, and 1 with a perfect one."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,9 +10,9 @@ from dackel_env._base.arrays import Array
 from ..._config.training import TrainConfig
 from ..sweep.measures import WIN_SHARE, curve_of, steps_of, truncated_in
 from ..sweep.statistics import Estimate
-from .results import Curve
+from .results import RunCurve
 
-# The exact win shares at the scores 0 and 1, from benchmarks/memory_marks.py.
+# These win shares get the scores 0 and 1. benchmarks/memory_marks.py computes them exactly.
 MARKS = {
     "memory-easy": (0.18083, 0.62481),
     "memory-medium": (0.18135, 0.62476),
@@ -21,7 +21,10 @@ MARKS = {
 
 
 class Result(NamedTuple):
-    """One network on one task, over its seeds. A finished agent has one share and no training."""
+    """The win shares of one network on one task at each evaluation, averaged over its seeds.
+
+    A finished agent has a single win share, and None in the fields that describe training.
+    """
 
     task: str
     network: str
@@ -38,9 +41,9 @@ class Result(NamedTuple):
         return Estimate(*((each - zero) / (one - zero) for each in self.shares))
 
 
-def results_of(curves: Iterable[Curve], config: TrainConfig) -> list[Result]:
-    """Each network has the learning rate at which it ended best on that task."""
-    by_setting: dict[tuple[str, str], dict[float, list[Curve]]] = defaultdict(dict)
+def results_of(curves: Iterable[RunCurve], config: TrainConfig) -> list[Result]:
+    """Return a result for each task and network, at the learning rate that ended best."""
+    by_setting: dict[tuple[str, str], dict[float, list[RunCurve]]] = defaultdict(dict)
     for curve in curves:
         by_setting[curve.preset, curve.network].setdefault(curve.learning_rate, []).append(curve)
     return [
@@ -53,7 +56,7 @@ def _last_share(result: Result) -> float:
     return float(result.shares.middle[-1])
 
 
-def _summed_up(curves: list[Curve], config: TrainConfig) -> Result:
+def _summed_up(curves: list[RunCurve], config: TrainConfig) -> Result:
     first, runs = curves[0], [curve.rows for curve in curves]
     last_rows = [rows[-1] for rows in runs]
     return Result(

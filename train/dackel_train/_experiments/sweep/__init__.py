@@ -1,1 +1,1 @@
-"""A grid of settings × seeds, each trained as an ordinary run."""
+"""A sweep trains each of several settings with each of several seeds, as ordinary runs."""

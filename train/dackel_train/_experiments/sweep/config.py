@@ -1,4 +1,4 @@
-"""A sweep's config, and the settings that it stands for."""
+"""Reads a sweep's config, and expands it into one training config for each setting."""
 
 import copy
 import itertools
@@ -26,7 +26,7 @@ from ..._config.completion import completed
 from ..._config.key_paths import keys_of, plain, reaches_into_memory, spelling
 from ..._config.reader import Draft
 from ..._config.sources import given_paths, renamed
-from ..._config.training import TrainConfig, why_idle
+from ..._config.training import TrainConfig, require_effect, why_idle
 from ..._runs.folder import warn_of_stored_goal
 from ..names import label_of
 
@@ -37,6 +37,7 @@ _ONE_FOR_ALL = ("entropy", "learning_rate", "magnet.weight", "evaluation.opponen
 
 
 def _listed(seeds: object) -> object:
+    """Refuse a single number, which could mean one seed or a count of seeds."""
     if is_list(seeds := plain_list(seeds)):
         return seeds
     raise SettingError(
@@ -53,7 +54,7 @@ class SweepConfig(Settings):
     )
     variants: dict[str, dict[str, Any] | None] = Field(
         default_factory=dict,
-        description="for each name, the values of some `key.path`s; each meets the whole grid",
+        description="for each name, the values of some `key.path`s, tried with the whole grid",
     )
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(_listed)] = Field(
         description="a list of seeds; each setting is trained with every one"
@@ -94,10 +95,11 @@ class Setting(NamedTuple):
 
 
 def expand(draft: Draft) -> list[Setting]:
-    """Every setting, with its config checked."""
+    """Return every combination of a variant and the grid's values, with its config checked."""
     plan = draft.check(SweepConfig)
     base = _base_of(plan, draft)
     settings: dict[str, Setting] = {}
+    drafts: list[tuple[Draft, TrainConfig]] = []
     axes = (range(len(values)) for values in plan.grid.values())
     for variant, *places in itertools.product(plan.variants or [None], *axes):
         chosen, changed = dict(zip(plan.grid, places, strict=True)), copy.deepcopy(base)
@@ -108,6 +110,7 @@ def expand(draft: Draft) -> list[Setting]:
             changed.put(key, value, *draft.origin(path))
         config = completed(changed)
         warn_of_stored_goal(changed, config)
+        drafts.append((changed, config))
         values = ({} if variant is None else {VARIANT: variant}) | {
             key.lower(): _normalized(config, key, plan.grid[key][place])
             for key, place in chosen.items()
@@ -116,16 +119,17 @@ def expand(draft: Draft) -> list[Setting]:
         if settings.setdefault(setting.label, setting) is not setting:
             where = draft.origin(("grid",))[0]
             raise DackelError(f"{where}: grid: {setting.label} is given twice".removeprefix(": "))
-    _refuse_idle_keys(plan, [setting.config for setting in settings.values()], draft)
+    _refuse_idle_keys(plan, list(settings.values()), draft)
+    require_effect(drafts)
     return list(settings.values())
 
 
 def _normalized(config: TrainConfig, dotted: str, given: object) -> Any:
-    """A grid's value as the config has it, so that `1e-2` and `0.01` are the same setting.
+    """Return a grid's value as the config has it, so that `1e-2` and `0.01` are one setting.
 
     A path stays as it was given, so that a setting keeps its name when its files are moved.
     """
-    # Of a whole section, only the keys that were given tell one setting from another.
+    # If the value is a whole section, try first to name it by only the keys that were given.
     for only_given in (True, False):
         value: Any = config.model_dump(mode="json", exclude_unset=only_given)
         with suppress(LookupError, TypeError, ValueError):
@@ -134,19 +138,29 @@ def _normalized(config: TrainConfig, dotted: str, given: object) -> Any:
             is_repeated = dotted.lower().endswith(_ONE_FOR_ALL) and isinstance(value, list)
             value = value[0] if is_repeated and len(set(value)) == 1 else value
             return renamed(value, given_paths(config))
-    # A choice with the weight 0 is left out of the config, and a path in it is absolute.
+    # The config does not have this key if, for example, it is an opponent with the weight 0.
     with suppress(DackelError):
         return real_number(given)
     return plain(given)
 
 
-def _refuse_idle_keys(plan: SweepConfig, configs: list[TrainConfig], draft: Draft) -> None:
-    """Equal scores would pass for the finding that the key does not matter."""
-    for key, values in plan.grid.items():
-        reasons = [why_idle(config, keys_of(key.lower())) for config in configs]
-        if len(values) > 1 and all(reasons):
-            where = draft.origin(("grid", key))[0]
-            raise DackelError(f"{where}: grid: {key} has no effect {reasons[0]}".removeprefix(": "))
+def _refuse_idle_keys(plan: SweepConfig, settings: list[Setting], draft: Draft) -> None:
+    """Refuse a key of the grid or of a variant that has no effect in any setting that has it.
+
+    Otherwise its equal scores would look like the finding that the key does not matter.
+    """
+    uses: dict[tuple[str, ...], list[Setting]] = {
+        ("grid", key): settings for key, values in plan.grid.items() if len(values) > 1
+    }
+    for name, keys in plan.variants.items():
+        of_variant = [setting for setting in settings if setting.values[VARIANT] == name]
+        uses |= {("variants", name, key): of_variant for key in keys or ()}
+    for path, its_settings in uses.items():
+        *section, key = path
+        reasons = [why_idle(setting.config, keys_of(key.lower())) for setting in its_settings]
+        if all(reasons):
+            message = f"{'.'.join(section)}: {key} has no effect {reasons[0]}"
+            raise DackelError(f"{draft.origin(path)[0]}: {message}".removeprefix(": "))
 
 
 def _base_of(plan: SweepConfig, draft: Draft) -> Draft:

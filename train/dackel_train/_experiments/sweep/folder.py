@@ -1,4 +1,4 @@
-"""Where each run of a sweep lives, and what is there already."""
+"""Assigns a folder to each run of a sweep."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -16,12 +16,14 @@ from ..._runs.folder import RunFolder
 from ..names import folder_name
 from .config import Setting
 
-# A summary is made again from the runs, so nothing of it is read but its header.
+# The summary is always written anew from the runs, so its upgrades need to change nothing.
 FORMAT = Format("dackel-sweep", "sweep", (dict, dict), has_env_version=False)
 SUMMARY_NAME = "sweep.json"
 
 
-class Trial(NamedTuple):
+class PlannedRun(NamedTuple):
+    """One setting with one seed, and the folder in which it is trained."""
+
     setting: Setting
     seed: int
     path: Path
@@ -36,7 +38,7 @@ class Trial(NamedTuple):
 
 
 def require_sweep_or_free(path: Path) -> None:
-    """A summary that is damaged or gone is made again, if the runs show that this is a sweep."""
+    """Refuse a folder that holds anything but a sweep. Its summary may be damaged or missing."""
     try:
         content = json.loads((path / SUMMARY_NAME).read_bytes())
     except (OSError, ValueError, RecursionError):
@@ -50,10 +52,11 @@ def mark_as_sweep(path: Path) -> None:
         write_file(path / SUMMARY_NAME, json.dumps(FORMAT.header))
 
 
-def place_runs(path: Path, settings: Sequence[Setting]) -> list[list[Trial]]:
-    """The runs of each setting. A folder of another name is taken if it has the setting's config.
+def place_runs(path: Path, settings: Sequence[Setting]) -> list[list[PlannedRun]]:
+    """Return the runs of each setting.
 
-    So folders that were named by an earlier release, or by hand, go on.
+    If a folder of another name holds runs with a setting's config, the setting keeps that folder.
+    An earlier release or the user may have named it.
     """
     homes = [path / folder_name(setting.values) for setting in settings]
     if len(set(homes)) < len(homes):
@@ -65,14 +68,14 @@ def place_runs(path: Path, settings: Sequence[Setting]) -> list[list[Trial]]:
         if others and not home.exists():
             home = next((x for x in others if not _differ(others[x], setting.config)), home)
             others.pop(home, None)
-        placed.append([Trial(setting, seed, home / f"seed-{seed}") for seed in setting.seeds])
+        placed.append([PlannedRun(setting, seed, home / f"seed-{seed}") for seed in setting.seeds])
     return placed
 
 
 def _configs_in(homes: set[Path]) -> Iterator[tuple[Path, TrainConfig]]:
     for home in sorted(homes):
         if about := min(home.glob("seed-*/run.json"), default=None):
-            with suppress(DackelError):  # It is of a setting that has left the grid.
+            with suppress(DackelError):  # An unreadable run may belong to no current setting.
                 yield home, RunFolder(about.parent).config()
 
 

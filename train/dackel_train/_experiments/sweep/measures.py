@@ -1,4 +1,4 @@
-"""What a sweep's runs measured in their evaluations, summed up over each setting's seeds."""
+"""Sums up the evaluations of a sweep's runs over the seeds of each setting."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -17,31 +17,33 @@ WIN_SHARE, EXPLOITABILITY = "win_share", "exploitability"
 
 
 class SettingResult(NamedTuple):
-    """A setting's finished runs. A measure has no curve if no run ended with a score in it."""
+    """The summary of one setting's finished runs."""
 
     setting: Setting
     last_rows: dict[int, Row]
-    """By seed."""
+    """The last row of each run's metrics, by its seed."""
     steps: Array
+    """The numbers of decisions learned from, at which the curves have their points."""
     seconds: Array
-    """The CPU time of learning, as the median over the seeds, at each of those steps."""
+    """The seeds' median CPU time of learning at each point of the curves."""
     curves: dict[str, Estimate]
+    """A curve for each measure in which at least one run ended with a score."""
 
 
 def measures_in(config: TrainConfig) -> dict[str, str | None]:
-    """`win_share`, `win_share_2` and so on with their opponents, and `exploitability`."""
+    """Map `win_share`, `win_share_2` and so on to their opponents, and `exploitability` to None."""
     opponents = enumerate(config.evaluation.opponent)
     measures: dict[str, str | None] = {win_share_columns(at)[0]: str(x) for at, x in opponents}
     return measures | {EXPLOITABILITY: None} if config.evaluation.exact else measures
 
 
-def measures_of(outcomes: Sequence[SettingResult]) -> list[str]:
-    names = dict.fromkeys(name for each in outcomes for name in measures_in(each.setting.config))
+def measures_of(results: Sequence[SettingResult]) -> list[str]:
+    names = dict.fromkeys(name for each in results for name in measures_in(each.setting.config))
     return sorted(names, key=lambda name: name == EXPLOITABILITY)
 
 
 def title_of(opponents: set[str | None]) -> str:
-    """Of a measure, from its opponents in all settings."""
+    """Return the title of a measure that has these opponents across the settings."""
     first, *others = opponents
     if first is None:
         return "Exploitability"
@@ -49,18 +51,18 @@ def title_of(opponents: set[str | None]) -> str:
 
 
 def is_evaluated(row: Row) -> bool:
-    """Runs before version 3 did not count truncated games."""
+    """Whether this row of metrics holds an evaluation, even one in which no game had a winner."""
     return WIN_SHARE in row or truncated_column(WIN_SHARE) in row
 
 
 def truncated_in(rows: Iterable[Row], share: str) -> int | None:
-    """The games without a winner in these evaluations, if all have counted them."""
+    """Count the games without a winner in these rows. Return None if a row lacks the count."""
     counts = [row.get(truncated_column(share)) for row in rows]
     return None if None in counts else int(sum(filter(None, counts)))
 
 
 def sum_up(setting: Setting, metrics: dict[int, list[Row]]) -> SettingResult:
-    """`metrics` has the rows of each finished seed."""
+    """Sum up one setting from the rows of `metrics` that each finished seed has written."""
     config, runs = setting.config, list(metrics.values())
     curves = {
         measure: curve_of(runs, measure, config)
@@ -74,12 +76,15 @@ def sum_up(setting: Setting, metrics: dict[int, list[Row]]) -> SettingResult:
 
 
 def steps_of(config: TrainConfig) -> Array:
-    """Where the evaluations are due."""
+    """Return the steps at which a run's evaluations are due."""
     return np.linspace(0, config.steps, config.evaluation.times + 1)
 
 
 def curve_of(runs: Sequence[list[Row]], measure: str, config: TrainConfig) -> Estimate:
-    """Beside other seeds' games, those of an evaluation without a winner count as even too."""
+    """Return the interquartile mean over the runs at each evaluation, with its interval.
+
+    An evaluation in which no game had a winner counts as an even share.
+    """
     even = {measure: 1 / config.env.num_players}
     scores = [
         _when_due([even | x for x in rows if is_evaluated(x)], measure, config) for rows in runs
@@ -89,7 +94,7 @@ def curve_of(runs: Sequence[list[Row]], measure: str, config: TrainConfig) -> Es
 
 
 def _when_due(rows: list[Row], column: str, config: TrainConfig) -> Array:
-    """Runs evaluate at slightly different steps, each at the end of an update."""
+    """Interpolate a column at the due steps, since a run evaluates only when an update ends."""
     values = [row[column] for row in rows]
     due = np.interp(steps_of(config), [row["steps"] for row in rows], values)
     return np.append(due[:-1], values[-1])

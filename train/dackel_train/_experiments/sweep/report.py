@@ -1,4 +1,4 @@
-"""A sweep's summary, its two tables and its figures. All are made again from the runs each time."""
+"""Writes a sweep's summary, tables and figures, anew from its runs each time."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from ..._figures import STEPS_LABEL, Curve, Panel, draw_figure
 from ..._runs.metrics import Row, truncated_column
 from ..names import as_cell, short_label
 from .config import VARIANT
-from .folder import FORMAT, SUMMARY_NAME, Trial
+from .folder import FORMAT, SUMMARY_NAME, PlannedRun
 from .measures import (
     EXPLOITABILITY,
     WIN_SHARE,
@@ -30,32 +30,35 @@ _TITLE = "Interquartile mean over seeds, with 95% intervals"
 
 
 def report(
-    path: Path, settings: Sequence[Sequence[Trial]], failures: Mapping[Path, str]
+    path: Path, settings: Sequence[Sequence[PlannedRun]], failures: Mapping[Path, str]
 ) -> dict[str, Any]:
-    """`settings` has the runs of each setting. All that have not failed are finished."""
-    outcomes, table = [], []
+    """Write the files at the top of the sweep's folder, and return the content of `sweep.json`.
+
+    `settings` has the runs of each setting. Each must be finished, or have a cause in `failures`.
+    """
+    results, table = [], []
     for runs in settings:
         metrics = {run.seed: run.folder.metrics() for run in runs if run.path not in failures}
         table += [_row(run, metrics.get(run.seed)) for run in runs]
         if metrics:
-            outcomes.append(sum_up(runs[0].setting, metrics))
+            results.append(sum_up(runs[0].setting, metrics))
     columns = list(dict.fromkeys(column for row in table for column in row))
     summary: dict[str, Any] = FORMAT.header | {
         "folder": str(path),
-        "settings": [_entry(outcome) for outcome in outcomes],
+        "settings": [_entry(result) for result in results],
         "runs": [{column: row.get(column) for column in columns} for row in table],
         "failures": [{"run": str(run), "cause": failures[run]} for run in sorted(failures)],
     }
     lines = (map(_safe, row.values()) for row in summary["runs"])
     write_csv(path / "runs.csv", [columns, *lines])
-    write_csv(path / "sweep.csv", _by_setting(summary["settings"], measures_of(outcomes)))
-    _draw(path, [outcome for outcome in outcomes if outcome.curves])
+    write_csv(path / "sweep.csv", _by_setting(summary["settings"], measures_of(results)))
+    _draw(path, [result for result in results if result.curves])
     write_file(path / SUMMARY_NAME, json.dumps(summary, indent=2) + "\n")
     return summary
 
 
 def _draw(path: Path, results: list[SettingResult]) -> None:
-    """Algorithms differ in what a decision costs, so several are also compared by CPU time."""
+    """Plot the curves against steps, and also against CPU time if the algorithms differ."""
     by_steps, by_seconds = path / "learning_curves.png", path / "curves_by_seconds.png"
     by_steps.unlink(missing_ok=True)
     by_seconds.unlink(missing_ok=True)
@@ -83,7 +86,7 @@ def _panels(results: list[SettingResult], along: Literal["steps", "seconds"]) ->
     return panels
 
 
-def _row(run: Trial, metrics: list[Row] | None) -> dict[str, Any]:
+def _row(run: PlannedRun, metrics: list[Row] | None) -> dict[str, Any]:
     row = {key: as_cell(value) for key, value in run.setting.values.items()}
     row |= {"seed": run.seed, "finished": metrics is not None}
     row["run"] = f"{run.path.parent.name}/{run.path.name}"
@@ -94,10 +97,10 @@ def _row(run: Trial, metrics: list[Row] | None) -> dict[str, Any]:
     return row
 
 
-def _entry(outcome: SettingResult) -> dict[str, Any]:
-    measures, rows = {}, outcome.last_rows.values()
-    for name, opponent in measures_in(outcome.setting.config).items():
-        curves = outcome.curves.get(name, [[np.nan]] * 3)
+def _entry(result: SettingResult) -> dict[str, Any]:
+    measures, rows = {}, result.last_rows.values()
+    for name, opponent in measures_in(result.setting.config).items():
+        curves = result.curves.get(name, [[np.nan]] * 3)
         middle, low, high = (None if np.isnan(x[-1]) else float(x[-1]) for x in curves)
         measures[name] = {
             "opponent": opponent,
@@ -107,7 +110,7 @@ def _entry(outcome: SettingResult) -> dict[str, Any]:
         }
         if opponent:
             measures[name]["truncated"] = truncated_in(rows, name)
-    return {"setting": outcome.setting.label, "seeds": [*outcome.last_rows], "measures": measures}
+    return {"setting": result.setting.label, "seeds": [*result.last_rows], "measures": measures}
 
 
 def _by_setting(entries: list[dict[str, Any]], measures: list[str]) -> list[list[Any]]:
@@ -126,5 +129,5 @@ def _by_setting(entries: list[dict[str, Any]], measures: list[str]) -> list[list
 
 
 def _safe(cell: object) -> object:
-    """A spreadsheet leaves JSON's brackets alone."""
+    """Keep a spreadsheet from reading a text as a formula. JSON in brackets is safe as it is."""
     return csv_text(cell) if isinstance(cell, str) and not cell.startswith(("[", "{")) else cell

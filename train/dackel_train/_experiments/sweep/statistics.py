@@ -1,4 +1,4 @@
-"""One figure for a setting's seeds, with an interval that holds for few of them."""
+"""The interquartile mean over seeds, with an interval that is valid even for few seeds."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ _NORMAL = 1.96
 
 
 class Estimate(NamedTuple):
-    """The ends of the 95% interval are NaN where nothing is known of the spread."""
+    """A value and the two ends of its 95% interval, which are NaN if the spread is unknown."""
 
     middle: Array
     low: Array
@@ -22,7 +22,9 @@ class Estimate(NamedTuple):
 
 
 def interquartile_mean(scores: Array, games: int | None = None) -> Estimate:
-    """Over the seeds, which are the first axis. Give `games` if each score is a share of as many.
+    """Average scores between 0 and 1 over their first axis, the seeds, without the extremes.
+
+    If each score is a share of wins, `games` is the number of games behind it.
 
     The interval is Student's, with Yuen's standard error of a trimmed mean. A percentile bootstrap
     would miss the truth half the time with two seeds, and a quarter of the time with three.
@@ -39,7 +41,7 @@ def interquartile_mean(scores: Array, games: int | None = None) -> Estimate:
     if games is None:
         half = np.where(kept[0] < kept[-1], half, np.nan)
         return Estimate(middle, (middle - half).clip(0, 1), (middle + half).clip(0, 1))
-    # Seeds may agree by chance, but the luck of their games remains: Agresti and Coull's interval.
+    # Even if the seeds agree, the interval is at least Agresti and Coull's for all their games.
     trials = seeds * games + _NORMAL**2
     centre = (middle * seeds * games + _NORMAL**2 / 2) / trials
     luck = _NORMAL * np.sqrt(centre * (1 - centre) / trials)
