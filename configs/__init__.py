@@ -1,1 +1,1 @@
-"""Ready configs, usable by name."""
+"""The shipped configs, which a command takes by name, as in `dackel train quick`."""

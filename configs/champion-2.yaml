@@ -1,4 +1,5 @@
-# The second stage of `champion-2`, with more games at five seats. Set `init` to the first one's run.
+# The second stage of `champion-2`, with more games at five seats. Set `init` to the run of
+# `champion-2-base`.
 seed: 2
 steps: 70_000_000
 env:

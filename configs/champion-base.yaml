@@ -1,4 +1,4 @@
-# The first stage of the shipped agent `champion`. `racer` is no opponent, to stay a fair test.
+# The first stage of the shipped agent `champion`. It never meets `racer`, which stays a fair test.
 seed: 1
 steps: 44_000_000
 env:

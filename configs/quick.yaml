@@ -10,7 +10,7 @@ ppo:
   minibatch: 3072
   optimizer: muon
   learning_rate: [0.026, 1e-4]
-  # With less, some seeds give up the special cards before they have learned to use them.
+  # With a smaller bonus, some seeds give up the special cards before they have learned to use them.
   entropy: [0.04, 0.001]
   gae_lambda: 0.6
   advantage_filter: 0.6

@@ -109,7 +109,11 @@ def test_what_it_cannot_do_is_refused_before_a_folder_is_made(kind, options, key
 
 
 def test_the_replay_keeps_the_latest_rows_and_the_reservoir_rows_of_any_age():
-    replay, reservoir, rng = nfsp.Memory(1000), nfsp.Memory(1000), np.random.default_rng(0)
+    replay, reservoir, rng = (
+        nfsp.ReplayBuffer(1000),
+        nfsp.ReplayBuffer(1000),
+        np.random.default_rng(0),
+    )
     for rows in np.split(np.arange(10_000), [10, 700, 5000, 5001]):
         replay.replace_oldest(action=rows)
         reservoir.keep_a_sample(rng, action=rows)

@@ -63,7 +63,7 @@ def test_in_training_a_state_counts_the_decisions_of_one_seat_in_one_game(tiny):
             slot = buffer.slot[row]
             expected[row] = counts[slot] = 1 if buffer.first[row] else counts[slot] + 1
         for selection in buffer.minibatches(64, np.random.default_rng(0)):
-            context = learner.model.judge(buffer, selection).context
+            context = learner.model.evaluate(buffer, selection).context
             assert context[:, 0].tolist() == [expected[row] for row in selection.rows]
         games += buffer.first[buffer.rows].sum()
     assert games > 2 * len(counts)

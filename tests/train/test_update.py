@@ -94,8 +94,8 @@ def test_the_compiled_passes_match_torch(tiny, width, animal_width, threads, row
     for passes in (model.passes, None):
         model.passes = passes
         model.zero_grad()
-        judged = model.judge(buffer, selection)
-        outputs = [judged.log_probs, judged.probs, judged.context, judged.value]
+        evaluated = model.evaluate(buffer, selection)
+        outputs = [evaluated.log_probs, evaluated.probs, evaluated.context, evaluated.value]
         generator = torch.Generator().manual_seed(1)
         sum((x * torch.randn(x.shape, generator=generator)).mean() for x in outputs).backward()
         results.append([*outputs, *gradients_of(model).values()])

@@ -1,1 +1,1 @@
-"""The contract between a run and its learner, and the learners that keep it."""
+"""The learners, and the contract through which a run drives any of them."""

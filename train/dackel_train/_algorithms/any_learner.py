@@ -1,4 +1,4 @@
-"""Drives a learner that keeps the public contract, and holds it to that."""
+"""Adapts a learner on the public contract to a run, and checks all that it returns."""
 
 import inspect
 import re
@@ -27,17 +27,19 @@ from .setup import Setup, as_number, networks_in
 from .torch_state import device_of, seeded, threads
 
 _METHODS = ("iterate", "state_dict", "load_state_dict")
-# A column's name stays text in a spreadsheet, and needs no quotes in a CSV file.
+# A metric's name must match this, so that it needs no quotes in CSV and is never a formula.
 _COLUMN = re.compile(r"\w[\w ./-]*")
 
 
 class AnyLearner:
+    """Wraps NFSP, PSRO, R-NaD or a user's class, and seeds every call of it."""
+
     def __init__(self, kind: Callable[..., Any], config: TrainConfig, sources: Sources) -> None:
         self._config, self._hook = config, sources.hooks.get("algorithm.kind")
         self._who = f"the algorithm {self._hook or config.algorithm.kind}"
         self.architecture = sources.architecture(config)
         self.steps = self.updates = self.games_played = 0
-        if (initial := sources.initial()) and (ours := self._standard()):
+        if (initial := sources.initial()) and (ours := self._input_scale()):
             ours["standard"][:] = initial.architecture.encoder.standard
         keywords = self._keywords_for(kind)
         self._checked = Network(self.architecture, device_of(config))
@@ -74,19 +76,19 @@ class AnyLearner:
         with self._calling("state_dict", WEIGHTS):
             state = self._learner.state_dict()
         try:
-            return {"learner": flattened(state), "inputs": self._standard()}
+            return {"learner": flattened(state), "inputs": self._input_scale()}
         except DackelError as error:
             raise DackelError(f"{self._who}, from state_dict: {error}") from None
 
     def restore(self, state: Sections) -> None:
-        for name, ours in self._standard().items():
+        for name, ours in self._input_scale().items():
             ours[:] = state["inputs"][name]
         stored = unflattened(state["learner"])
         with self._calling("load_state_dict", WEIGHTS):
             self._learner.load_state_dict(stored)
 
     def _keywords_for(self, kind: Callable[..., Any]) -> dict[str, Any]:
-        """`options`, as the constructor's annotations ask: so 1e6 can be an int."""
+        """Convert `algorithm.options` to the constructor's annotated types, as 1e6 to an int."""
         keywords, signature = dict(self._config.algorithm.options), inspect.signature(kind)
         try:
             signature.bind(None, **keywords)
@@ -97,7 +99,7 @@ class AnyLearner:
             ) from None
         for key in keywords.keys() & signature.parameters.keys():
             try:
-                # An annotation that pydantic does not know is no fault of the option.
+                # If pydantic does not know the annotated type, the value is passed on as it is.
                 with suppress(PydanticUserError):
                     adapter = TypeAdapter(signature.parameters[key].annotation)
                     keywords[key] = adapter.validate_python(keywords[key])
@@ -106,8 +108,8 @@ class AnyLearner:
                 raise DackelError(f"algorithm.options.{key}: {reason}") from None
         return keywords
 
-    def _standard(self) -> dict[str, Any]:
-        """The scale of the inputs, which may have come from `init`."""
+    def _input_scale(self) -> dict[str, Any]:
+        """Return the means and scales of `network.standardize` as a section of the state."""
         standard = self.architecture.encoder.standard
         return {} if standard is None else {"standard": standard}
 
@@ -126,6 +128,7 @@ class AnyLearner:
                 )
 
     def _numbers_in(self, result: object) -> dict[str, float]:
+        """Check what `iterate` returned, and convert its values to floats."""
         who = f"{self._who}, from iterate, returned"
         if not isinstance(result, Mapping) or "decisions" not in result:
             raise DackelError(f'{who} {described(result)}; expected a dict with "decisions"')
@@ -147,6 +150,7 @@ class AnyLearner:
 
     @contextmanager
     def _calling(self, method: str, *purpose: int) -> Iterator[None]:
+        """Set the seed and threads for a call of the learner, and name it in any error."""
         config, who = self._config, f"{self._who}, in {method},"
         with (
             seeded(stream_seed(config.seed, *purpose), device_of(config)),

@@ -1,4 +1,4 @@
-"""From a config to its learner."""
+"""Builds the learner that a config names."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,19 +16,19 @@ from .psro import Psro
 from .rnad import Rnad
 from .torch_state import seeded
 
-# The learners that keep the same contract as a user's own.
+# These shipped learners are written on the same public contract as a user's own.
 _SHIPPED: dict[str, Callable[..., Any]] = {"nfsp": Nfsp, "psro": Psro, "rnad": Rnad}
 
 
 def new_algorithm(config: TrainConfig, sources: Sources) -> Algorithm:
-    """The two PPOs load their kernels and libraries only when they are asked for."""
+    """Build the config's learner. The two PPOs are imported only here, since that is slow."""
     for key, hook in sources.hooks.items():
         import_hook(hook, key)
     with seeded(stream_seed(config.seed, BUILDING)):
         if config.algorithm.kind == "sb3":
-            from .sb3.learner import StockLearner
+            from .sb3.learner import Sb3Learner
 
-            return StockLearner(config, sources)
+            return Sb3Learner(config, sources)
         if config.algorithm.kind == "ppo":
             from .ppo.learner import Learner
 
@@ -42,6 +42,6 @@ def _class_of(config: TrainConfig, sources: Sources) -> Callable[..., Any]:
 
 
 def import_hook(hook: Hook, key: str) -> None:
-    """One import serves all runs of a process, so its chance depends on no run's seed."""
+    """Import a user's code under a fixed seed, because all runs of a process share that import."""
     with watched(f"the import of {key} {hook}", building=True), seeded(stream_seed(0, BUILDING)):
         hook.load()

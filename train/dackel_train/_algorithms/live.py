@@ -1,4 +1,4 @@
-"""Forward passes that follow a module while it learns."""
+"""Forward passes that always use a module's latest weights, for agents that play as it learns."""
 
 import copy
 
@@ -13,10 +13,11 @@ from dackel_env._base.arrays import Array
 
 
 class LiveForward(TorchForward):
-    """A module's pass with its weights of the moment, out of training mode as a stored one is."""
+    """Runs a module with its current weights, in evaluation mode as its checkpoint would run."""
 
     def __init__(self, checked: Network, module: nn.Module) -> None:
-        super().__init__(checked := copy.copy(checked))
+        checked = copy.copy(checked)
+        super().__init__(checked)
         checked.module = self._module = module
 
     def __call__(
@@ -33,7 +34,7 @@ class LiveForward(TorchForward):
 
 
 class LiveCompiled:
-    """The same for a kind that has a compiled pass, which is packed anew when a weight changes."""
+    """Runs a module through its compiled pass, and packs the weights again when they change."""
 
     is_compiled = False
 

@@ -4,7 +4,7 @@ A Q-network learns a best response from everybody's play. The policy learns to i
 responses that there have been, and it is this average that approaches an equilibrium.
 
 The paper has two networks for each player. Here all seats share two, since an observation counts
-seats from the one who looks.
+seats from the observer.
 """
 
 import copy
@@ -30,14 +30,12 @@ class Nfsp:
     setup: Setup
     _: KW_ONLY
     anticipation: Annotated[
-        float, Field(gt=0, le=1, description="η, the share of games that a seat plays its response")
+        float, Field(gt=0, le=1, description="η, how often a seat plays its best response")
     ] = 0.1
     exploration: Annotated[
-        float, Field(ge=0, le=1, description="ε of the response at first; it falls to 0")
+        float, Field(ge=0, le=1, description="the response's ε, which falls to 0")
     ] = 0.1
-    learning_rate: Annotated[
-        float, Field(gt=0, description="Adam's, for both networks; it falls to 0")
-    ] = 8e-3
+    learning_rate: Annotated[float, Field(gt=0, description="Adam's rate, which falls to 0")] = 8e-3
     replay: Annotated[
         int, Field(ge=1, le=10**8, description="the latest transitions that are kept")
     ] = 50_000
@@ -60,7 +58,7 @@ class Nfsp:
         self.optimizer = torch.optim.Adam(
             [*self.policy.parameters(), *self.q.parameters()], fused=True
         )
-        self.transitions, self.responses = Memory(self.replay), Memory(self.reservoir)
+        self.transitions, self.responses = ReplayBuffer(self.replay), ReplayBuffer(self.reservoir)
         self.decisions, self.games = 0, 8
 
     def iterate(self) -> dict[str, float]:
@@ -83,7 +81,10 @@ class Nfsp:
         return {"decisions": decisions, "games": games, **dict(means)}
 
     def play(self, games: int, exploration: float) -> int:
-        """Whole games, in each of which a seat follows either the response or the policy."""
+        """Play whole games into both buffers, and return the number of decisions.
+
+        For a whole game, each seat follows either the best response or the average policy.
+        """
         response = EpsilonGreedy(self.setup.agent(self.q, greedy=True), exploration, self.rng)
         average = self.setup.agent(self.policy)
         player = mixture({response: self.anticipation, average: 1 - self.anticipation})
@@ -105,7 +106,7 @@ class Nfsp:
         return self.transitions.seen - before
 
     def q_loss(self, target: nn.Module) -> Tensor:
-        """The squared distance of Q(s, a) from r + max Q'(s', ·), where Q' is the target."""
+        """Return the mean squared error of Q(s, a) from r + max Q'(s', ·), with Q' the target."""
         rows = self.transitions.draw(self.rng, self.minibatch)
         wanted, goes_on = rows["reward"], rows["next_mask"].any(1)
         if goes_on.any():
@@ -116,7 +117,7 @@ class Nfsp:
         return nn.functional.mse_loss(values[:, 0], wanted)
 
     def policy_loss(self) -> Tensor:
-        """How unlikely the policy finds the moves of past responses."""
+        """Return the policy's cross-entropy on a sample of the moves of past best responses."""
         if not self.responses.seen:
             return torch.zeros(())
         rows = self.responses.draw(self.rng, self.minibatch)
@@ -128,20 +129,20 @@ class Nfsp:
         return outputs
 
     def state_dict(self) -> dict[str, Any]:
-        state = {name: getattr(self, name).state_dict() for name in PARTS}
+        state = {name: getattr(self, name).state_dict() for name in WITH_STATE_DICT}
         return state | {"decisions": self.decisions, "games": self.games}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name in PARTS:
+        for name in WITH_STATE_DICT:
             getattr(self, name).load_state_dict(state[name])
         self.decisions, self.games = state["decisions"], state["games"]
 
 
-PARTS = ("policy", "q", "optimizer", "transitions", "responses")
+WITH_STATE_DICT = ("policy", "q", "optimizer", "transitions", "responses")
 
 
 class EpsilonGreedy:
-    """The response as an agent, which notes its moves."""
+    """An agent that moves at random with probability ε and else greedily, and records its moves."""
 
     def __init__(self, greedy: Agent, epsilon: float, rng: np.random.Generator) -> None:
         self.greedy, self.random, self.epsilon, self.rng = greedy, load("random"), epsilon, rng
@@ -154,8 +155,8 @@ class EpsilonGreedy:
         return action
 
 
-class Memory:
-    """Named columns, of which at most `capacity` rows are kept."""
+class ReplayBuffer:
+    """A table of named columns that keeps at most `capacity` of the rows that it is given."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity, self.seen = capacity, 0
@@ -165,11 +166,12 @@ class Memory:
         self.write(self.numbers(rows) % self.capacity, rows)
 
     def keep_a_sample(self, rng: np.random.Generator, **rows: Array) -> None:
-        """Reservoir sampling: every row that it has ever seen is equally likely to be kept."""
+        """Add rows by reservoir sampling, so that every row so far is equally likely to be kept."""
         numbers = self.numbers(rows)
         self.write(np.where(numbers < self.capacity, numbers, rng.integers(numbers + 1)), rows)
 
     def numbers(self, rows: dict[str, Array]) -> Array:
+        """Return the serial numbers that these new rows get among all rows so far."""
         return np.arange(self.seen, self.seen + len(rows["action"]))
 
     def write(self, places: Array, rows: dict[str, Array]) -> None:

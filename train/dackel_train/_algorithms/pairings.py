@@ -1,4 +1,4 @@
-"""How a run shares its games among its options and opponents."""
+"""Divides PPO's parallel games among the pairings of options and opponent that it trains on."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from .._config.training import TrainConfig
 
 
 def games_by_pairing(config: TrainConfig) -> dict[tuple[Options, Opponent], int]:
-    """Whole shares by weight that add up to `ppo.games`, each at least 1."""
+    """Split `ppo.games` among the pairings by their weights, with at least one game for each."""
     pairings = config.pairings()
     weights = np.array(list(pairings.values()))
     edges = np.round(np.cumsum(weights) / weights.sum() * (config.ppo.games - len(weights)))

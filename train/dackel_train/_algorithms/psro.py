@@ -4,7 +4,7 @@ The policy is a population of networks, mixed by the Nash equilibrium of the tab
 against each other. Each epoch learns a response to that mixture by playing it, and adds it.
 
 The paper has a population for each player. Here both seats share one, since an observation counts
-seats from the one who looks. The paper leaves the oracle open: this one is PPO, and each response
+seats from the observer. The paper leaves the oracle open: this one is PPO, and each response
 starts from the last.
 """
 
@@ -31,12 +31,14 @@ Array = np.typing.NDArray[Any]
 class Psro:
     setup: Setup
     _: KW_ONLY
-    epochs: Annotated[int, Field(ge=1, le=1000, description="responses that a run learns")] = 12
+    epochs: Annotated[int, Field(ge=1, le=1000, description="best responses that a run learns")] = (
+        12
+    )
     table_share: Annotated[
-        float, Field(gt=0, lt=1, description="the share of all decisions that goes to the table")
+        float, Field(gt=0, lt=1, description="the share of decisions spent on the table")
     ] = 0.25
     learning_rate: Annotated[
-        float, Field(gt=0, description="Adam's; it falls to 0 in each epoch")
+        float, Field(gt=0, description="Adam's rate, which falls to 0 in each epoch")
     ] = 8e-3
     entropy: Annotated[float, Field(ge=0, description="the response's entropy bonus")] = 0.03
     trace: Annotated[float, Field(ge=0, le=1, description="λ of the returns")] = 0.7
@@ -59,7 +61,7 @@ class Psro:
         self.parameters = [*self.response.parameters(), *self.critic.parameters()]
         self.optimizer = torch.optim.Adam(self.parameters, fused=True)
         self.population = [copy.deepcopy(self.response)]
-        # What the member of a row earns against the member of a column, and the equilibrium.
+        # `table[i, j]` is the mean reward of member i against j. `weights` is its equilibrium.
         self.table, self.weights = np.zeros((1, 1)), np.ones(1)
         self.decisions = self.games = 0
 
@@ -89,10 +91,11 @@ class Psro:
         }
 
     def games_for(self, decisions: float) -> int:
+        """Estimate from the games so far how many it takes to make this many decisions."""
         return math.ceil(decisions * self.games / self.decisions) if self.games else 8
 
     def admit(self, network: nn.Module, deals: int) -> None:
-        """Play it against every member, and solve the larger table."""
+        """Add a network to the population: play it against every member, and solve the table."""
         newcomer, row = self.setup.agent(network), []
         for member in map(self.setup.agent, self.population):
             # Playing each deal from both seats takes out most of the luck.
@@ -118,7 +121,10 @@ class Psro:
         return chunks
 
     def respond(self, games: int, remaining: float) -> float:
-        """The oracle: one update of PPO against the mixture. Returns the reward per game."""
+        """Make one PPO update of the response against the mixture, and return its reward per game.
+
+        `remaining` is the share of the epoch that is left, and scales the learning rate.
+        """
         agent, opponent = self.setup.agent(self.response), self.setup.agent(self.policy)
         seat, seed = int(self.rng.integers(2)), int(self.rng.integers(2**63))
         chunks = self.play(agent, opponent, seat, games, seed)
@@ -129,7 +135,7 @@ class Psro:
         inputs, reward = self.setup.inputs(column("observation")), column("reward")
         mask, action = torch.from_numpy(column("action_mask")), torch.from_numpy(column("action"))
         with torch.no_grad():
-            pieces = map(self.judge, inputs.split(self.minibatch), mask.split(self.minibatch))
+            pieces = map(self.evaluate, inputs.split(self.minibatch), mask.split(self.minibatch))
             log_acted, values = map(torch.cat, zip(*pieces, strict=True))
         returns = returns_of(column("game_seed"), reward, values.numpy(), self.trace)
         advantages = returns - values
@@ -138,7 +144,7 @@ class Psro:
         self.optimizer.param_groups[0]["lr"] = self.learning_rate * remaining
         order = torch.from_numpy(self.rng.permutation(len(action)))
         for rows in order.tensor_split(max(round(len(order) / self.minibatch), 1)):
-            log_probs, estimates = self.judge(inputs[rows], mask[rows])
+            log_probs, estimates = self.evaluate(inputs[rows], mask[rows])
             ratio = (log_probs - log_acted[rows]).gather(1, action[rows, None])[:, 0].exp()
             clipped = ratio.clamp(1 - self.clip, 1 + self.clip)
             gain = torch.minimum(ratio * advantages[rows], clipped * advantages[rows])
@@ -149,33 +155,33 @@ class Psro:
             self.optimizer.step()
         return float(reward.sum() / games)
 
-    def judge(self, inputs: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """The response's log probabilities, with 0 for illegal actions, and its values."""
+    def evaluate(self, inputs: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the response's log-probabilities, with 0 for illegal actions, and its values."""
         logits, context, _ = self.response(inputs, None)
         log_probs = logits.where(mask, -torch.inf).log_softmax(1).where(mask, 0)
         return log_probs, self.critic(context)[:, 0]
 
     def state_dict(self) -> dict[str, Any]:
-        state = {name: getattr(self, name).state_dict() for name in PARTS}
-        state |= {name: getattr(self, name) for name in FIGURES}
+        state = {name: getattr(self, name).state_dict() for name in WITH_STATE_DICT}
+        state |= {name: getattr(self, name) for name in PLAIN_STATE}
         return state | {"population": [member.state_dict() for member in self.population]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name in PARTS:
+        for name in WITH_STATE_DICT:
             getattr(self, name).load_state_dict(state[name])
-        for name in FIGURES:
+        for name in PLAIN_STATE:
             setattr(self, name, state[name])
         self.population = [copy.deepcopy(self.response) for _ in state["population"]]
         for member, weights in zip(self.population, state["population"], strict=True):
             member.load_state_dict(weights)
 
 
-PARTS = ("response", "critic", "optimizer")
-FIGURES = ("table", "weights", "decisions", "games")
+WITH_STATE_DICT = ("response", "critic", "optimizer")
+PLAIN_STATE = ("table", "weights", "decisions", "games")
 
 
 def equilibrium_of(table: Array) -> Array:
-    """The table is antisymmetric, so its value is 0: these are weights that no member beats."""
+    """Find a mixture that no member beats. It is an equilibrium, as the table is antisymmetric."""
     size = len(table)
     found = linprog(np.zeros(size), table, np.zeros(size), np.ones((1, size)), np.ones(1))
     assert found.x is not None, "every antisymmetric table has such weights"
@@ -184,7 +190,7 @@ def equilibrium_of(table: Array) -> Array:
 
 
 def returns_of(game: Array, reward: Array, values: Array, trace: float) -> Tensor:
-    """The λ-return of each of a seat's decisions, which come in the order of play."""
+    """Return the λ-return of each decision of one seat. The rows must be in the order of play."""
     returns: list[float] = []
     ahead: dict[int, float] = {}
     for key, paid, value in zip(*(x[::-1].tolist() for x in (game, reward, values)), strict=True):

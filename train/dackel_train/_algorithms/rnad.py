@@ -6,6 +6,10 @@ point becomes the next regularisation policy, and the series of these approaches
 
 The paper's actors lag behind its learner. Here the learner plays its own games, so v-trace's ratios
 are all 1, and what remains of it is a λ-return. The paper's final fine-tuning is left out.
+
+`clip` is 10, where the authors' code has 10,000. It applies after a sampled advantage is divided by
+its action's probability, so a rare action keeps little more than the sign of its sample. That
+biases the update, but it lowers its variance, and learns better in small games.
 """
 
 import copy
@@ -36,7 +40,7 @@ class Moves(NamedTuple):
     mask: Array
     action: Array
     rewards: Array
-    """Rows × 2: what the move paid to each seat."""
+    """The reward that each move paid to each seat, as rows × 2."""
 
 
 @dataclass(eq=False)
@@ -44,17 +48,17 @@ class Rnad:
     setup: Setup
     _: KW_ONLY
     regularisation: Annotated[
-        float, Field(ge=0, description="η, the price of straying from the regularisation policy")
+        float, Field(ge=0, description="η, the price of leaving the regularisation policy")
     ] = 0.05
-    phases: Annotated[
-        int, Field(ge=1, description="how many regularisation policies a run goes through")
-    ] = 20
+    phases: Annotated[int, Field(ge=1, description="regularisation policies in a run")] = 20
     threshold: Annotated[
-        float, Field(gt=0, description="β: a logit is pushed no further than this from the mean")
+        float, Field(gt=0, description="β, a logit's largest distance from the mean")
     ] = 8.0
-    clip: Annotated[float, Field(gt=0, description="the largest force on a logit")] = 10.0
+    clip: Annotated[float, Field(gt=0, description="the largest advantage that moves a logit")] = (
+        10.0
+    )
     trace: Annotated[float, Field(ge=0, le=1, description="λ of the returns")] = 0.5
-    learning_rate: Annotated[float, Field(gt=0, description="Adam's; it falls to 0")] = 8e-3
+    learning_rate: Annotated[float, Field(gt=0, description="Adam's rate, which falls to 0")] = 8e-3
     averaging: Annotated[
         float, Field(gt=0, le=1, description="how far the target follows per gradient step")
     ] = 0.05
@@ -72,7 +76,8 @@ class Rnad:
             raise DackelError("rnad needs a network without a memory, and the device cpu")
         self.learner = WithValue(network, width=network(trial, None)[1].shape[1])
         self.optimizer = torch.optim.Adam(self.learner.parameters(), betas=(0.0, 0.999), fused=True)
-        # The target is a moving average of the learner. Then the last two regularisation policies.
+        # `target` is a moving average of the learner. `newer` and `older` are the last two
+        # regularisation policies.
         self.target, self.newer, self.older = (copy.deepcopy(self.learner) for _ in range(3))
         self.policy = self.target.network
         self.decisions, self.games, self.phase = 0, 8, 0
@@ -90,16 +95,16 @@ class Rnad:
         self.games = math.ceil(games * self.rollout / decisions)
 
         inputs, mask = self.setup.inputs(moves.observation), torch.from_numpy(moves.mask)
-        log_acted, _ = self.learner.judge(inputs, mask)
-        _, values = self.target.judge(inputs, mask)
+        log_acted, _ = self.learner.evaluate(inputs, mask)
+        _, values = self.target.evaluate(inputs, mask)
         # The newer regularisation policy fades in over the first half of a phase.
-        log_reference, _ = self.newer.judge(inputs, mask)
+        log_reference, _ = self.newer.evaluate(inputs, mask)
         if within < 0.5:
-            log_reference = self.older.judge(inputs, mask)[0].lerp(log_reference, 2 * within)
+            log_reference = self.older.evaluate(inputs, mask)[0].lerp(log_reference, 2 * within)
         divergence = (log_acted.exp() * (log_acted - log_reference)).sum(1)
         payments = self.regularisation * divergence
         returns = torch.from_numpy(returns_of(moves, payments.numpy(), values.numpy(), self.trace))
-        # Each action's advantage, by importance sampling: it is 0 for those that were not taken.
+        # Importance sampling estimates each action's advantage, as 0 for those not taken.
         taken = nn.functional.one_hot(torch.from_numpy(moves.action), mask.shape[1]).bool()
         advantages = ((returns - values)[:, None] / log_acted.exp()).where(taken, 0)
 
@@ -133,7 +138,7 @@ class Rnad:
     def neurd_loss(
         self, logits: Tensor, mask: Tensor, advantages: Tensor, log_reference: Tensor
     ) -> Tensor:
-        """Neural replicator dynamics: each logit moves by its action's advantage, however rare."""
+        """Return the NeuRD loss, which moves each logit by its action's advantage, however rare."""
         centred = logits - (logits * mask).sum(1, keepdim=True) / mask.sum(1, keepdim=True)
         with torch.no_grad():
             log_probs = log_probs_of(logits, mask)
@@ -143,6 +148,7 @@ class Rnad:
         return -(centred * force * may_move).sum(1).mean()
 
     def descend(self, loss: Tensor) -> None:
+        """Take one gradient step, and move the target towards the new weights."""
         self.optimizer.zero_grad()
         loss.backward()
         self.optimizer.step()
@@ -151,22 +157,22 @@ class Rnad:
             average.data.lerp_(latest.data, self.averaging)
 
     def state_dict(self) -> dict[str, Any]:
-        state = {name: getattr(self, name).state_dict() for name in PARTS}
+        state = {name: getattr(self, name).state_dict() for name in WITH_STATE_DICT}
         return state | {"counts": [self.decisions, self.games, self.phase]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name in PARTS:
+        for name in WITH_STATE_DICT:
             getattr(self, name).load_state_dict(state[name])
         self.decisions, self.games, self.phase = state["counts"]
 
 
-PARTS = ("learner", "target", "newer", "older", "optimizer")
+WITH_STATE_DICT = ("learner", "target", "newer", "older", "optimizer")
 
 
 def returns_of(moves: Moves, payments: Array, values: Array, trace: float) -> Array:
-    """Each mover's λ-return in the changed game, where a move costs it its payment."""
+    """Return each move's λ-return in the regularised game, where the mover pays its opponent."""
     returns = np.empty(len(values), np.float32)
-    # By game and seat: what is still to come, from the move at hand on.
+    # For each game and seat, this is the return from the current move on.
     ahead = np.zeros((moves.game.max() + 1, 2))
     for rows in np.split(np.arange(len(values)), np.flatnonzero(np.diff(moves.time)) + 1)[::-1]:
         game, seat = moves.game[rows], moves.seat[rows]
@@ -178,12 +184,12 @@ def returns_of(moves: Moves, payments: Array, values: Array, trace: float) -> Ar
 
 
 def log_probs_of(logits: Tensor, mask: Tensor) -> Tensor:
-    """Illegal actions get 0, and so drop out of entropies and divergences."""
+    """Return log-probabilities, with 0 for illegal actions so that they drop out of any sum."""
     return logits.where(mask, -torch.inf).log_softmax(1).where(mask, 0)
 
 
 class WithValue(nn.Module):
-    """A network, and a value that is read from its context."""
+    """A policy network with a linear value head on its context."""
 
     def __init__(self, network: nn.Module, width: int) -> None:
         super().__init__()
@@ -195,7 +201,7 @@ class WithValue(nn.Module):
         return logits, context @ self.weight + self.bias
 
     @torch.no_grad()
-    def judge(self, inputs: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """Log probabilities and values, in pieces that fit the processor's cache."""
+    def evaluate(self, inputs: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Return log-probabilities and values, computed in pieces that fit the CPU's cache."""
         logits, values = map(torch.cat, zip(*map(self, inputs.split(1024)), strict=True))
         return log_probs_of(logits, mask), values

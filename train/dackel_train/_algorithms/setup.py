@@ -1,4 +1,4 @@
-"""What a learner is given: the game, the config's network, and agents that play such networks."""
+"""`Setup`, which gives a learner its game, its networks, and agents that play those."""
 
 import math
 from collections.abc import Mapping
@@ -22,12 +22,12 @@ from dackel_env._shared import as_rows, checked_rows
 from .._config.training import TrainConfig
 from .live import LiveCompiled, LiveForward
 
-# One network, or a weight for each network of a mixture.
+# A policy is one network, or a mixture that maps each of its networks to a weight.
 Policy = nn.Module | Mapping[nn.Module, float]
 
 
 class Setup:
-    """The first argument of a learner's class.
+    """What a run passes to a learner's class as its first argument.
 
     Attributes:
         options: The game's options.
@@ -47,9 +47,10 @@ class Setup:
         self._checked, self._architecture, self._initial = checked, checked.architecture, initial
 
     def new_network(self) -> nn.Module:
-        """A new module as `network` says, with the weights of `init` if the config has one.
+        """Build the module that the config's `network` describes, with the weights of any `init`.
 
-        It is called as `logits, context, state = network(inputs, state)`.
+        It is called as `logits, context, state = network(inputs, state)`. The logits are rows × 23,
+        the context is rows × any width, and the state is None unless the network has a memory.
         """
         module = Network(self._architecture, self._checked.device).module
         if self._initial:
@@ -57,25 +58,36 @@ class Setup:
         return module
 
     def inputs(self, observations: Array) -> Tensor:
-        """What such a network reads, as float32 and rows × inputs, from rows × 330 observed."""
+        """Encode int8 observations, rows × 330, as the network's float32 inputs, rows × inputs.
+
+        Example:
+            ```python
+            logits, _, _ = network(setup.inputs(batch.current.observation), None)
+            ```
+        """
         rows, encoder = checked_rows(as_rows(observations)), self._architecture.encoder
         inputs = np.empty((len(rows), encoder.size), np.float32)
         encoder.encode(rows, self.options, inputs)
         return torch.from_numpy(inputs).to(self._checked.device)
 
     def agent(self, network: Policy, greedy: bool = False) -> Agent:
-        """An agent that plays whatever weights the module has when it is asked.
+        """Return an agent that plays whatever weights the module has at the time of each move.
 
         Args:
             network: A module, or a mapping from modules to their weights in a mixture.
             greedy: Whether it takes the likeliest action, and does not sample one.
+
+        Example:
+            ```python
+            chunks = dackel_agents.transitions(batch, [setup.agent(network)] * 2)
+            ```
         """
         members = networks_in(network, "the network for setup.agent")
         unstored = Checkpoint(self._architecture, {}, self.options, {})
         agents = [
             NeuralAgent(unstored, "the learner", greedy, self._live(each)) for each in members
         ]
-        return Mixture(agents, [*members.values()]) if agents[1:] else agents[0]
+        return Mixture(agents, [*members.values()]) if len(agents) > 1 else agents[0]
 
     def _live(self, module: nn.Module) -> Forward:
         if self._architecture.is_compiled:
@@ -84,7 +96,7 @@ class Setup:
 
 
 def networks_in(policy: object, who: str) -> dict[nn.Module, float]:
-    """The networks that play, with shares that add up to 1."""
+    """Return a policy's networks with shares that add up to 1. Errors call the policy `who`."""
     if isinstance(policy, nn.Module):
         return {policy: 1.0}
     if not isinstance(policy, Mapping) or not all(isinstance(each, nn.Module) for each in policy):
@@ -100,7 +112,7 @@ def networks_in(policy: object, who: str) -> dict[nn.Module, float]:
 
 
 def as_number(value: object) -> float | None:
-    """None for what is no single number."""
+    """Return a number, or a tensor or array of one element, as a float. Otherwise return None."""
     if isinstance(value, Tensor | np.ndarray) and math.prod(value.shape) == 1:
         value = value.item()
     return float(value) if isinstance(value, Real) else None

@@ -1,4 +1,4 @@
-"""Torch's state beside the weights: the device, threads and randomness."""
+"""Chooses torch's device, and sets its threads and the global random generators for a while."""
 
 import random
 from collections.abc import Iterator, Mapping
@@ -22,6 +22,7 @@ def device_of(config: TrainConfig) -> torch.device:
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
+    """Let torch use this many CPU threads inside the `with` block."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
@@ -32,18 +33,18 @@ def threads(count: int) -> Iterator[None]:
 
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """The global generators of torch, NumPy and Python start from `seed`, and are put back."""
+    """Seed the global generators of torch, NumPy and Python, and restore them after the block."""
     gpus = [torch.cuda.current_device()] if device and device.type == "cuda" else []
-    numpys, pythons = np.random.get_state(), random.getstate()  # noqa: NPY002
+    numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
     with torch.random.fork_rng(gpus):
         torch.default_generator.manual_seed(seed)
         if gpus:
             torch.cuda.manual_seed(seed)
-        # All three are Mersenne Twisters, which equal seeds could give equal numbers.
+        # All three are Mersenne Twisters, so each gets the seed in another form to keep them apart.
         np.random.seed([seed >> 32, seed % 2**32])  # noqa: NPY002
         random.seed(str(seed))
         try:
             yield
         finally:
-            np.random.set_state(numpys)  # noqa: NPY002
-            random.setstate(pythons)
+            np.random.set_state(numpy_state)  # noqa: NPY002
+            random.setstate(python_state)

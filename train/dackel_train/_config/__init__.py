@@ -1,1 +1,1 @@
-"""Reading and checking configs."""
+"""Reads, checks and completes configs. `training.py` has the config of a training run."""

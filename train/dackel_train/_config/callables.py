@@ -1,4 +1,4 @@
-"""A class or factory as the spec that names it, which a run's config.yaml can hold."""
+"""Turns an agent's class or factory into a spec, which a run's config.yaml can hold as text."""
 
 import sys
 from collections.abc import Callable
@@ -12,7 +12,11 @@ from dackel_env._base.settings import SettingError
 
 
 def spec_naming(factory: Callable[..., Any]) -> Spec:
-    """The module's own object, so that what a program has changed in it counts too."""
+    """Return the spec `module:name` for a class, a function, or a `partial` of one with keywords.
+
+    It names the imported module and not its file, so the run sees what the program has changed in
+    the class since the import.
+    """
     inner, keywords = factory, {}
     if isinstance(factory, partial) and not factory.args:
         inner, keywords = factory.func, factory.keywords

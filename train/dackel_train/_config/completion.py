@@ -1,4 +1,4 @@
-"""What a new run's config leaves open follows from its `mix`, and the networks that it names.
+"""Fills in what a new run's config leaves open, from its `mix` and the networks that it names.
 
 A stored config is never completed, since its run must go on in the game that it began in.
 """
@@ -18,6 +18,7 @@ from .training import TrainConfig
 
 
 def completed(draft: Draft) -> TrainConfig:
+    """Check a new run's config, and put the keys that follow from it into `draft`."""
     config = draft.check(TrainConfig)
     pins = {spec: pinned(spec) for spec in named_in(config).values() if isinstance(spec, Spec)}
     env, untrained = config.mix.scored_game(config.env)
@@ -34,7 +35,7 @@ def completed(draft: Draft) -> TrainConfig:
         )
         raise DackelError(draft.located(("init",), message))
     if config.init and (start := pins[config.init].network):
-        if start.members()[1:]:
+        if len(start.members()) > 1:
             raise DackelError(
                 f"init: {config.init} is a mixture, and a run starts from one network"
             )
@@ -46,14 +47,17 @@ def completed(draft: Draft) -> TrainConfig:
 
 
 def _taken_from(start: Architecture, config: TrainConfig, draft: Draft) -> dict[str, Any]:
-    """The keys of `network` that `init` supplies. Its own code runs only if the config names it."""
+    """Return the keys of `network` that `init` supplies, and refuse those that contradict it.
+
+    A user's code in that checkpoint is never taken over, so it runs only if the config names it.
+    """
     ours, theirs = config.network, start.spec
     given = ours.model_fields_set | start.own_code.keys()
     shape = _shape_of(ours)
-    # These size only the critic, or nothing.
-    free = {"animal_width": theirs.kind != "animals", "width": "kind" in start.own_code}
+    # Such a key may differ, since it does not size the network whose weights are loaded.
+    may_differ = {"animal_width": theirs.kind != "animals", "width": "kind" in start.own_code}
     for key, value in _shape_of(theirs).items():
-        if key in given and shape[key] != value and not free.get(key):
+        if key in given and shape[key] != value and not may_differ.get(key):
             reason = f"init {config.init} was trained with {getattr(theirs, key)}"
             advice = "name that code" if key in start.own_code else "leave the key out"
             raise DackelError(draft.located(("network", key), f"network.{key}: {reason}; {advice}"))
@@ -61,6 +65,6 @@ def _taken_from(start: Architecture, config: TrainConfig, draft: Draft) -> dict[
 
 
 def _shape_of(spec: NetworkSpec) -> dict[str, Any]:
-    """Own code may have been moved or edited, so its name counts."""
+    """Return the keys to compare. Of a user's code only the name counts, as its file may move."""
     shape = dict(spec) | {key: getattr(spec, key).rpartition(":")[2] for key in ("kind", "inputs")}
     return shape | {"options": spec.keywords}

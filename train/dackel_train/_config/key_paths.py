@@ -1,4 +1,4 @@
-"""Paths of keys, such as `env.memory.1.hand`, into a config's content."""
+"""Finds and replaces values in a config's content by paths such as `env.memory.1.hand`."""
 
 import copy
 import re
@@ -8,15 +8,14 @@ from typing import Any
 from dackel_env import DackelError, Options
 from dackel_env._base.errors import brief
 from dackel_env._base.settings import KeyPath, is_list, read_as
+from dackel_env._base.terms import RATE_NAMES
 from dackel_env._shared import profiles_by_seat, rates_by_seat
 
 from .yaml_data import MAX_DEPTH
 
-_RATES = ("hand", "focus", "glance", "slip")
-
 
 def plain(value: Any, depth: int = 0) -> Any:
-    """A copy in which every mapping is a dict and every sequence a list, whoever made them."""
+    """Return a deep copy in which any mapping, such as OmegaConf's, is a dict, and so for lists."""
     if depth > MAX_DEPTH:
         raise DackelError(f"a config may be nested at most {MAX_DEPTH} deep")
     if isinstance(value, Mapping):
@@ -27,26 +26,34 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 
 def keys_of(dotted: str) -> list[str]:
+    """Split a path such as `env.memory` into its keys."""
     keys = [key.strip() for key in dotted.split(".")]
     if not all(keys):
         raise DackelError(f"{dotted!r} is not a path of keys, such as env.memory")
-    # A sweep's grid and each of its variants have whole paths as keys.
+    # In a sweep's `grid` and `variants`, a key is itself a dotted path, and must stay in one piece.
     depth = {"grid": 1, "variants": 2}.get(keys[0].lower(), len(keys))
     return [*keys[:depth], ".".join(keys[depth:])] if keys[depth:] else keys
 
 
 def reaches_into_memory(dotted: str) -> bool:
-    """Such a key is set after the others, since they decide the seats and their profiles."""
+    """Whether this path sets a part of `env.memory`.
+
+    Such a path must be set last, since the other keys of `env` decide the seats and their rates.
+    """
     return bool(re.match(r"(base\.)?env\.memory\.", dotted.replace(" ", "").lower()))
 
 
 def replace_at(
     section: Any, keys: Sequence[str], value: object, path: KeyPath = ()
 ) -> tuple[KeyPath, Any]:
-    """Returns the path, in lower case and with numbers for places, and what stood there."""
+    """Set the value at `keys`. Returns the path in lower case, and the value that was replaced.
+
+    A short form on the way is expanded first: a memory profile into its seats or its rates, and the
+    name of an algorithm into `{kind: name}`.
+    """
     key, *rest = keys
     if isinstance(section, list):
-        if key.lower() in _RATES and path[-1] == "memory":
+        if key.lower() in RATE_NAMES and path[-1] == "memory":
             for seat in range(len(section)):
                 replace_at(section, [str(seat), *keys], value, path)
             return path, None
@@ -74,12 +81,12 @@ def replace_at(
 
 
 def spelling(section: Mapping[Any, Any], key: str) -> Any:
-    """The section's own way to write `key`."""
+    """Return `key` in the letter case in which the section has it, or unchanged if it is new."""
     return next((known for known in section if str(known).strip().lower() == key.lower()), key)
 
 
 def lost_keys(old: object, new: object) -> Iterator[str]:
-    """The keys that go when one section takes another's place."""
+    """Yield the keys that are lost when the section `new` replaces the section `old`."""
     new = {} if new is None else new
     if isinstance(old, dict) and isinstance(new, dict):
         for key, value in old.items():
@@ -104,11 +111,13 @@ def _options(env: dict[str, Any], memory: object) -> Options:
 
 
 def _by_seat(env: dict[str, Any], memory: object) -> list[Any]:
+    """Expand `env.memory` into a list with an entry for each seat."""
     profiles = profiles_by_seat(_options(env, memory))
     return [each if isinstance(each, str) else each.model_dump() for each in profiles]
 
 
 def _as_rates(env: dict[str, Any], memory: object) -> object:
+    """Expand a memory profile into a mapping of its four rates."""
     if isinstance(memory, dict):
         return memory
-    return dict(zip(_RATES, rates_by_seat(_options(env, memory))[0], strict=True))
+    return dict(zip(RATE_NAMES, rates_by_seat(_options(env, memory))[0], strict=True))

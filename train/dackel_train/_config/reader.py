@@ -1,4 +1,4 @@
-"""The one reader of training, sweep and tournament configs."""
+"""Reads any config from a file or a mapping, and applies the `--set` overrides to it."""
 
 import warnings
 from collections.abc import Iterable, Mapping
@@ -16,6 +16,7 @@ from dackel_env._base.settings import KeyPath, Model, SettingError, read_as
 from .key_paths import keys_of, lost_keys, plain, reaches_into_memory, replace_at
 from .yaml_data import YamlError, parse, read_text
 
+# A config is given as a path, as the name of a shipped config, or as a mapping.
 Given = str | PathLike[str] | Mapping[str, Any]
 
 _SHIPPED = Path(str(resources.files("dackel_train.configs")))
@@ -26,7 +27,7 @@ def shipped_configs() -> dict[str, Path]:
 
 
 def find_config(name: str | PathLike[str], folder: Path = Path()) -> Path:
-    """A file, or else a shipped config of that name."""
+    """Return the file of this name, or if there is none, the shipped config of this name."""
     shipped = shipped_configs()
     path, stem = folder / str(name).replace("\\", "/"), str(name).lower().removesuffix(".yaml")
     try:
@@ -43,7 +44,7 @@ def find_config(name: str | PathLike[str], folder: Path = Path()) -> Path:
 
 @dataclass
 class Draft:
-    """A config's content before it is checked, and where each key came from."""
+    """A config's content before it is checked, with the origin of each key for error messages."""
 
     content: dict[str, Any] = field(default_factory=dict)
     name: str = "config"
@@ -60,9 +61,8 @@ class Draft:
         try:
             content, lines = parse(read_text(path))
         except YamlError as error:
-            raise DackelError(
-                f"{path}{f', line {error.line}' if error.line else ''}: {error}"
-            ) from None
+            where = f"{path}, line {error.line}" if error.line else path
+            raise DackelError(f"{where}: {error}") from None
         if not content:
             raise DackelError(f"{path}: the file is empty")
         if not isinstance(content, dict):
@@ -71,12 +71,13 @@ class Draft:
         return cls(content, path.stem, origins | {(): (str(path), path.parent)})
 
     def put(self, dotted: str, value: object, origin: str, folder: Path = Path()) -> None:
-        """Replace the value at `a.b.c`. A number among the keys is a place in a list."""
+        """Set the value at a path such as `a.b.c`, in which a number is an index into a list."""
         value = plain(value)
         try:
             path, old = replace_at(self.content, keys_of(dotted), value)
         except DackelError as error:
-            if isinstance(error, SettingError):  # The seats' profiles depend on the rest of `env`.
+            # Setting a seat's memory reads all of `env`, so the fault may be in another key.
+            if isinstance(error, SettingError):
                 env = ("base", "env") if dotted.lower().startswith("base") else ("env",)
                 origin = self.origins.get((*env, *error.path), (origin,))[0]
             raise DackelError(f"{origin}: {error}".removeprefix(": ")) from None
@@ -93,7 +94,10 @@ class Draft:
     def override(
         self, assignments: Iterable[str], flags: Mapping[str, tuple[str, object]] | None = None
     ) -> Self:
-        """Apply flags, by key, and then `key.path=value` texts, which are read as a file is."""
+        """Apply a command's flags, and then its `key.path=value` texts, whose values are YAML.
+
+        `flags` maps a key to its flag's name and value. A value of None means "not given".
+        """
         changes = [
             (key, value, flag) for key, (flag, value) in (flags or {}).items() if value is not None
         ]
@@ -117,7 +121,7 @@ class Draft:
         return self
 
     def origin(self, path: KeyPath) -> tuple[str, Path]:
-        """Where the nearest enclosing key was given, and the folder that its paths count from."""
+        """Return where this key or its section was given, and the folder for relative paths."""
         path = tuple(key.strip().lower() if isinstance(key, str) else key for key in path)
         while path and path not in self.origins:
             path = path[:-1]
@@ -136,6 +140,7 @@ class Draft:
         return not (folder == _SHIPPED or is_of_a_run or dotted in self.filled_in)
 
     def check(self, model: type[Model]) -> Model:
+        """Validate the content as `model`. An error names the file, line and key."""
         try:
             with relative_to(lambda key: self.origin(key)[1]):
                 return read_as(model, self.content)

@@ -1,7 +1,7 @@
 """Turns a YAML file into plain data, and remembers the line of every key.
 
-Scalars stay text, for the config's own types to read. YAML's guesses would make `3e-4` a string,
-`010` an 8 and `no` a boolean. Nothing is evaluated.
+Scalars stay text, and the config's own types convert them, because YAML's guesses would make `3e-4`
+a string, `010` an 8 and `no` a boolean. Nothing is evaluated.
 """
 
 import codecs
@@ -31,7 +31,7 @@ class YamlError(DackelError):
 
 
 def read_text(path: Path) -> str:
-    """UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark."""
+    """Read a file in UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -40,19 +40,19 @@ def read_text(path: Path) -> str:
     if len(content) > MAX_BYTES:
         raise YamlError(f"a config may have at most {MAX_BYTES:,} bytes")
     if not content.lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF16):
-        return ""  # The library would log that it cannot decode nothing.
-    # YAML marks its encodings as JSON does. Guessing by letter counts would misread valid UTF-8.
+        return ""  # UnicodeDammit would log a warning for an empty text.
+    # YAML's encodings are detected as JSON's are. The library's own guess can misread valid UTF-8.
     text = UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"])
     return text.unicode_markup or ""
 
 
 def parse(text: str) -> tuple[Any, dict[KeyPath, int]]:
-    """The data, and the line of each path of keys in lower case."""
+    """Return the data, and the line number of each path of keys. Paths are in lower case."""
     if len(text) > MAX_BYTES:
         raise YamlError(f"a config may have at most {MAX_BYTES:,} bytes")
     # Text copied from a web page brings no-break spaces, and DOS editors end with Ctrl-Z.
     text = text.lstrip("\ufeff").replace("\xa0", " ").rstrip("\x1a")
-    # YAML allows no tab between words, and refuses one after a value.
+    # PyYAML refuses a tab between words or after a value, so those become spaces.
     lines = (
         line[: len(line) - len(line.lstrip())] + line.strip().replace("\t", " ")
         for line in text.splitlines()
@@ -83,7 +83,7 @@ def parse(text: str) -> tuple[Any, dict[KeyPath, int]]:
 
 
 def _check_events(text: str) -> None:
-    """Refuse tags and deep or long input, before the composer recurses into it."""
+    """Refuse tags, and input that is too deep or long, before PyYAML builds a tree of it."""
     depth = 0
     for count, event in enumerate(yaml.parse(text, yaml.BaseLoader)):
         line = event.start_mark.line + 1 if event.start_mark else 1
@@ -103,7 +103,7 @@ def _check_limits(depth: int, values: int, line: int) -> None:
 
 
 def _refuse_commas_in_numbers(node: yaml.SequenceNode) -> None:
-    """`[0,02]` and `[0,1, 0,5]` are lists to YAML, but their writer meant 0.02, 0.1 and 0.5."""
+    """Refuse `[0,02]` and `[0,1, 0,5]`, whose writer probably used decimal commas."""
     neighbours = list(itertools.pairwise(node.value))
     tight = [(a, b) for a, b in neighbours if b.start_mark.index - a.end_mark.index == 1]
     for left, right in tight:
@@ -118,6 +118,8 @@ def _refuse_commas_in_numbers(node: yaml.SequenceNode) -> None:
 
 
 class _Walk:
+    """Converts YAML's nodes to plain data, counts them against the limits, and notes lines."""
+
     def __init__(self) -> None:
         self.lines: dict[KeyPath, int] = {}
         self._values = 0

@@ -1,5 +1,6 @@
-"""How well a network plays, on deals that training never sees."""
+"""Measures how well a network plays, on deals that training never sees."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ _GAMES_AT_ONCE = 4096
 
 
 class Score(NamedTuple):
-    """A truncated game counts as an even share. There is none if no game had a winner."""
+    """A match's result. A truncated game counts as even, and if all are, there is no win share."""
 
     games: int
     truncated: int
@@ -32,7 +33,7 @@ class Score(NamedTuple):
 
 
 class Match:
-    """An agent in seat 0 against a named one in all others.
+    """Plays an agent in seat 0 against copies of one opponent in all other seats.
 
     The start player is random, so no seat is favoured.
     """
@@ -44,9 +45,9 @@ class Match:
     def score(
         self, agent: Agent, games: int, seed: int, played: Callable[[int], None] | None = None
     ) -> Score:
-        """`played` hears how many games are over."""
+        """Play `games` games. After each batch, `played` is called with the number so far."""
         shares, without_winner = [], 0
-        for seeds in np.array_split(spread(seed, games), -(-games // _GAMES_AT_ONCE)):
+        for seeds in np.array_split(spread(seed, games), math.ceil(games / _GAMES_AT_ONCE)):
             batch = Batch(len(seeds), self._options, autoreset=False)
             table = Table(batch, [agent, *self._opponents])
             table.reset(seeds=seeds)
@@ -63,6 +64,8 @@ class Match:
 
 
 class Evaluator:
+    """Makes the evaluations of a config's section `evaluation`, always on the same deals."""
+
     def __init__(self, config: TrainConfig, sources: Sources, has_memory: bool) -> None:
         self._config = config
         self._matches = [Match(config, sources, each) for each in config.evaluation.opponent]
@@ -78,10 +81,8 @@ class Evaluator:
         config, row = self._config, Row()
         for place, match in enumerate(self._matches):
             seed = stream_seed(config.seed, EVALUATION)
-            score, columns = (
-                match.score(agent, config.evaluation.games, seed),
-                win_share_columns(place),
-            )
+            score = match.score(agent, config.evaluation.games, seed)
+            columns = win_share_columns(place)
             if score.win_share is not None and score.ci95:
                 row |= dict(zip(columns, (score.win_share, *score.ci95), strict=True))
             row[truncated_column(columns[0])] = score.truncated

@@ -1,4 +1,4 @@
-"""Runs a command's work in a process of its own, if a user's code could take that down."""
+"""Runs a command's work in a child process, so that a crash or hang of a user's code is named."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 
 def seconds(time_limit: str | None) -> float | None:
-    """The value of `--time-limit`."""
+    """Read the text of `--time-limit` as a positive number of seconds."""
     if time_limit is None:
         return None
     try:
@@ -28,14 +28,17 @@ def seconds(time_limit: str | None) -> float | None:
 
 
 def guarded(work: Callable[[], Result], own_code: Sequence[str], limit: float | None) -> Result:
-    """`work()`, which runs the users' code that `own_code` names. One call of that has `limit`."""
+    """Return `work()`, from a child process if it runs any code of a user's.
+
+    `own_code` names that code for error messages, and one call of it may take `limit` seconds.
+    """
     if not own_code:
         return work()
     try:
         with open_executor(1, None, 1, isolated=True) as executor:
             ((_, result),) = executor.attempt(_in_the_worker, [(work, limit)])
     finally:
-        Console(stderr=True).show_cursor()  # A progress bar that is killed leaves it hidden.
+        Console(stderr=True).show_cursor()  # A killed progress bar leaves the cursor hidden.
     if isinstance(result, Crash):
         raise ChildProcessError(blame(result, limit, own_code))
     return result

@@ -1,4 +1,4 @@
-"""A run from its first or latest step to its last: updates, evaluations and checkpoints."""
+"""The training loop, which makes updates, evaluates them, and saves the run."""
 
 import math
 import time
@@ -34,7 +34,7 @@ from .rehearsal import Update, rehearse
 from .resume import progress_of, read_progress, restore, save_progress
 from .tensorboard import TensorBoardLog
 
-# With an update's own time on top, this keeps checkpoints less than 30 seconds apart.
+# A run is saved after an update if the next one would end more than this long after the last save.
 CHECKPOINT_SECONDS = 15
 
 
@@ -81,6 +81,7 @@ class Run:
                     self._save(draw=True)
 
     def _restore(self) -> bool:
+        """Load the latest save. Returns False if the run has never been saved."""
         folder = self._folder
         if not folder.resume_file.exists():
             if any(row.get("updates") for row in folder.metrics()):
@@ -102,6 +103,7 @@ class Run:
         return True
 
     def _rows_of_version_1(self) -> list[Row]:
+        """Read the rows from metrics.csv, since a resume file of version 1 has none."""
         path, updates = self._folder.metrics_file, self._logged.updates
         rows = [row for row in read_metrics(path) if row.get("updates", updates + 1) <= updates]
         if (lost := updates + 1 - len(rows)) > 0:
@@ -136,11 +138,12 @@ class Run:
         return row
 
     def _goes_on_after(self, callback: Callback, row: Row) -> bool:
+        """Call the user's callback. Returns False if that asks to stop."""
         try:
             callback(dict(row), self._agent())
         except StopIteration:
             return False
-        except BaseException:  # Such as `sys.exit()`. The update is whole, so it can be saved.
+        except BaseException:  # The update is complete, so it is saved even on `sys.exit()`.
             self._save(draw=True)
             raise
         return True
@@ -179,7 +182,7 @@ class Run:
         write_metrics(self._folder.metrics_file, self._rows)
 
     def _save(self, draw: bool = False) -> None:
-        """The checkpoint comes last, since the one with the last weights means "finished"."""
+        """Save the run. The checkpoint is written last, as it marks whether the run is finished."""
         folder, algorithm = self._folder, self._logged
         seconds = time.monotonic() - self._started
         self._log.flush()

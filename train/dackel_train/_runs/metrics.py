@@ -1,4 +1,4 @@
-"""A run's metrics: a row for each update, as a table."""
+"""Reads and writes a run's metrics.csv, which has a row for each update."""
 
 import csv
 import math
@@ -17,17 +17,18 @@ from .._algorithms.contract import RUN_COLUMNS
 Row = dict[str, float]
 Callback = Callable[[Row, Agent], object]
 
+# The columns with these names hold whole numbers.
 _COUNT = re.compile(r"steps|updates|games|steps_per_second|truncated(_\d+)?")
 
 
 def win_share_columns(place: int) -> list[str]:
-    """The share against the evaluation's opponent in this place, and its interval."""
+    """Name the columns of the win share and its interval, for the opponent with this index."""
     name = f"win_share_{place + 1}" if place else "win_share"
     return [name, f"{name}_low", f"{name}_high"]
 
 
 def truncated_column(share: str) -> str:
-    """For the games without a winner that went into the column `share`."""
+    """Name the column that counts the games without a winner behind the win share `share`."""
     return share.replace("win_share", "truncated")
 
 
@@ -36,11 +37,12 @@ def columns_of(rows: Iterable[Row]) -> list[str]:
 
 
 def as_logged(metrics: Mapping[str, float]) -> Row:
-    """With the table's digits, so that all copies of a row agree. Counts are ints."""
+    """Round a row to the digits that metrics.csv has, so that all copies of the row agree."""
     return as_row({name: float(_cell(x)) for name, x in metrics.items()})
 
 
 def as_row(numbers: Mapping[str, float]) -> Row:
+    """Make counts ints, and leave out NaN, which stands for an empty cell."""
     return {
         name: int(x) if _COUNT.fullmatch(name) and x.is_integer() else x
         for name, x in numbers.items()
@@ -49,7 +51,7 @@ def as_row(numbers: Mapping[str, float]) -> Row:
 
 
 def read_metrics(path: Path) -> list[Row]:
-    """Every whole row. A crash may have cut the last one short."""
+    """Return the file's rows, without a last one that a crash has cut short."""
     if not path.exists():
         return []
     try:
@@ -68,7 +70,8 @@ def write_metrics(path: Path, rows: Sequence[Row]) -> None:
     write_file(path, content)
 
 
-def holds(path: Path, rows: list[Row]) -> bool:
+def has_rows(path: Path, rows: list[Row]) -> bool:
+    """Whether the file is readable and has exactly these rows."""
     with suppress(DackelError):
         return read_metrics(path) == rows
     return False

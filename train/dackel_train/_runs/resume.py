@@ -1,4 +1,4 @@
-"""The resume file: all that a run needs to go on as if it had never stopped."""
+"""Writes and reads resume.safetensors, with which a run goes on as if it had never stopped."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -27,11 +27,13 @@ _FORMAT = Format("resume state", "resume state", (_without_metrics, dict, dict))
 
 
 class Progress(NamedTuple):
+    """The content of a resume file."""
+
     counters: dict[str, int]
     seconds: float
     state: Sections
     rows: list[Row] | None
-    """None in version 1, where only metrics.csv has them."""
+    """The run's metrics so far. They are None in version 1, where only metrics.csv has them."""
 
 
 def progress_of(algorithm: Storable, seconds: float, rows: list[Row]) -> Progress:

@@ -1,4 +1,4 @@
-"""Starting and resuming runs. Torch is loaded only once the config has been checked."""
+"""Starts and resumes runs. It imports torch only after the config has passed its checks."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -19,7 +19,7 @@ from .._config.training import TrainConfig, require_effect
 from .curves import draw_learning_curve, is_picture, short_name
 from .folder import RunFolder, warn_of_stored_goal
 from .guard import guarded
-from .metrics import Callback, Row, holds, write_metrics
+from .metrics import Callback, Row, has_rows, write_metrics
 
 
 def train(
@@ -70,6 +70,7 @@ def resume(
 def planned(
     config: Given, out: str | PathLike[str] | None, overrides: Iterable[str]
 ) -> tuple[TrainConfig, RunFolder]:
+    """Check a new run's config and choose its folder, without writing anything."""
     draft = Draft.read(config).override(overrides)
     folder = RunFolder(unused_path(Path("runs", draft.name)) if out is None else Path(out))
     checked = completed(draft)
@@ -80,13 +81,14 @@ def planned(
 
 
 def reopened(path: str | PathLike[str]) -> tuple[TrainConfig, RunFolder]:
-    return (folder := RunFolder(Path(path))).config(), folder
+    folder = RunFolder(Path(path))
+    return folder.config(), folder
 
 
 def run_guarded(
     config: TrainConfig, folder: RunFolder, time_limit: float | None, must_be_new: bool
 ) -> Path:
-    """As `run`, but a user's code runs in a process of its own."""
+    """Call `run`, in a child process if a user's code takes part, so that a crash is reported."""
     sources = None if folder.is_finished() else _sources_for(config, folder)
     work = partial(run, config, folder, sources, progress=True, must_be_new=must_be_new)
     try:
@@ -98,7 +100,7 @@ def run_guarded(
 
 
 def _sources_for(config: TrainConfig, folder: RunFolder) -> Sources:
-    """A run that has been saved needs `init` no more."""
+    """Read the config's agents and code. A run that has been saved no longer needs `init`."""
     return Sources.of(config, with_init=not folder.resume_file.exists())
 
 
@@ -111,7 +113,7 @@ def run(
     callback: Callback | None = None,
     must_be_new: bool = False,
 ) -> Path:
-    """Make the run, or go on with it. After a signal it raises KeyboardInterrupt, even if done."""
+    """Start or resume a run. After Ctrl-C or SIGTERM, it saves and raises KeyboardInterrupt."""
     require_extra("train", "training")
     if callback is not None and not callable(callback):
         raise DackelError(f"callback must be a function, not {brief(callback)}")
@@ -145,15 +147,16 @@ def run(
 
 
 def mend(folder: RunFolder, config: TrainConfig) -> None:
-    """Make a finished run's table and curve again, if they are damaged."""
+    """Write a finished run's metrics.csv and learning curve again, if they are damaged."""
     if rows := folder.metrics():
-        if not holds(folder.metrics_file, rows):
+        if not has_rows(folder.metrics_file, rows):
             write_metrics(folder.metrics_file, rows)
         if not is_picture(folder.curve_file):
             draw_learning_curve(folder.curve_file, rows, config)
 
 
 def _reporter(config: TrainConfig, show: Callable[[float, str], None]) -> Callable[[Row], None]:
+    """Return a function that moves the progress bar, with the latest evaluation as its note."""
     note, opponent = "", short_name(config.evaluation.opponent[0])
 
     def report(row: Row) -> None:

@@ -1,4 +1,4 @@
-"""A run's metrics for TensorBoard."""
+"""Writes a run's metrics as TensorBoard logs."""
 
 import time
 from collections.abc import Sequence
@@ -12,11 +12,15 @@ from .metrics import Row
 
 
 class TensorBoardLog:
-    """Earlier logs stay, so that a TensorBoard which watches them goes on to the new one."""
+    """The log of one start or resume of a run.
+
+    Earlier logs are kept, so that a running TensorBoard goes on from them to this one. If they are
+    gone, `rows_so_far` are written again.
+    """
 
     def __init__(self, folder: Path, rows_so_far: Sequence[Row]) -> None:
         lost = [] if _logs_in(folder) else rows_so_far
-        # What a crashed run logged after its last save is to be dropped.
+        # TensorBoard drops what a crashed run had logged from this step on.
         next_step = int(rows_so_far[-1]["steps"]) + 1 if rows_so_far and not lost else 0
         self._writer = _last_writer(folder, next_step)
         for row in lost:
@@ -38,12 +42,16 @@ class TensorBoardLog:
 
 
 def _logs_in(folder: Path) -> list[Path]:
-    """In the order in which TensorBoard reads them."""
+    """Return the folder's logs in the order in which TensorBoard reads them."""
     return sorted(folder.glob("events.out.tfevents.*"))
 
 
 def _last_writer(folder: Path, next_step: int) -> SummaryWriter:
-    """A log's name has its second and then a count, and as text, 10 comes before 9."""
+    """Open a log whose name sorts after all others, since TensorBoard reads them in that order.
+
+    A name has the time in seconds and then a counter, where 10 sorts before 9. If that puts the new
+    log too early, waiting for the next second helps.
+    """
     begin = partial(SummaryWriter, str(folder), purge_step=next_step, max_queue=1000)
     earlier, writer = _logs_in(folder), begin()
     if _logs_in(folder)[-1] not in earlier:

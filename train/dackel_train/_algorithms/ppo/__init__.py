@@ -1,1 +1,1 @@
-"""Masked PPO: the critic, the loss and the update."""
+"""The project's own PPO, with action masks and self-play. `learner.py` is the place to start."""

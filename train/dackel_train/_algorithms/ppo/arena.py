@@ -1,4 +1,4 @@
-"""The games that a run trains on: a table per pairing of options and opponent, and past selves."""
+"""The running games that PPO trains on, and the snapshots that play as the opponent `past`."""
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
@@ -29,9 +29,10 @@ class ArenaStep(NamedTuple):
 
 
 class Arena:
-    """A range of the run's games, which it counts from 0. Each has as many slots as the largest.
+    """The part of a run's games that one thread plays, with a table for each pairing.
 
-    Named opponents move by themselves. Unless it is self-play, the learner has seat 0.
+    It numbers its games from 0. Every game has a slot for each seat of the run's largest game.
+    Named opponents move by themselves, and outside self-play the learner has seat 0.
     """
 
     def __init__(self, config: TrainConfig, sources: Sources, games: slice) -> None:
@@ -55,30 +56,33 @@ class Arena:
         self._rows = [slice(*edges) for edges in itertools.pairwise(self._edges.tolist())]
         opponents = np.repeat([str(opponent) for _, opponent in sizes], [*sizes.values()])
         self._self_play, self._against_past = opponents == SELF, opponents == PAST
-        # The moves of each running game, from which a resumed run rebuilds it.
+        # A resumed run rebuilds each running game from its seed and these moves.
         self.moves = np.zeros((self.size, 256), np.int8)
         self.move_count = np.zeros(self.size, np.int64)
         self._reset(spread(stream_seed(config.seed, DEALS), config.ppo.games)[games])
 
     def gather(self, field: str) -> Array:
-        """One field of the tables' current steps."""
+        """Return one field of the current step, such as `seat`, for all of the arena's games."""
         parts = [getattr(table.batch.current, field) for table in self.tables]
-        return np.concatenate(parts) if parts[1:] else parts[0]
+        return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
     def by_table(self, games: Array) -> Iterator[tuple[Batch, Array, slice]]:
-        """For ascending games: each batch with some, their rows there, and their places here."""
+        """Split sorted game numbers by table.
+
+        Yields a table's batch, the games' rows in that batch, and their slice of `games`.
+        """
         cuts = itertools.pairwise(games.searchsorted(self._edges).tolist())
         for table, rows, (start, stop) in zip(self.tables, self._rows, cuts, strict=True):
             if start < stop:
                 yield table.batch, games[start:stop] - rows.start, slice(start, stop)
 
     def movers(self) -> tuple[Array, Array]:
-        """The games in which the learner is to move, and those in which its past self is."""
+        """Return the games in which the learner is to move, and those in which `past` is."""
         learner = self._self_play | (self.gather("seat") == 0)
         return learner.nonzero()[0], (self._against_past & ~learner).nonzero()[0]
 
     def step(self, actions: Array) -> ArenaStep:
-        """`actions` must be 0 where a named opponent is to move."""
+        """Make one move in every game. `actions` must be 0 where a named opponent is to move."""
         rewards = np.zeros((self.size, self.seats))
         ended, truncated = np.empty(self.size, bool), np.empty(self.size, bool)
         for table, rows in zip(self.tables, self._rows, strict=True):
@@ -96,7 +100,7 @@ class Arena:
         return ArenaStep(rewards, ended, truncated)
 
     def restore(self, running: Mapping[str, Array]) -> None:
-        """Replay its own part of `running_games`."""
+        """Rebuild this arena's games by replaying the moves that `running_games` stored."""
         self.moves = running["moves"][self.games].copy()
         self.move_count = running["move_count"][self.games]
         self._reset(running["seeds"][self.games].view(np.uint64))
@@ -112,7 +116,7 @@ class Arena:
 
 
 def running_games(arenas: list[Arena]) -> dict[str, Array]:
-    """Seeds and moves, which outlast any change to the engine's own record."""
+    """Describe the running games by seeds and moves, which stay valid if the engine changes."""
     count = np.concatenate([arena.move_count for arena in arenas])
     moves = np.zeros((len(count), count.max() + 1), np.int8)
     for arena in arenas:
@@ -126,7 +130,7 @@ def running_games(arenas: list[Arena]) -> dict[str, Array]:
 class PastSelves:
     """Numbered snapshots of the learner, and which of them each game is played against.
 
-    The games that begin in a rollout all get the same one, so that few have to be run at a time.
+    All games that begin in one rollout get the same snapshot, so that few networks run at a time.
     """
 
     def __init__(
@@ -137,7 +141,7 @@ class PastSelves:
         self._policies: dict[int, Forward] = {}
 
     def add(self, weights: Weights) -> None:
-        """An old snapshot stays until its last game is over."""
+        """Add a snapshot, and drop those that are too old and play in no running game."""
         self.pool[max(self.pool) + 1] = weights
         self.pool = {each: self.pool[each] for each in {*self._latest(), *self.by_game.tolist()}}
 
@@ -150,10 +154,11 @@ class PastSelves:
         }
 
     def replace_in(self, arena: Arena, ended: Array) -> None:
+        """Give the snapshot that `draw` chose to the games that follow the ended ones."""
         self.by_game[arena.games][ended] = self._drawn
 
     def to_move(self, arena: Arena, games: Array) -> Iterator[tuple[Forward, Array]]:
-        """Each snapshot that has some of these games, and those."""
+        """Group these games by their snapshot. Yields each snapshot's policy with its games."""
         numbers = self.by_game[arena.games][games]
         for number in np.unique(numbers).tolist():
             yield self._policies[number], games[numbers == number]
@@ -165,7 +170,7 @@ class PastSelves:
     def restore(self, state: Sections) -> None:
         names = [name for name in state if name.startswith("past")] or ["past0"]
         self.pool = {int(name.removeprefix("past")): state[name] for name in names}
-        # Versions 1 and 2 tie no game to a snapshot.
+        # Resume files of versions 1 and 2 do not say which snapshot a game has.
         self.by_game[:] = state.get("opponents", {}).get("past", max(self.pool))
         self._policies = {}
 

@@ -1,4 +1,4 @@
-"""A rollout's decisions: each seat's trajectory, its advantages, and the minibatches."""
+"""Holds a rollout's decisions, estimates their advantages, and cuts them into minibatches."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,23 +11,27 @@ from dackel_env._jit.compiler import kernel
 
 from .critic import PER_SEAT, TRUTHS
 
-# In place of a following decision: it is yet to come, or the game ended first.
+# `following` holds the row of a seat's next decision, or OPEN if that is yet to come, or ENDED if
+# the game ended first.
 OPEN, ENDED = -1, -2
-# The columns that an open decision takes along into the next rollout.
+# A decision whose outcome is still open takes these columns along into the next rollout.
 _CARRIED = (
     *("slot", "first", "inputs", "action_mask", "critic_inputs", "truths"),
     *("action", "log_prob", "weight", "potential", "reward"),
 )
-# The filter adds this share of the mean advantage to each, so that no row's weight gets huge.
+# The advantage filter adds this share of the mean |advantage| to each, so that no weight is huge.
 _LEAST_SIZE = 0.25
 
 
 class Sequences(NamedTuple):
     """A minibatch as one sequence per seat and game, the longest first."""
 
-    present: Array  # time × sequences. The minibatch has its rows in the order of these marks.
-    state: Array  # by sequence, the state from before the rollout
-    is_new: Array  # by sequence, whether it begins with the seat's first decision in its game
+    present: Array
+    """Bool, time × sequences. The minibatch's rows are in the order of its true entries."""
+    state: Array
+    """Each sequence's recurrent state from before the rollout."""
+    is_new: Array
+    """Whether each sequence begins with the seat's first decision in its game."""
 
 
 class Selection(NamedTuple):
@@ -40,7 +44,7 @@ class Selection(NamedTuple):
 
 
 class Buffer:
-    """A row for each decision, in arrays that are allocated once.
+    """Holds a row for each decision of a rollout, in arrays that are allocated once.
 
     A slot is one seat of one of the games. Its latest decision is open: rewards go to it, and it
     is not learned from until the seat decides again or the game ends.
@@ -57,7 +61,7 @@ class Buffer:
         self.advantage, self.target = np.empty((2, capacity), np.float32)
         self.potential, self.reward = np.zeros((2, capacity))
         self.latest = np.empty(slots, np.int64)
-        # The rows that are learned from.
+        # An update learns from these rows, whose outcome is known.
         self.rows: Array = np.arange(0)
         self.clear()
 
@@ -72,30 +76,31 @@ class Buffer:
         _link(rows.start, rows.stop, self.slot, self.latest, self.following)
 
     def pay(self, slots: slice, rewards: Array) -> None:
-        """One reward per slot, whoever's turn it was."""
+        """Add each slot's reward to its latest decision, whichever seat has just moved."""
         _credit(rewards, self.latest[slots], self.reward)
 
     def end(self, slots: Array) -> None:
+        """Mark the latest decisions of these slots as the last of their games."""
         rows = self.latest[slots]
         self.following[rows[rows != OPEN]] = ENDED
         self.latest[slots] = OPEN
 
     def close(self, gamma: float, gae_lambda: float, states: Array | None) -> None:
-        """Work out the advantages. `states` has each slot's from before the rollout."""
+        """Estimate the advantages. `states` has each slot's recurrent state before the rollout."""
         values = self.value + self.potential
         _estimate(self.following, self.reward, values, gamma, gae_lambda, self.advantage)
         self.target[:] = self.value + self.advantage
         self.rows, self._states = np.flatnonzero(self.following != OPEN), states
 
     def open_decisions(self) -> dict[str, Array]:
-        """A copy of their columns, in the order of the slots."""
+        """Return a copy of the columns of each slot's open decision, in the order of the slots."""
         rows = self.latest[self.latest != OPEN]
         return {name: getattr(self, name).take(rows, 0) for name in _CARRIED}
 
     def minibatches(
         self, size: int, rng: np.random.Generator, skipped: float = 0.0
     ) -> Iterator[Selection]:
-        """One pass, without the share `skipped` of the rows. A memory needs them all."""
+        """Yield one epoch, without the share `skipped`. A recurrent network gets all rows."""
         if self._states is not None:
             yield from self._in_sequences(self._states, max(round(len(self) / size), 1), rng)
             return
@@ -108,16 +113,17 @@ class Buffer:
     ) -> Selection:
         weight = self.weight[rows] if weight is None else weight
         weight, advantage = weight / weight.mean(), self.advantage[rows]
-        if len(rows) > 1:  # A single one has no spread.
+        if len(rows) > 1:  # A single advantage has no standard deviation to divide by.
             advantage -= (weight * advantage).mean()
             advantage /= np.sqrt((weight * advantage**2).sum() / (len(rows) - 1)) + 1e-8
         return Selection(rows, weight, advantage, sequences)
 
     def _filtered(self, skipped: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Rows and weights, by priority sampling (Duffield, Lund and Thorup, 2007).
+        """Choose rows and their weights by priority sampling (Duffield, Lund and Thorup, 2007).
 
-        The larger its advantage, the likelier a row is kept. Its weight is 1 over that chance, so
-        the expected loss is that of all rows. Without it, the critic would fit only its outliers.
+        The larger its advantage, the likelier a row is kept. Its weight is 1 over that
+        probability, so the expected loss is that of all rows. Without these weights, the critic
+        would fit only its outliers.
         """
         if not skipped:
             return self.rows, self.weight[self.rows]
@@ -125,14 +131,14 @@ class Buffer:
         sizes += _LEAST_SIZE * sizes.mean() + 1e-12
         priorities = sizes / (1 - rng.random(len(sizes)))
         bar = np.partition(priorities, skipped - 1)[skipped - 1]
-        kept = np.flatnonzero(~(priorities <= bar))  # It keeps a NaN, which the loss then reports.
+        kept = np.flatnonzero(~(priorities <= bar))  # A NaN is kept, so the loss reports it.
         rows = self.rows[kept]
         return rows, self.weight[rows] * np.maximum(np.float32(bar) / sizes[kept], 1)
 
     def _in_sequences(
         self, states: Array, parts: int, rng: np.random.Generator
     ) -> Iterator[Selection]:
-        """A memory needs each seat's decisions of one game together and in order."""
+        """Yield minibatches that keep each seat's decisions of one game together and in order."""
         in_order = self.rows[np.argsort(self.slot[self.rows], kind="stable")]
         slots, first = self.slot[in_order], self.first[in_order]
         starts = np.flatnonzero(first | (np.diff(slots, prepend=-1) != 0))
@@ -169,7 +175,7 @@ def _estimate(
     gae_lambda: float,
     advantages: Array,
 ) -> None:
-    """Generalised advantage estimation. An open decision's value stands for the rest of a game."""
+    """Fill `advantages` by GAE. An open decision's value stands for the rest of its game."""
     for row in range(len(following) - 1, -1, -1):
         later, advantages[row] = following[row], 0.0
         if later != OPEN:

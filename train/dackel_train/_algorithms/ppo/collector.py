@@ -25,18 +25,18 @@ from .arena import Arena, PastSelves, running_games
 from .buffer import OPEN, Buffer
 from .critic import critic_inputs_between_rounds, read_true_table
 
-# From contexts and the critic's inputs to values.
+# A critic maps the network's contexts and its own inputs to values.
 Values = Callable[[Array, Array], Array]
 
 _UNDECIDED = -1
-# With fewer games each, threads spend more time waiting for Python's lock than they save.
+# A thread gets at least this many games, or waiting for the GIL costs more than threads save.
 _LEAST_GAMES = 256
-# An update changes the logarithm of an open decision's weight by at most this.
+# The log importance weight of a decision that is carried over is clipped to this, per update.
 _MOST_DRIFT = 2.0
 
 
 class Players(NamedTuple):
-    """What plays a rollout."""
+    """The networks that a rollout runs: the learner, its critic, and its past snapshots."""
 
     policy: Forward
     critic: Values
@@ -44,7 +44,7 @@ class Players(NamedTuple):
 
 
 class Collector:
-    """Each thread plays the games of one arena, and fills its own part of the buffer.
+    """Plays rollouts. Each thread plays one arena, and fills its own part of the buffer.
 
     A slot is one seat of one game, and `memory` has a network's state for each. Between two
     rollouts, `open` has each seat's latest decision, whose outcome is yet to come, and `memory`
@@ -56,7 +56,7 @@ class Collector:
     ) -> None:
         self._ppo, self._encoder, games = config.ppo, architecture.encoder, config.ppo.games
         self._shaping = sources.hooks.get("shaping")
-        # Nobody is asked to make their own code safe for threads.
+        # A user's code need not be safe for threads, so with any of it there is only one.
         is_ours = all(
             pin.is_built_in for spec, pin in sources.agents.items() if spec in config.opponents
         )
@@ -64,7 +64,7 @@ class Collector:
         threads = min(config.threads, games // _LEAST_GAMES) if can_split else 1
         self.arenas = [Arena(config, sources, each) for each in ranges_of(games, threads)]
         self._seats = self.arenas[0].seats
-        # A game's rows: one for each seat's open decision, and one for each move.
+        # A game needs a buffer row for each seat's open decision, and one for each move.
         self._rows_per_game, slots = self._seats + config.ppo.rollout, games * self._seats
         self.buffer = Buffer(slots, games * self._rows_per_game, self._encoder.size, self._seats)
         self.memory, self._is_first = HiddenStates(forward, slots), np.ones(slots, bool)
@@ -72,7 +72,7 @@ class Collector:
         self.open: Mapping[str, Array] = {}
 
     def collect(self, players: Players) -> int:
-        """Returns how many games ended."""
+        """Play one rollout and estimate its advantages. Returns how many games ended."""
         ppo, buffer, states = self._ppo, self.buffer, self.memory.states
         first_states, ended = None if states is None else states.copy(), []
         arenas = {arena.games.start: arena for arena in self.arenas}
@@ -89,7 +89,7 @@ class Collector:
         return sum(ended)
 
     def _play(self, players: Players, arena: Arena) -> int:
-        """Returns how many games ended."""
+        """Play one arena's part of a rollout. Returns how many games ended."""
         buffer, past, games_played = self.buffer, players.past, 0
         row = self._carry_over(players, arena, arena.games.start * self._rows_per_game)
         for _ in range(self._ppo.rollout):
@@ -117,10 +117,10 @@ class Collector:
         return games_played
 
     def _carry_over(self, players: Players, arena: Arena, row: int) -> int:
-        """Begin with the open decisions, as if the updated network had made them.
+        """Put the last rollout's open decisions into the buffer, and return the next free row.
 
-        So their ratios start at 1 like all others, and a weight makes up for the change in an
-        action's probability. Returns the next free row.
+        The updated network evaluates them again, so their ratios start at 1 like all others. An
+        importance weight corrects for the change in the probability of their action.
         """
         buffer, slots = self.buffer, arena.slots
         first, last = np.searchsorted(self.open.get("slot", []), [slots.start, slots.stop]).tolist()
@@ -128,7 +128,7 @@ class Collector:
         if first < last:
             for name, column in self.open.items():
                 getattr(buffer, name)[rows] = column[first:last]
-            self._judge(players, rows, np.empty(last - first))
+            self._evaluate(players, rows, np.empty(last - first))
             drift = buffer.log_prob[rows] - self.open["log_prob"][first:last]
             buffer.weight[rows] *= np.exp(drift.clip(-_MOST_DRIFT, _MOST_DRIFT))
             buffer.add(rows)
@@ -147,10 +147,10 @@ class Collector:
             self._encoder.encode(observations, batch.options, buffer.inputs[here])
             truths = buffer.truths[here]
             read_true_table(games_in(batch), chosen, buffer.critic_inputs[here], truths)
-        self._judge(players, rows, arena.gather("uniform")[games])
+        self._evaluate(players, rows, arena.gather("uniform")[games])
         return rows
 
-    def _judge(self, players: Players, rows: slice, uniform: Array) -> None:
+    def _evaluate(self, players: Players, rows: slice, uniform: Array) -> None:
         """Give these rows their values and log-probabilities, and an action if they have none."""
         buffer, states = self.buffer, self.memory.states
         slots, mask = buffer.slot[rows], buffer.action_mask[rows]
@@ -164,7 +164,7 @@ class Collector:
         buffer.value[rows] = players.critic(context, buffer.critic_inputs[rows])
 
     def _last_values(self, players: Players, arena: Arena, truncated: Array) -> Array:
-        """For each slot whose game `max_rounds` has cut off, the value of its last view."""
+        """Return a value by slot to bootstrap from, which is 0 unless its game was truncated."""
         waiting = truncated.repeat(arena.seats) & (self.buffer.latest[arena.slots] != OPEN)
         values = np.zeros(len(waiting))
         games, all_seats = np.divmod(all_places := waiting.nonzero()[0], arena.seats)
@@ -191,7 +191,7 @@ class Collector:
 
     def restore(self, state: Sections) -> None:
         def of_our_seats(name: str, ours: Array) -> Array:
-            """Version 1 has slots for five seats in every game."""
+            """Fit a stored array to our slots, since version 1 had five seats in every game."""
             stored, games = state["lanes"][name], self._ppo.games
             if len(state["arena"]["seeds"]) != games or stored.shape[1:] != ours.shape[1:]:
                 raise DackelError("the number of games or the network differs")
@@ -210,7 +210,7 @@ class Collector:
 def _choose(
     logits: Array, mask: Array, uniform: Array, probs: Array, actions: Array, log_probs: Array
 ) -> bool:
-    """Sample each undecided action. Returns whether every row has a distribution."""
+    """Sample the undecided actions, and fill `log_probs`. Returns False if a policy has NaN."""
     for row in range(len(logits)):
         clear(probs)
         highest, total = weigh(logits[row], mask[row], probs)
@@ -236,7 +236,7 @@ def _potentials_of_movers(hook: Hook, arena: Arena, games: Array) -> Array:
 
 
 def _potentials(hook: Hook, states: Array, seats: int) -> Array:
-    """A researcher's own potential, games × seats.
+    """Call the user's `shaping` function, and return its checked potentials, games × seats.
 
     Paying its differences is the same as adding it to the critic's values, which takes one call for
     each decision. It counts as zero once a game is won, so the best policy stays the same.

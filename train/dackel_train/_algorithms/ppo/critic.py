@@ -1,6 +1,7 @@
-"""What the critic is told of the true table, and its compiled forward pass.
+"""The critic's inputs, which include the hidden dice and hands, and its compiled forward pass.
 
-Knowing the dice, it takes most of their luck out of the advantages. The policy never reads them.
+Knowing the dice, the critic takes most of their luck out of the advantages. The policy never reads
+these inputs.
 """
 
 from typing import NamedTuple
@@ -16,22 +17,28 @@ from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import clear, put, record_at
 from dackel_env._jit.vectors import LINEAR, RELU, aligned, apply_layer, multiply
 
+# The critic reads this many numbers about each seat.
 PER_SEAT = 7
 CRITIC_INPUTS = PER_SEAT * MAX_SEATS
-# Per animal: one more card would find a die; so would a second; my cards all have dice.
+# `ppo.dice_loss` predicts three facts about each animal: whether one more card would find a die,
+# whether a second would too, and whether all of the mover's laid cards have dice.
 TRUTHS = 3
 _ONE_MORE, _TWO_MORE, _MINE_SAFE = range(TRUTHS)
-# The rows of `counts`: cards by seat, bare cards by seat, free dice and laid cards by animal.
+# The rows of `counts` hold laid and bare cards by seat, and free dice and laid cards by animal.
 _LAID, _BARE, _FREE, _TAKEN = _COUNTS = range(4)
 
 
 def read_true_table(games: Array, rows: Array, critic_inputs: Array, truths: Array) -> None:
-    """Fill PER_SEAT float32s for each seat, from the one to move, and bool rows × 9 × 3."""
+    """Fill the critic's inputs and the targets of `ppo.dice_loss` for these rows of `games`.
+
+    `critic_inputs` gets PER_SEAT numbers for each seat, starting with the one to move. `truths` is
+    bool, rows × 9 animals × TRUTHS.
+    """
     _read(games, rows, np.empty((len(_COUNTS), ANIMALS), np.int64), critic_inputs, truths)
 
 
 def critic_inputs_between_rounds(observations: Array) -> Array:
-    """For a game that was cut off, whose next hands and dice do not exist."""
+    """Return the critic's inputs for truncated games, whose next hands and dice do not exist."""
     rows = len(observations)
     games = np.zeros((rows, GAME.itemsize), np.int8)
     game, seen = records_of(games), view(observations)
@@ -48,6 +55,11 @@ def critic_inputs_between_rounds(observations: Array) -> Array:
 
 @compiled
 def _of_seat(game: Game, seat: int, counts: Array) -> tuple[float, ...]:
+    """Return the critic's inputs about one seat.
+
+    Of the cards in its hand, `good` ones would find a die, `trusted` ones are good ones that it
+    believes in, and `traps` are those that it believes in wrongly.
+    """
     laid, bare, jokers = counts[_LAID, seat], counts[_BARE, seat], game.specials[seat, JOKER_CARD]
     if game.phase == JOKERS:
         bare = game.settled_bare[seat]
@@ -104,21 +116,21 @@ class CompiledCritic(NamedTuple):
 
     def values(self, context: Array, critic_inputs: Array) -> Array:
         values = np.empty((len(context), 1), np.float32)
-        room = aligned((1, TILE, self.hidden.shape[1]), np.float32)
-        run_critic(self, context, critic_inputs, room, values)
+        scratch = aligned((1, TILE, self.hidden.shape[1]), np.float32)
+        run_critic(self, context, critic_inputs, scratch, values)
         return values[:, 0]
 
 
 @kernel
 def run_critic(
-    layers: CompiledCritic, contexts: Array, critic_inputs: Array, room: Array, values: Array
+    layers: CompiledCritic, contexts: Array, critic_inputs: Array, scratch: Array, values: Array
 ) -> None:
-    """With enough tiles, `room` keeps all hidden units."""
+    """Fill `values`. If `scratch` has enough tiles, it keeps the hidden units for the gradients."""
     layer, wide = layers.hidden, contexts.shape[1]
     read = wide + critic_inputs.shape[1]
     for start in range(0, len(values), TILE):
         rows = slice(start, start + TILE)
-        hidden = room[start // TILE % len(room), : len(values[rows])]
+        hidden = scratch[start // TILE % len(scratch), : len(values[rows])]
         multiply(hidden, layer[-1:], contexts[rows], layer[:wide], LINEAR)
         multiply(hidden, hidden, critic_inputs[rows], layer[wide:read], RELU)
         apply_layer(layers.value, hidden, values[rows], LINEAR)

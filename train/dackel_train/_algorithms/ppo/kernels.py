@@ -1,6 +1,7 @@
-"""The passes of an update for `animals`, compiled. Tests hold them to `ppo_loss` and autograd.
+"""The compiled forward and backward pass of the network `animals`, its critic and PPO's loss.
 
-`packed` weights are as the forward pass takes them, and so are the `sums` of their gradients. Other
+Tests compare them with `ppo_loss` and autograd. `packed` weights, and the `sums` of gradients, are
+laid out as the forward pass reads them: inputs × outputs, with the bias as the last row. Other
 `weights` are as torch has them, outputs × inputs. `back` holds the gradients of the activations.
 """
 
@@ -29,7 +30,7 @@ from .critic import CompiledCritic, run_critic
 
 TERMS = ("loss", "policy_gradient_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 CACHE_LINE = 64
-# How many rows ahead a gather asks for.
+# `_gather` prefetches the row that it will copy this many rows later.
 _AHEAD = 6
 
 
@@ -50,8 +51,8 @@ class Outputs(NamedTuple):
     values: Array
 
 
-class Room(NamedTuple):
-    """What a thread keeps of some rows between the two passes."""
+class Scratch(NamedTuple):
+    """One thread's working arrays, which keep the forward pass's results for the backward pass."""
 
     inputs: Inputs
     no_memory: Array
@@ -71,7 +72,11 @@ class Coefficients(NamedTuple):
 
 
 class Outcomes(NamedTuple):
-    """Three columns of the buffer, and then three of a minibatch, whose weights add up to 1."""
+    """What the loss reads beside the network's outputs.
+
+    The first three fields are whole columns of the buffer. The others have an entry for each row of
+    the minibatch, and its weights add up to 1.
+    """
 
     action: Array
     old_log_prob: Array
@@ -90,57 +95,66 @@ def through_plain_loss(
     coefficients: Coefficients,
     first: int,
     last: int,
-    room: Room,
+    scratch: Scratch,
     sums: AllLayers,
     terms: Array,
 ) -> None:
-    """A tile at a time, so that its activations are still in the cache for the backward pass."""
-    (logits, _, values), (grad_logits, grad_contexts, grad_values) = room.outputs, room.grad_outputs
+    """Add the gradients of rows `first` to `last` to `sums`, and their loss to `terms`.
+
+    It takes a tile of rows at a time, so that the activations are still in the CPU's cache for the
+    backward pass.
+    """
+    (logits, _, values), (grad_logits, grad_contexts, grad_values) = (
+        scratch.outputs,
+        scratch.grad_outputs,
+    )
     for start in range(first, last, TILE):
         count = min(TILE, last - start)
         rows = outcomes.rows[start : start + count]
-        for row in rows:  # The loss would wait for each of these in turn.
+        for row in rows:  # Without prefetching, the loss would wait for each of these in turn.
             prefetch(outcomes.action[row:], 0)
             prefetch(outcomes.old_log_prob[row:], 0)
             prefetch(outcomes.target[row:], 0)
-        forward_pass(packed, columns, rows, room)
+        forward_pass(packed, columns, rows, scratch)
         _back_through_loss(
-            coefficients, outcomes, start, logits[:count], values, room.inputs.mask, room.probs,
-            grad_logits, grad_contexts, grad_values, terms,
+            coefficients, outcomes, start, logits[:count], values, scratch.inputs.mask,
+            scratch.probs, grad_logits, grad_contexts, grad_values, terms,
         )  # fmt: skip
-        backward_pass(weights, count, room, sums)
+        backward_pass(weights, count, scratch, sums)
 
 
 @kernel
-def forward_pass(packed: AllLayers, columns: Inputs, rows: Array, room: Room) -> None:
-    (inputs, critic_inputs, mask), (logits, contexts, values) = room.inputs, room.outputs
+def forward_pass(packed: AllLayers, columns: Inputs, rows: Array, scratch: Scratch) -> None:
+    (inputs, critic_inputs, mask), (logits, contexts, values) = scratch.inputs, scratch.outputs
     _gather(columns.network, rows, inputs)
     _gather(columns.critic, rows, critic_inputs)
     _gather(columns.mask, rows, mask)
-    count, activations = len(rows), room.activations
+    count, activations = len(rows), scratch.activations
     run_animals(
         packed.network,
         inputs[:count],
-        room.no_memory,
+        scratch.no_memory,
         mask[:count],
         activations,
         logits[:count],
         contexts[:count],
     )
-    run_critic(packed.critic, contexts[:count], critic_inputs[:count], room.hidden, values[:count])
+    run_critic(
+        packed.critic, contexts[:count], critic_inputs[:count], scratch.hidden, values[:count]
+    )
 
 
 @kernel
-def backward_pass(weights: AllLayers, count: int, room: Room, sums: AllLayers) -> None:
-    (inputs, critic_inputs, mask), contexts = room.inputs, room.outputs.contexts[:count]
-    grad_logits, grad_contexts, grad_values = room.grad_outputs
+def backward_pass(weights: AllLayers, count: int, scratch: Scratch, sums: AllLayers) -> None:
+    (inputs, critic_inputs, mask), contexts = scratch.inputs, scratch.outputs.contexts[:count]
+    grad_logits, grad_contexts, grad_values = scratch.grad_outputs
     _back_through_critic(
-        weights.critic, contexts, critic_inputs[:count], room.hidden,
-        grad_values[:count], room.grad_hidden, sums.critic, grad_contexts[:count],
+        weights.critic, contexts, critic_inputs[:count], scratch.hidden,
+        grad_values[:count], scratch.grad_hidden, sums.critic, grad_contexts[:count],
     )  # fmt: skip
     _back_through_animals(
-        weights.network, inputs[:count], mask[:count], room.activations, contexts,
-        grad_logits[:count], grad_contexts[:count], room.grad_activations, sums.network,
+        weights.network, inputs[:count], mask[:count], scratch.activations, contexts,
+        grad_logits[:count], grad_contexts[:count], scratch.grad_activations, sums.network,
     )  # fmt: skip
 
 
@@ -158,7 +172,10 @@ def _back_through_loss(
     grad_value: Array,
     terms: Array,
 ) -> None:
-    """For the minibatch's rows from `start` on. It adds to `terms`, in the order of TERMS."""
+    """Fill the loss's gradients by logits and values, for the minibatch's rows from `start` on.
+
+    It adds the loss and its terms to `terms`, in the order of TERMS.
+    """
     clip, of_value, of_entropy = coefficients
     clear(grad_logits[: len(logits)])
     clear(grad_context[: len(logits)])
@@ -198,24 +215,24 @@ def _back_through_critic(
     weights: CompiledCritic,
     contexts: Array,
     critic_inputs: Array,
-    room: Array,
+    scratch: Array,
     grad_value: Array,
     back: Array,
     sums: CompiledCritic,
     grad_context: Array,
 ) -> None:
-    """It adds to `grad_context`."""
+    """Add the critic's gradients to `sums`, and those by its contexts to `grad_context`."""
     wide, read = contexts.shape[1], contexts.shape[1] + critic_inputs.shape[1]
     for start in range(0, len(grad_value), TILE):
         rows = slice(start, start + TILE)
         count = len(grad_value[rows])
-        hidden, grad_hidden = room[start // TILE][:count], back[:count]
-        _learn(sums.value, hidden, grad_value[rows])
+        hidden, grad_hidden = scratch[start // TILE][:count], back[:count]
+        _add_layer_gradient(sums.value, hidden, grad_value[rows])
         _set_product(grad_hidden, grad_value[rows], weights.value)
         through_relu(grad_hidden, hidden)
         _add_product(sums.hidden[:wide], contexts[rows].T, grad_hidden)
         _add_product(sums.hidden[wide:read], critic_inputs[rows].T, grad_hidden)
-        _learn_bias(sums.hidden, grad_hidden)
+        _add_bias_gradient(sums.hidden, grad_hidden)
         _add_product(grad_context[rows], grad_hidden, weights.hidden[:, :wide])
 
 
@@ -224,14 +241,14 @@ def _back_through_animals(
     weights: Layers,
     inputs: Array,
     mask: Array,
-    room: Activations,
+    scratch: Activations,
     contexts: Array,
     grad_logits: Array,
     grad_context: Array,
     back: Activations,
     sums: Layers,
 ) -> None:
-    """It overwrites `grad_context`."""
+    """Add the network's gradients to `sums`. It uses `grad_context` up as scratch space."""
     wide, playable = contexts.shape[1], back.playable
     for start in range(0, len(inputs), TILE):
         rows, size, tile = slice(start, start + TILE), min(TILE, len(inputs) - start), start // TILE
@@ -244,28 +261,28 @@ def _back_through_animals(
         for at in range(count):
             scores, animal = grad_logits[start + playable[at, 0]], playable[at, 1]
             cards[at, 0], cards[at, 1] = scores[animal], scores[HIDE + animal]
-        _learn(sums.lay_and_hide, room.scored[tile][:count], cards)
+        _add_layer_gradient(sums.lay_and_hide, scratch.scored[tile][:count], cards)
         _set_product(scored, cards, weights.lay_and_hide)
-        through_relu(scored, room.scored[tile])
-        _add_product(sums.judge_animal[:-1], room.offered[tile][:count].T, scored)
+        through_relu(scored, scratch.scored[tile])
+        _add_product(sums.judge_animal[:-1], scratch.offered[tile][:count].T, scored)
         _set_product(offered, scored, weights.judge_animal)
         clear(shift)
         for at in range(count):
             add_to(shift[playable[at, 0]], scored[at])
 
-        _learn(sums.context_to_animal, contexts[rows], shift)
-        _learn(sums.other_actions, contexts[rows], others)
+        _add_layer_gradient(sums.context_to_animal, contexts[rows], shift)
+        _add_layer_gradient(sums.other_actions, contexts[rows], others)
         _add_product(context, shift, weights.context_to_animal)
         _add_product(context, others, weights.other_actions)
         through_relu(context, contexts[rows])
-        _add_product(sums.combine[:wide], room.table[tile][:size].T, context)
-        _learn(sums.combine[wide:], room.pooled[tile][:size], context)
+        _add_product(sums.combine[:wide], scratch.table[tile][:size].T, context)
+        _add_layer_gradient(sums.combine[wide:], scratch.pooled[tile][:size], context)
 
         _set_product(table, context, weights.combine[:, :wide])
-        through_relu(table, room.table[tile])
+        through_relu(table, scratch.table[tile])
         used = columns_in_use(inputs[rows, OF_ANIMALS:])
         _add_product(sums.read_table[:used], inputs[rows, OF_ANIMALS : OF_ANIMALS + used].T, table)
-        _learn_bias(sums.read_table, table)
+        _add_bias_gradient(sums.read_table, table)
 
         _set_product(pooled, context, weights.combine[:, wide:])
         add_up(pooled, shift, POOLING)
@@ -273,19 +290,19 @@ def _back_through_animals(
             copy(each[animal * size : (animal + 1) * size], shift)
         for at in range(count):
             add_to(each[playable[at, 1] * size + playable[at, 0]], offered[at])
-        through_relu(each, room.each[tile])
+        through_relu(each, scratch.each[tile])
         for animal in range(ANIMALS):
             figures = inputs[rows, animal * PER_ANIMAL : (animal + 1) * PER_ANIMAL]
             _add_product(
                 sums.read_animal[:-1], figures.T, each[animal * size : (animal + 1) * size]
             )
         add_up(each, shift, 1.0)
-        _learn_bias(sums.read_animal, shift)
+        _add_bias_gradient(sums.read_animal, shift)
 
 
 @compiled
 def _gather(column: Array, rows: Array, out: Array) -> None:
-    """`out = column[rows]`. The CPU cannot foresee which rows come next, so it is told."""
+    """Set `out = column[rows]`, with prefetching, since the CPU cannot foresee shuffled rows."""
     for at in range(len(rows)):
         later = column[rows[min(at + _AHEAD, len(rows) - 1)]]
         for offset in range(0, later.nbytes + CACHE_LINE, CACHE_LINE):
@@ -305,12 +322,12 @@ def _set_product(out: Array, left: Array, right: Array) -> None:
 
 
 @compiled
-def _learn_bias(sums: Array, gradient: Array) -> None:
+def _add_bias_gradient(sums: Array, gradient: Array) -> None:
     for row in range(len(gradient)):
         add_to(sums[-1], gradient[row])
 
 
 @compiled
-def _learn(sums: Array, inputs: Array, gradient: Array) -> None:
+def _add_layer_gradient(sums: Array, inputs: Array, gradient: Array) -> None:
     _add_product(sums[:-1], inputs.T, gradient)
-    _learn_bias(sums, gradient)
+    _add_bias_gradient(sums, gradient)

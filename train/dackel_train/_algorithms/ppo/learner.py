@@ -1,4 +1,4 @@
-"""PPO from top to bottom: a rollout, its advantages, and gradient steps on its minibatches."""
+"""PPO's main loop: play a rollout, estimate advantages, and take a step on each minibatch."""
 
 import math
 import warnings
@@ -25,7 +25,7 @@ from ..._config.sources import Sources
 from ..._config.streams import UPDATES, WEIGHTS, stream_seed
 from ..._config.training import TrainConfig
 from ..contract import Sections
-from ..limits import require_room
+from ..limits import require_enough_memory
 from ..torch_state import device_of, seeded, threads
 from .arena import PastSelves
 from .buffer import Selection
@@ -40,7 +40,7 @@ _SAME_LOG_PROB = 0.01
 
 
 class Learner:
-    """All that changes during a run."""
+    """The learner `ppo`. It holds the networks, the optimiser and the running games."""
 
     def __init__(self, config: TrainConfig, sources: Sources) -> None:
         self._config, ppo = config, config.ppo
@@ -61,26 +61,28 @@ class Learner:
         if PAST in config.opponents:
             self.past = PastSelves(config, self.weights(), self.model.policy_with)
 
-        # An own loss is in training mode. It may hold the network, which must not be.
+        # A user's loss module runs in training mode. It may contain the network, which must not.
         trained = nn.ModuleList([self.model, *filter(None, [self._extra_loss])]).train()
-        self.model.stop_training_mode()
+        self.model.use_evaluation_mode()
         self._parameters = {k.removeprefix("0."): x for k, x in trained.named_parameters()}
         self._optimizer = Optimizer(self._parameters, ppo)
 
         policy = self.policy()
         state = policy.initial_state(1)
         if state is not None and ppo.advantage_filter:
-            message = "ppo.advantage_filter has no effect, since a memory learns from whole games"
+            message = "ppo.advantage_filter has no effect on a network with a memory"
             warnings.warn(message, stacklevel=2)
-        require_room(config, self.architecture.encoder.size, 0 if state is None else state.nbytes)
-        # The compiled passes know the plain loss too, without a magnet or an own term.
-        self._shortcut = None if self._magnet or self._extra_loss else self.model.passes
-        if self._shortcut:
-            self._shortcut.compile_plain_loss_ahead()
+        require_enough_memory(
+            config, self.architecture.encoder.size, 0 if state is None else state.nbytes
+        )
+        # The compiled kernels also compute the loss, unless it has a magnet or a user's term.
+        self._compiled_loss = None if self._magnet or self._extra_loss else self.model.passes
+        if self._compiled_loss:
+            self._compiled_loss.compile_plain_loss_ahead()
         self.collector = Collector(config, sources, self.architecture, policy)
 
     def iterate(self) -> dict[str, float]:
-        """One rollout and one update. Returns their metrics."""
+        """Play one rollout and learn from it. Returns the update's metrics."""
         with self._seeded() as rng:
             self.games_played += self.collect(rng)
             metrics = self._update(rng) if len(self.collector.buffer) else {}
@@ -96,10 +98,10 @@ class Learner:
         return metrics
 
     def collect(self, rng: np.random.Generator) -> int:
-        """Fill the buffer. Returns how many games ended."""
+        """Play one rollout into the buffer. Returns how many games ended."""
         if self.past:
             self.past.draw(rng)
-        with threads(1):  # Torch's idle threads would spin on the cores that ours need.
+        with threads(1):  # Torch's idle threads would spin on the cores that the rollout needs.
             critic = self.model.critic.compiled().values
             return self.collector.collect(Players(self.policy(), critic, self.past))
 
@@ -113,7 +115,9 @@ class Learner:
                     for name, term in self.backward(selection).items():
                         logged[name].append(term)
                     self._optimizer.step(learning_rate)
-                    self.model.follow_statistics(self.collector.open, self.collector.memory.states)
+                    self.model.update_running_statistics(
+                        self.collector.open, self.collector.memory.states
+                    )
         variance = buffer.target[buffer.rows].var()
         unexplained = buffer.advantage[buffer.rows].var() / variance if variance else math.nan
         return {name: fmean(terms) for name, terms in logged.items()} | {
@@ -123,12 +127,12 @@ class Learner:
         }
 
     def backward(self, selection: Selection) -> dict[str, float]:
-        """Give the parameters the gradients of one minibatch. Returns the terms of its loss."""
+        """Set the parameters' gradients from one minibatch. Returns the terms of its loss."""
         ppo, buffer = self._config.ppo, self.collector.buffer
         entropy, magnet = self._now(ppo.entropy), self._now(ppo.magnet.weight)
-        if self._shortcut:
+        if self._compiled_loss:
             coefficients = Coefficients(ppo.clip, ppo.value_loss, entropy)
-            return self._shortcut.backward_of_plain_loss(buffer, selection, coefficients)
+            return self._compiled_loss.backward_of_plain_loss(buffer, selection, coefficients)
         batch = Minibatch(self.model, buffer, selection)
         reference = self._magnet.log_probs(batch, buffer, selection) if self._magnet else None
         terms = ppo_loss(batch, ppo, Scheduled(entropy, magnet), reference, self._extra_loss)
@@ -140,20 +144,20 @@ class Learner:
         return {name: term.item() for name, term in terms.items()}
 
     def rehearse(self) -> None:
-        """Try a researcher's own code on a rollout and one minibatch, as an update would."""
+        """Run a user's code on one rollout and one minibatch, and check that it is repeatable."""
         buffer, name = self.collector.buffer, self.architecture.name
         with self._seeded() as rng, threads(1):
             self.collect(rng)
             if not len(buffer):
                 return
             self.backward(selection := next(buffer.minibatches(self._config.ppo.minibatch, rng)))
-            # After the loss, which may have changed the network's mode.
+            # These passes follow the loss, in case a user's loss has left training mode on.
             first, second = (Minibatch(self.model, buffer, selection) for _ in range(2))
-            self.model.follow_statistics(self.collector.open, self.collector.memory.states)
+            self.model.update_running_statistics(self.collector.open, self.collector.memory.states)
         if not torch.allclose(first.log_probs, second.log_probs, atol=1e-5):
             raise DackelError(
-                f"{name} gave other logits for the same inputs; expected it to draw chance, as "
-                "dropout does, only while `self.training` is true"
+                f"{name} gave other logits for the same inputs; expected it to draw random "
+                "numbers, as dropout does, only while `self.training` is true"
             )
         again = first.log_probs.gather(1, first.action[:, None])[:, 0]
         if not (again - first.old_log_prob).abs().max() < _SAME_LOG_PROB:
@@ -190,20 +194,23 @@ class Learner:
             part.restore(state)
 
     def _parts(self) -> list[Any]:
-        """Those with sections of their own in the state."""
+        """Return the components that store and restore their own sections of the state."""
         parts = self.collector, self._optimizer, self._extra_loss, self._magnet, self.past
         return [each for each in parts if each is not None]
 
     def _scale_inputs_by(self, standard: Array | None) -> None:
-        """Weights make sense only with the scale that they learned, perhaps in another game."""
+        """Take over the input scale of loaded weights, which may come from another game."""
         if (ours := self.architecture.encoder.standard) is not None:
             if standard is None:
-                raise DackelError("its weights learned without network.standardize")
+                raise DackelError("its weights were trained without network.standardize")
             ours[:] = standard
 
     def _own_code(self) -> str:
-        network = [self.architecture.name] if self.architecture.own_class else []
-        return " and ".join(network + ([self._extra_loss.who] if self._extra_loss else []))
+        """Name the user's code that gradients pass through, or return "" if there is none."""
+        names = [self.architecture.name] if self.architecture.own_class else []
+        if self._extra_loss:
+            names.append(self._extra_loss.who)
+        return " and ".join(names)
 
     def _new_model(self) -> Model:
         config = self._config
@@ -214,7 +221,7 @@ class Learner:
 
     @contextmanager
     def _seeded(self) -> Iterator[np.random.Generator]:
-        """An update's chance follows from its number, so a resumed run needs no generator."""
+        """Seed an update from its number, so that a resume needs no stored generator."""
         seed = stream_seed(self._config.seed, UPDATES, self.updates)
         with seeded(seed, self._device):
             yield np.random.default_rng(seed)

@@ -1,4 +1,4 @@
-"""The whole loss of PPO."""
+"""PPO's whole loss in torch, with its optional terms: the magnet, and a user's own."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -22,7 +22,7 @@ from .model import Model, masked
 
 
 class Minibatch:
-    """Decisions from the latest rollout, and what the network makes of them now.
+    """Decisions from the latest rollout, with the current network's outputs for them.
 
     `log_probs`, `value` and `context` carry gradients.
     """
@@ -31,8 +31,8 @@ class Minibatch:
         self._column: Callable[[str], Tensor] = lambda name: model.tensor(
             getattr(buffer, name), selection.rows
         )
-        judged = model.judge(buffer, selection)
-        self.log_probs, self.probs, self.context, self.value, self.dice_guesses = judged
+        evaluated = model.evaluate(buffer, selection)
+        self.log_probs, self.probs, self.context, self.value, self.dice_guesses = evaluated
         self.action, self.old_log_prob = self._column("action"), self._column("log_prob")
         self.target = self._column("target")
         self.weight = torch.from_numpy(selection.weight).to(model.device)
@@ -52,7 +52,7 @@ class Minibatch:
 
 
 class Scheduled(NamedTuple):
-    """The weights that change during a run."""
+    """The current values of the loss's coefficients that follow a schedule."""
 
     entropy: float
     magnet: float
@@ -65,7 +65,10 @@ def ppo_loss(
     reference: Tensor | None = None,
     extra_loss: Callable[[Minibatch], Tensor] | None = None,
 ) -> dict[str, Tensor]:
-    """`loss`, its terms, and two measures of the step. `reference` has the magnet's `log_probs`."""
+    """Return the total as `loss`, with its terms, `approx_kl` and `clip_fraction`.
+
+    `reference` holds the log-probabilities of the magnet's policy, if the run has a magnet.
+    """
 
     def mean(by_row: Tensor) -> Tensor:
         return (batch.weight * by_row).mean()
@@ -110,10 +113,11 @@ class Magnet:
     def log_probs(self, batch: Minibatch, buffer: Buffer, selection: Selection) -> Tensor:
         if self._model is None:
             return masked(torch.zeros_like(batch.log_probs), batch.action_mask).log_softmax(-1)
-        return self._model.judge(buffer, selection).log_probs
+        return self._model.evaluate(buffer, selection).log_probs
 
     @torch.no_grad()
     def follow(self, learner: Model) -> None:
+        """Move the reference's weights towards the learner's by the share `rate`."""
         if self._model is not None:
             ours, theirs = self._model.network, learner.network
             for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
@@ -130,7 +134,11 @@ class Magnet:
 
 
 class ExtraLoss(nn.Module):
-    """A class is built once, with the network. A module is trained, and a `state_dict` saved."""
+    """Wraps the user's `ppo.extra_loss`, and checks what it returns.
+
+    A class is built once, with the network as its argument. If it is a torch module, its parameters
+    are trained. If it has a `state_dict`, that is saved with the run.
+    """
 
     def __init__(self, hook: Hook, network: nn.Module) -> None:
         super().__init__()
@@ -165,7 +173,7 @@ class ExtraLoss(nn.Module):
     def restore(self, state: Sections) -> None:
         if "loss_state" in state:
             stored = unflattened(state["loss_state"])
-        else:  # Versions 1 and 2 kept only a module's tensors.
+        else:  # Resume files of versions 1 and 2 kept only a module's tensors.
             arrays = state.get("extra_loss", {})
             stored = {name.removeprefix("term."): torch.tensor(x) for name, x in arrays.items()}
             if not stored:

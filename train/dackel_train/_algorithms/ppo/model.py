@@ -1,4 +1,4 @@
-"""A network with its critic, and what the two make of a minibatch."""
+"""The policy network and its critic as one torch module, which evaluates minibatches."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -25,11 +25,13 @@ from .buffer import Buffer, Selection, Sequences
 from .compiled import CompiledPasses
 from .critic import CRITIC_INPUTS, TRUTHS, CompiledCritic
 
-# The logit of an illegal action. It is finite, so that its chance times its logarithm is 0.
+# An illegal action gets this logit. It is finite, so that p · log p is 0 and not NaN.
 ILLEGAL = -1e8
 
 
-class Judged(NamedTuple):
+class Evaluated(NamedTuple):
+    """The model's outputs for a minibatch, with a row for each decision."""
+
     log_probs: Tensor
     probs: Tensor
     context: Tensor
@@ -42,9 +44,9 @@ def masked(logits: Tensor, action_mask: Tensor) -> Tensor:
 
 
 class Critic(nn.Sequential):
-    """From a network's context and the true table to the value for the seat to move.
+    """Estimates the value for the seat to move, from the network's context and the hidden state.
 
-    It has weights for five seats. The inputs of those that a run never fills are left out.
+    It always has weights for five seats. With fewer, the missing seats' inputs count as zeros.
     """
 
     def __init__(self, context: int, width: int) -> None:
@@ -61,9 +63,9 @@ class Critic(nn.Sequential):
 
 
 class Model(nn.Module):
-    """It acts and learns in evaluation mode, so that an update's ratios start at exactly 1.
+    """The policy network with its critic, initialised from torch's global generator.
 
-    Its first weights come from torch's global generator.
+    It acts and learns in evaluation mode, so that an update's probability ratios start at 1.
     """
 
     def __init__(
@@ -74,7 +76,7 @@ class Model(nn.Module):
         self.network = self.checked.module
         self.critic = Critic(self.checked.context_size, spec.width)
         self.guess_dice = layer(spec.animal_width, TRUTHS, 1.0) if guesses_dice else None
-        self.to(device).stop_training_mode()
+        self.to(device).use_evaluation_mode()
         self._may_keep_statistics = len(self.weights()) > len([*self.network.parameters()])
         self._plays_compiled = architecture.is_compiled and device.type == "cpu"
         is_plain = spec.kind == "animals" and not (spec.gru or guesses_dice)
@@ -86,7 +88,7 @@ class Model(nn.Module):
         return arrays_of(self.network)
 
     def policy(self) -> Forward:
-        """For rollouts, until the weights change."""
+        """Return a forward pass for rollouts, which is valid until the weights change."""
         if self._plays_compiled:
             return self.policy_with(self.weights())
         return TorchForward(self.checked)
@@ -95,30 +97,33 @@ class Model(nn.Module):
         architecture = self.checked.architecture
         if self._plays_compiled:
             return architecture.compiled(weights, np.float32)
-        with seeded(0, self.device):  # A resumed run builds it again, which must draw nothing.
+        with seeded(0, self.device):  # Building must not use up the update's random numbers.
             return TorchForward(network_with(architecture, weights, self.device))
 
-    def stop_training_mode(self) -> None:
+    def use_evaluation_mode(self) -> None:
         self.eval()
         for module in self.modules():
-            if isinstance(module, nn.RNNBase):  # On a GPU, it has no backward pass in that mode.
+            # On a GPU, torch's RNNs have no backward pass in evaluation mode.
+            if isinstance(module, nn.RNNBase):
                 module.train().dropout = 0.0
 
     @torch.no_grad()
-    def follow_statistics(self, decisions: Mapping[str, Array], states: Array | None) -> None:
-        """One pass in training mode, which moves running statistics such as a batch norm's."""
+    def update_running_statistics(
+        self, decisions: Mapping[str, Array], states: Array | None
+    ) -> None:
+        """Run the network once in training mode, so that layers such as a batch norm adapt."""
         if self._may_keep_statistics and len(slots := decisions["slot"]) > 1:
             inputs = torch.from_numpy(decisions["inputs"]).to(self.device)
             self.network.train()
             try:
                 self.checked.step(inputs, None if states is None else self.tensor(states, slots))
             finally:
-                self.stop_training_mode()
+                self.use_evaluation_mode()
 
     def tensor(self, column: Array, rows: Array) -> Tensor:
         return torch.from_numpy(column.take(rows, 0)).to(self.device)
 
-    def judge(self, buffer: Buffer, selection: Selection) -> Judged:
+    def evaluate(self, buffer: Buffer, selection: Selection) -> Evaluated:
         rows = selection.rows
         if self.passes:
             (logits, context, value), guesses = self.passes.outputs(buffer, rows), None
@@ -127,12 +132,15 @@ class Model(nn.Module):
             logits, context, guesses = self._outputs(inputs, selection.sequences)
             value = self.critic.values(context, self.tensor(buffer.critic_inputs, rows))
         legal = masked(logits, self.tensor(buffer.action_mask, rows))
-        return Judged(legal.log_softmax(-1), legal.softmax(-1), context, value, guesses)
+        return Evaluated(legal.log_softmax(-1), legal.softmax(-1), context, value, guesses)
 
     def _outputs(
         self, inputs: Tensor, sequences: Sequences | None
     ) -> tuple[Tensor, Tensor, Tensor | None]:
-        """A memory is worked out again, so that gradients flow back through time."""
+        """Return logits, contexts and any dice guesses.
+
+        A recurrent state is computed again from its start, so that gradients flow back in time.
+        """
         network, state = self.checked, self._first_states(sequences) if sequences else None
         steps = inputs.split(sequences.present.sum(1).tolist()) if sequences else (inputs,)
         if isinstance(self.network, AnimalNetwork) and not network.architecture.own_class:
@@ -152,7 +160,7 @@ class Model(nn.Module):
             return logits, context, None
         results = []
         for step in steps:
-            # A copy, since a module may change its state in place.
+            # The state is copied, since a user's module may change it in place.
             before = None if state is None else state[: len(step)].clone()
             logits, context, state = network.step(step, before)
             results.append((logits, context))

@@ -1,7 +1,7 @@
-"""The step from gradients to new weights: Adam's, or Muon's for the matrices.
+"""PPO's optimiser: Adam, or Muon for the matrices and Adam for the rest.
 
-Torch's own classes import its compiler, which takes a second or two. Its Muon also computes in
-bfloat16, which is ten times slower on a CPU without that type.
+Torch's classes are not used, since they take a second or two to import its compiler. Its Muon also
+computes in bfloat16, which is ten times slower on a CPU without that type.
 """
 
 import math
@@ -23,23 +23,23 @@ from ..._config.ppo import Ppo
 from ..contract import Sections
 from ..torch_state import Parameters
 
-# Muon's figures are those of Jordan et al. (2024). With the size from Liu et al. (2025), its steps
-# are about as large as Adam's, so that both can share a learning rate.
+# Muon's constants are those of Jordan et al. (2024). With the scale `_SIZE` from Liu et al. (2025),
+# its steps are about as large as Adam's, so that both can share a learning rate.
 _MOMENTUM, _POLYNOMIAL, _ITERATIONS, _SIZE = 0.95, (3.4445, -4.7750, 2.0315), 5, 0.2
-# A narrower matrix is a few output units, and has too few directions to even out.
+# A matrix with a shorter side than this gets Adam: it has too few directions for Muon to even out.
 _LEAST_SIDE = 8
-# The most numbers in a matrix for which compiled code is quicker than torch.
+# For a matrix with at most this many numbers, Muon's kernel is faster than torch.
 _SMALL = 2**14
-_OF_ADAM = ("exp_avg", "exp_avg_sq", "step")
+_ADAM_STATE = ("exp_avg", "exp_avg_sq", "step")
 
 
 class Optimizer:
-    """It leaves out a parameter that has no gradient."""
+    """Clips the gradients and takes a step. A parameter without a gradient is left alone."""
 
     def __init__(self, parameters: Parameters, ppo: Ppo) -> None:
         self._parameters, self._max_norm = parameters, ppo.max_grad_norm
         self._has_muon = ppo.optimizer == "muon"
-        # They are made at a parameter's first step, since a lazy one has no shape before.
+        # A parameter's moments are made at its first step, since a lazy one has no shape before.
         self._moments: dict[str, dict[str, Tensor]] = {}
 
     @torch.no_grad()
@@ -54,7 +54,7 @@ class Optimizer:
             if name not in self._moments:
                 self._moments[name] = self._first_moments(weights)
             moments, gradient = self._moments[name], cast(Tensor, weights.grad).contiguous()
-            # Torch's fused step walks through memory, whatever a tensor's strides say.
+            # Torch's fused Adam ignores strides, so it is safe only for contiguous tensors.
             can_fuse = weights.is_contiguous() and not weights.is_complex()
             if "momentum" in moments:
                 is_plain = can_fuse and weights.is_cpu and weights.dtype == torch.float32
@@ -62,7 +62,7 @@ class Optimizer:
                 size = learning_rate * _SIZE * math.sqrt(max(weights.shape))
                 muon(weights, gradient, moments["momentum"], size)
             else:
-                by_fused[can_fuse].append((weights, gradient, *map(moments.get, _OF_ADAM)))
+                by_fused[can_fuse].append((weights, gradient, *map(moments.get, _ADAM_STATE)))
         for fused, tensors in by_fused.items():
             moved, gradients, means, squares, steps = map(list, zip(*tensors, strict=True))
             adam(
@@ -77,7 +77,7 @@ class Optimizer:
     def restore(self, state: Sections) -> None:
         if "optimizer" in state:
             stored = unflattened(state["optimizer"])
-        else:  # Versions 1 and 2 have a section for each parameter.
+        else:  # Resume files of versions 1 and 2 have a section for each parameter.
             stored = {
                 name.partition(".")[2]: {key: torch.tensor(x) for key, x in arrays.items()}
                 for name, arrays in state.items()
@@ -90,17 +90,17 @@ class Optimizer:
         }
 
     def _first_moments(self, weights: Tensor) -> dict[str, Tensor]:
-        """They are contiguous, as restored ones are."""
+        """Return zeroed moments. They are contiguous like restored ones, so both round alike."""
         zeros = weights.new_zeros(weights.shape)
         is_matrix = weights.ndim == 2 and min(weights.shape) >= _LEAST_SIDE
         if self._has_muon and is_matrix and not weights.is_complex():
             return {"momentum": zeros}
         steps = torch.zeros((), device=weights.device)
-        return dict(zip(_OF_ADAM, (zeros, zeros.clone(), steps), strict=True))
+        return dict(zip(_ADAM_STATE, (zeros, zeros.clone(), steps), strict=True))
 
 
 def _muon(weights: Tensor, gradient: Tensor, momentum: Tensor, size: float) -> None:
-    """A Newton-Schulz iteration brings the singular values of the step near 1."""
+    """Take Muon's step, whose singular values a Newton-Schulz iteration has brought near 1."""
     linear, cubic, quintic = _POLYNOMIAL
     step = gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)
     if len(step) < step.shape[1]:
@@ -113,7 +113,7 @@ def _muon(weights: Tensor, gradient: Tensor, momentum: Tensor, size: float) -> N
 
 
 def _small_muon(weights: Tensor, gradient: Tensor, momentum: Tensor, size: float) -> None:
-    """The same, compiled. Torch takes longer to call a small product than to work it out."""
+    """Take Muon's step in a kernel, since torch's overhead outweighs a small matrix product."""
     short, long = sorted(weights.shape)
     steps, squares = aligned((2, long, short), np.float32), aligned((2, short, short), np.float32)
     _run_muon(weights.detach().numpy(), gradient.numpy(), momentum.numpy(), size, steps, squares)
@@ -123,7 +123,7 @@ def _small_muon(weights: Tensor, gradient: Tensor, momentum: Tensor, size: float
 def _run_muon(
     weights: Array, gradient: Array, momentum: Array, size: float, steps: Array, squares: Array
 ) -> None:
-    """The step, transposed if it is wide, moves between the two halves of `steps`."""
+    """Compute `_muon`. The step, transposed if it is wide, alternates between `steps[0]` and 1."""
     linear, cubic, quintic = _POLYNOMIAL
     (rows, columns), gram, factor, squared = weights.shape, squares[0], squares[1], 0.0
     for row in range(rows):

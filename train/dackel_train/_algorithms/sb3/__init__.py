@@ -1,1 +1,1 @@
-"""Stock stable-baselines3."""
+"""Training with the unchanged `MaskablePPO` of sb3-contrib, and the environments for it."""

@@ -1,4 +1,4 @@
-"""Several vectors side by side, as one."""
+"""Joins several vector environments into one, so that SB3 can train on a mix of games."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from dackel_env._base.arrays import Array
 
 
 class JoinedVecEnv(VecEnv):
-    """It counts the games that end."""
+    """A `VecEnv` with the games of all its parts. `games_ended` counts those that have ended."""
 
     def __init__(self, parts: Sequence[VecEnv]) -> None:
         self.parts, self.games_ended = parts, 0

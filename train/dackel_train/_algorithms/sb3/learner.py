@@ -1,4 +1,4 @@
-"""The baseline: sb3-contrib's MaskablePPO as it comes, in seat 0 against named opponents."""
+"""Trains sb3-contrib's unchanged `MaskablePPO` in seat 0 against named opponents."""
 
 import math
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from ..._config.sources import Sources
 from ..._config.streams import DEALS, UPDATES, WEIGHTS, stream_seed
 from ..._config.training import TrainConfig
 from ..contract import Sections
-from ..limits import require_room
+from ..limits import require_enough_memory
 from ..pairings import games_by_pairing
 from ..torch_state import device_of, seeded, threads
 from .joined import JoinedVecEnv
@@ -33,15 +33,15 @@ _COLUMNS = (
 )
 
 
-class StockLearner:
-    """After a resume its games begin anew, since the library keeps them to itself."""
+class Sb3Learner:
+    """The learner `sb3`. A resume deals new games, since the library cannot store running ones."""
 
     def __init__(self, config: TrainConfig, sources: Sources) -> None:
         self._config, ppo, spec = config, config.ppo, config.network
         self.architecture, self._device = sources.architecture(config), device_of(config)
         self.steps = self.updates = self.games_played = 0
         # The library keeps a second copy of its buffer, in another order.
-        require_room(config, 2 * self.architecture.encoder.size)
+        require_enough_memory(config, 2 * self.architecture.encoder.size)
         self._games = JoinedVecEnv(
             [
                 SoloVecEnv(
@@ -61,7 +61,7 @@ class StockLearner:
                 self._games,
                 learning_rate=lambda _: at_progress(ppo.learning_rate, self.steps / config.steps),
                 n_steps=ppo.rollout,
-                batch_size=_without_a_single_rest(decisions, ppo.minibatch),
+                batch_size=_safe_minibatch_size(decisions, ppo.minibatch),
                 n_epochs=ppo.epochs,
                 gamma=ppo.gamma,
                 gae_lambda=ppo.gae_lambda,
@@ -77,7 +77,7 @@ class StockLearner:
                 device=self._device,
             )
         policy = self._model.policy
-        # Its own layers, under the names of the kind `mlp`.
+        # These are the policy's layers, under the names that a checkpoint of the kind `mlp` has.
         self._network = nn.ModuleDict(
             {"layers": policy.mlp_extractor.policy_net, "actions": policy.action_net}
         )
@@ -87,7 +87,7 @@ class StockLearner:
         self._deal()
 
     def rehearse(self) -> None:
-        """The opponents play one rollout against the first legal action."""
+        """Let the opponents play one rollout, while seat 0 always takes its first legal action."""
         self._games.reset()
         for _ in range(self._config.ppo.rollout):
             self._games.step(np.argmax(self._games.env_method("action_masks"), 1))
@@ -146,8 +146,8 @@ class StockLearner:
             yield
 
 
-def _without_a_single_rest(decisions: int, size: int) -> int:
-    """A last minibatch of one decision has no spread, and the library would divide by that."""
+def _safe_minibatch_size(decisions: int, size: int) -> int:
+    """Raise `size` until the last minibatch has more than one decision, or SB3 would get NaN."""
     return next(
         each for each in range(min(size, decisions), decisions + 1) if decisions % each != 1
     )

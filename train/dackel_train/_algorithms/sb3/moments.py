@@ -1,4 +1,4 @@
-"""The moments of the library's Adam, stored under the names that our own has."""
+"""Stores and restores the moments of SB3's Adam, with a section `adam.NAME` per parameter."""
 
 import torch
 

@@ -21,7 +21,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices 
 
 
 class SoloVecEnv(VecEnv):
-    """`dackel_agents.SoloVectorEnv` as a `VecEnv`. It behaves as `DummyVecEnv`, apart from `seed`.
+    """Many games against fixed opponents, as a `VecEnv` of stable-baselines3.
+
+    It wraps `dackel_agents.SoloVectorEnv`, and behaves as `DummyVecEnv` does, apart from `seed`.
+    Observations are float32, games × 330.
 
     Args:
         num_envs: The number of games.
@@ -44,14 +47,15 @@ class SoloVecEnv(VecEnv):
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset, and return each game's seed.
 
-        These are unrelated numbers. With SB3's seed + index, neighbouring runs would share deals.
+        The seeds are unrelated. With SB3's usual seed + index, runs with nearby seeds would share
+        their deals.
         """
         seeds: list[int] = spread(seed_or_fresh(seed), self.num_envs).tolist()
         self._next_seeds = seeds.copy()
         return seeds
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
-        """Options for the next reset, such as a `deal`. They must be the same for all games."""
+        """Set options for the next reset, such as a `deal`. All games must get the same."""
         if isinstance(options, list):
             if len(options) != self.num_envs or any(each != options[0] for each in options):
                 raise DackelError(f"the {self.num_envs} games share one set of reset options")
@@ -93,11 +97,11 @@ class SoloVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> list[Any]:
-        """For the methods that give one result per game: `action_masks` and `render`."""
+        """Call a method that gives one result per game, which is `action_masks` or `render`."""
         return self._pick(self._env.call(method_name, *args, **keywords), indices)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        # Gymnasium would call a method, where SB3 hands it over.
+        # Gymnasium's `get_attr` calls a method, but SB3 expects the method itself.
         if callable(method := getattr(self._env, attr_name, None)):
             return self._pick([method] * self.num_envs, indices)
         return self._pick(self._env.get_attr(attr_name), indices)

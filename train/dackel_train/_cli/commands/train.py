@@ -1,4 +1,4 @@
-"""`dackel train`."""
+"""The command `dackel train`, which starts or resumes a training run."""
 
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +16,7 @@ def train(
     resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Go on with this run.")] = None,
     time_limit: TimeLimit = None,
 ) -> None:
-    """Train an agent with PPO.
+    """Train an agent, with PPO unless the config names another algorithm.
 
     \b
     Examples:
@@ -35,6 +35,7 @@ def train(
 
 
 def _report(path: Path) -> None:
+    """Print the run's last evaluation, and where its folder is."""
     from dackel_agents._evaluation.tournament.report import wording
 
     from ..._runs.folder import RunFolder
@@ -51,9 +52,10 @@ def _report(path: Path) -> None:
                 wins = f"{last[share]:.1%} ({wording.interval([last[end] for end in ends])})"
                 print(f"Sampling its policy, the agent wins {wins} {table}.")
             if count := last.get(truncated_column(share)):
+                counted = ", and count as even" if share in last else ""
                 print(
                     f"{count:,} of {config.evaluation.games:,} games {table} reached "
-                    f"env.max_rounds without a winner{', and count as even' * (share in last)}."
+                    f"env.max_rounds without a winner{counted}."
                 )
         if "exploitability" in last:
             print(f"Its exact exploitability is {last['exploitability']:.4f}.")
