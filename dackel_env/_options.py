@@ -1,4 +1,4 @@
-"""The options of a game, checked once."""
+"""The options of a game, with their presets and checks."""
 
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
@@ -25,7 +25,7 @@ from ._engine.game import FACE_BITS, FACE_PAIRS, GAME
 
 
 def _percent(value: object) -> int:
-    # Even 1.0 is refused, since it more likely means 100 than 1.
+    # Fractions are refused. So is 1.0, which more likely means 100% than 1%.
     try:
         is_fraction = "." in str(value) and 0 < float(str(value)) <= 1
     except ValueError:
@@ -59,7 +59,7 @@ Die = Annotated[tuple[AnimalId, ...], Field(min_length=1, max_length=terms.MAX_F
 
 
 class Rates(Settings):
-    """How well one seat notices, in percent."""
+    """One seat's memory: four probabilities in percent, which docs/rules.md defines."""
 
     hand: Percent
     focus: Percent
@@ -91,7 +91,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "large": _ONE_ROUND | {"animals": 4, "hand_size": 4, "dice": 5},
 }
 
-# The ticks of the dice look, and a rate at which they show a seat 91% of the dice in all.
+# Each task has a length of the dice look in ticks, and a rate of noticing per tick. In all three,
+# a seat notices 91% of the dice in the end.
 MEMORY_TASKS = {"memory-easy": (2, 70), "memory-medium": (4, 45), "memory-hard": (8, 26)}
 OPEN = "-open"
 PRESETS |= {
@@ -121,6 +122,7 @@ def _default_faces(given: dict[str, Any]) -> tuple[tuple[int, ...], ...]:
 
 
 def read_profile(value: object) -> str | Rates:
+    """Check one seat's memory, which is a profile's name or a mapping of the four rates."""
     if isinstance(value, Mapping | Rates):
         return read_as(Rates, value)
     name = lower_case(value)
@@ -170,11 +172,15 @@ class Effect(Enum):
 
 
 class Options(Settings):
-    """The keywords of `env`, `Batch`, `gymnasium.make` and a config's `env:` section.
+    """A game's options, which are the keywords of `env`, `Batch`, `gymnasium.make` and configs.
 
-    The defaults are the printed game. A `preset` sets other keys, and those given beside it win:
+    The defaults are the printed game. A `preset` sets other keys, and those given beside it win.
+    Options cannot be changed once they are made.
 
-        Options(preset="small", memory="perfect").dice  # 4
+    Example:
+        >>> options = Options(preset="small", memory="perfect")
+        >>> options.dice, options.memory
+        (4, 'perfect')
     """
 
     num_players: SeatCount = Field(3, description="seats at the table, 2 to 5")
@@ -230,7 +236,7 @@ class Options(Settings):
         given = self.model_known_keys(values)  # type: ignore[operator]
         preset = _read_preset(given.get("preset"))
         super().__init__(**(PRESETS[preset] if preset else {}) | given)
-        # What the preset sets counts as left out, so that it follows a change of preset.
+        # The preset's values do not count as set by the user, so another preset replaces them.
         self.model_fields_set.intersection_update(given)
 
     @model_validator(mode="after")
@@ -269,12 +275,12 @@ def require_in_play(animals: Sequence[int], options: Options, path: KeyPath) -> 
 
 
 def changed(options: Options, **changes: Any) -> Options:
-    """Other options. The goal, the faces and what a preset sets go on following their sources."""
+    """Return a copy with these changes. Defaults that depend on them are worked out anew."""
     return Options(**options.model_dump(exclude_unset=True) | changes)
 
 
 def options_from(options: Options | None, keywords: Mapping[str, Any]) -> Options:
-    """For a function that takes an `Options`, its keywords, or both. The keywords win."""
+    """Combine an optional `Options` with keywords, which win over it."""
     if options is None:
         return Options(**keywords)
     if not isinstance(options, Options):
@@ -288,6 +294,7 @@ def profiles_by_seat(options: Options) -> tuple[str | Rates, ...]:
 
 
 def rates_by_seat(options: Options) -> list[tuple[int, ...]]:
+    """Return each seat's memory as the rates (hand, focus, glance, slip)."""
     return [
         PROFILES[profile] if isinstance(profile, str) else tuple(profile.model_dump().values())
         for profile in profiles_by_seat(options)
@@ -295,12 +302,12 @@ def rates_by_seat(options: Options) -> list[tuple[int, ...]]:
 
 
 def has_one_round(options: Options) -> bool:
-    """Whether every seat is at the goal from the start, so that the first settlement decides."""
+    """Whether the goal is so high that the game ends after its first round."""
     return options.goal >= terms.COPIES * options.animals
 
 
 def blank_game(options: Options) -> Array:
-    """The bytes of a game that holds its options and nothing else."""
+    """Return the engine's record of a game, as bytes, with only the options filled in."""
     game = np.zeros(1, GAME)
     for name in ("num_players", "goal", "max_look", "glimpse", "animals", "max_rounds"):
         game[name] = getattr(options, name)

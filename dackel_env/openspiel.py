@@ -26,12 +26,12 @@ except ModuleNotFoundError as error:
 __all__ = ["load_game"]
 
 _NAME = "python_dackel_drauf"
-# The tensor of an information state has a row for every round.
+# `max_rounds` is capped, since the information state's tensor has a row for every round.
 _MAX_ROUNDS = 1000
 
 
 class _Refusal(DackelError, pyspiel.SpielError):  # type: ignore[misc]
-    """Code that is written for any of OpenSpiel's games catches its `SpielError`."""
+    """An error that is also a `SpielError`, which is what OpenSpiel's generic code catches."""
 
 
 class _IllegalMove(IllegalActionError, _Refusal):
@@ -39,11 +39,11 @@ class _IllegalMove(IllegalActionError, _Refusal):
 
 
 def load_game(options: Options | None = None, **keywords: Any) -> "DraufGame":
-    """As `pyspiel.load_game("python_dackel_drauf", …)`, but with options in their usual form.
+    """Load the game like `pyspiel.load_game`, but with options as `dackel_env.env` takes them.
 
     Args:
         options: The game's options.
-        **keywords: Those of `Options`, which win over `options`.
+        **keywords: Fields of `Options`, which win over those in `options`.
 
     Example:
         >>> from dackel_env.openspiel import load_game
@@ -54,10 +54,10 @@ def load_game(options: Options | None = None, **keywords: Any) -> "DraufGame":
 
 
 class _Loader:
-    """What `pyspiel.load_game` calls.
+    """The factory that `pyspiel.load_game` calls to make the game.
 
-    OpenSpiel lets go of it after Python has ended. A function would be freed then, and crash the
-    process. A class is not, since it refers to itself.
+    OpenSpiel releases its factories after Python has shut down. Freeing a function then would crash
+    the process. A class is never freed that way, since it refers to itself.
     """
 
     def __new__(cls, filled_in: dict[str, Any]) -> Any:
@@ -88,12 +88,14 @@ def _game_type(is_shaped: bool) -> Any:
 
 
 class DraufGame(pyspiel.Game):  # type: ignore[misc]
+    """Dackel drauf! as an OpenSpiel game. Its attribute `options` holds the `Options`."""
+
     def __init__(self, parameters: dict[str, Any]) -> None:
         self.options = options = options_in(parameters)
         layout, seats = NotesLayout(options), options.num_players
         integer("max_rounds in OpenSpiel", layout.rounds, 1, _MAX_ROUNDS)
         is_shaped = options.reward == "shaped"
-        # A truncated game keeps its potential.
+        # With shaped rewards, a truncated game ends with a return for its lead in cards.
         bound = LEAD_VALUE * CARDS if is_shaped else 0
         info = pyspiel.GameInfo(
             num_distinct_actions=ACTIONS,
@@ -117,7 +119,7 @@ class DraufGame(pyspiel.Game):  # type: ignore[misc]
         return self._most_chance_nodes
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Any:
-        """None for any other view than one seat's, as OpenSpiel's tools expect."""
+        """Return an observer of one seat's view, or None for other views, as OpenSpiel expects."""
         own_view = (True, pyspiel.PrivateInfoType.SINGLE_PLAYER)
         if params:
             raise _Refusal("an observer of this game has no parameters")
@@ -132,10 +134,12 @@ class DraufGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class DraufState(pyspiel.State):  # type: ignore[misc]
+    """A state of the OpenSpiel game. The rules are those of `table`, a `Position`."""
+
     def __init__(self, game: DraufGame, table: Position) -> None:
         super().__init__(game)
         self.table = table
-        # What each seat had been paid before the latest move, and after it.
+        # This holds each seat's return so far: before the latest move, and after it.
         self._paid = game.unpaid
 
     def view_of(self, seat: int) -> tuple[Array, Array]:
@@ -163,10 +167,10 @@ class DraufState(pyspiel.State):  # type: ignore[misc]
         return list(self._paid[1])
 
     def resample_from_infostate(self, player_id: int, sampler: Any) -> "DraufState":
-        """A game that this seat cannot tell from this one. `sampler()` is uniform in [0, 1)."""
+        """Draw a state that the seat cannot tell from this one. `sampler()` gives the seed."""
         seat = integer("player_id", player_id, 0, len(self.table.players) - 1)
         if self.table.event:
-            raise _Refusal("a state can be resampled only when chance is not to move")
+            raise _Refusal("a state cannot be resampled at a chance node")
         state: DraufState = self.get_game().new_initial_state()
         for action in history_for(self.table.options, seat, self.notes_of(seat), Random(sampler())):
             state.apply_action(action)
@@ -191,7 +195,7 @@ class DraufState(pyspiel.State):  # type: ignore[misc]
         self._pay()
 
     def _pay(self) -> None:
-        """OpenSpiel's learners read a reward only at their own turns, so it waits for the next."""
+        """Hold each seat's reward until its next turn, the only time OpenSpiel's learners look."""
         table, before = self.table, self._paid[1]
         after = table.returns
         if after != before and not self.is_terminal():
@@ -212,7 +216,7 @@ class DraufState(pyspiel.State):  # type: ignore[misc]
         return f"{who} {event.kind.value} {', '.join(names[n] for n in event.labels(action))}"
 
     def __str__(self) -> str:
-        """OpenSpiel's tools tell states apart by this, so it holds the whole history."""
+        """Include the whole history, since OpenSpiel's tools tell states apart by this text."""
         return f"{self.table}\nhistory: {self.history_str()}"
 
 

@@ -1,4 +1,4 @@
-"""Our agents as OpenSpiel's bots, and its policies as our agents. This also registers the game."""
+"""Our agents as OpenSpiel's bots, and its policies as our agents. Importing registers the game."""
 
 from typing import Any
 
@@ -16,13 +16,14 @@ __all__ = ["AgentBot", "PolicyAgent"]
 
 
 class AgentBot(pyspiel.Bot):  # type: ignore[misc]
-    """Plays one seat of `python_dackel_drauf`. It sees what it would in the environment.
+    """An OpenSpiel bot that lets one of our agents play a seat of `python_dackel_drauf`.
 
-    An agent with a memory must be asked on each of its turns, even where it has no choice.
+    The agent gets the same observations as in the environment. One with a memory must be asked on
+    each of its turns, even those with a single legal action.
 
     Args:
-        agent: An agent, or what `load` takes.
-        seed: Fixes the numbers that the agent gets as `turns.uniform`.
+        agent: An agent, or a spec as `load` takes it.
+        seed: The seed of the random numbers that the agent gets as `turns.uniform`.
 
     Example:
         >>> from dackel_agents.openspiel import AgentBot
@@ -38,7 +39,7 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
         self._agent, self._rng = agent_from(agent), np.random.default_rng(seed_or_fresh(seed))
 
     def restart_at(self, state: Any) -> None:
-        """Nothing to do: a state says whether this is the seat's first decision."""
+        """Do nothing, since each state tells whether it is the seat's first decision."""
 
     def step(self, state: Any) -> int:
         if not isinstance(state, DraufState) or state.current_player() < 0:
@@ -47,8 +48,13 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
         moves = [move for notes in state.notes_of(seat) for move in notes.moves]
         first = all(who != seat for who, _ in moves)
         history = [((who - seat) % table.options.num_players, action) for who, action in moves]
-        seen = state.view_of(seat)
         turns = Turns(
-            *seen, self._rng.random(), seat, first, table.options, np.reshape(history, (-1, 2))
+            *state.view_of(seat),
+            uniform=self._rng.random(),
+            slot=seat,
+            first=first,
+            options=table.options,
+            history=np.reshape(history, (-1, 2)),
+            round=table.round,
         )
         return int(action_array(self._agent.act(turns), 1)[0])

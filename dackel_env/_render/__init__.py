@@ -48,7 +48,7 @@ def render(mode: str | None, scene: Scene) -> Any:
         return as_text(scene)
     if mode == "human":
         print(as_text(scene), end="\n\n")
-    else:  # The tools of PettingZoo and Gymnasium count on a warning.
+    else:  # PettingZoo's and Gymnasium's API tests expect a warning here, and no error.
         warnings.warn(
             f"to render, set render_mode to one of {', '.join(RENDER_MODES)}", stacklevel=3
         )
@@ -56,7 +56,7 @@ def render(mode: str | None, scene: Scene) -> Any:
 
 
 def as_notebook_picture(scene: Callable[[], Scene]) -> bytes | None:
-    """A PNG, or None before the first reset, which makes a notebook show the `repr` alone."""
+    """Return the scene as a PNG. Before the first reset, return None, so a notebook shows text."""
     from .pictures import as_png, paint
 
     try:

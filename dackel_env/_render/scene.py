@@ -1,6 +1,6 @@
-"""What is to be shown, for text, pictures and pages alike.
+"""A `Scene` says what to show of the table. Text, pictures and web pages are all made from it.
 
-A seat's scene is built from its observation and from common knowledge, so it cannot show more.
+A seat's scene is built from its observation and from common knowledge, so it can leak nothing.
 """
 
 from collections import Counter
@@ -17,17 +17,17 @@ from .._options import Options, has_one_round
 from .._settlement import Settlement, settlement_in
 from .._text.position import counted
 
-# Dark enough for small text on the pages' paper, and under white text.
+# These colours are dark enough both for small text on a light page and behind white text.
 SEAT_COLOURS = ("#006ba8", "#b54a00", "#007a59", "#a63f90", "#806500")
 _LEFT_OVER = "Left in the box"
 
 
 class CommonKnowledge(NamedTuple):
-    """What all at the table know, though an observation leaves it out."""
+    """What every seat knows although it is not in the observation."""
 
     options: Options
     turn: int | None
-    face_down: list[int]  # by place in the snake
+    face_down: list[int]  # This has a flag for each place in the snake.
     settlement: Settlement
 
 
@@ -36,7 +36,7 @@ class Card:
     seat: int
     animal: int | None
     face_down: bool = False
-    has_die: bool | None = None  # None until the lid is off
+    has_die: bool | None = None  # This is None until the box is opened.
     has_joker: bool = False
 
 
@@ -47,16 +47,19 @@ class Seat:
     status: str
     hand: list[int | None]
     specials: list[int | None]
-    draws: str = ""  # in a settlement, the special card that follows it, such as "a joker"
+    draws: str = ""  # After a failure, this names the special card earned, such as "a joker".
 
     @property
     def notes(self) -> list[str]:
-        return [note for note in (self.status, self.draws and f"then draws {self.draws}") if note]
+        notes = [self.status] if self.status else []
+        if self.draws:
+            notes.append(f"then draws {self.draws}")
+        return notes
 
 
 @dataclass(frozen=True)
 class Scene:
-    """Seats count from seat 0. None stands for what the observer cannot see."""
+    """One view of the table. Seats are numbered from 0, and None is an unseen card or die."""
 
     title: str
     phase: int
@@ -68,7 +71,7 @@ class Scene:
     snake: list[Card]
     seats: list[Seat]
     snake_title: str = "The snake"
-    recalls: tuple[list[int], ...] = ()  # by seat, in a view of the whole table
+    recalls: tuple[list[int], ...] = ()  # Only the full state shows every seat's recall.
 
     def named(self, names: tuple[str, ...]) -> "Scene":
         seats = [replace(seat, name=name) for seat, name in zip(self.seats, names, strict=True)]
@@ -82,7 +85,7 @@ def common_knowledge(game: Array, options: Options) -> CommonKnowledge:
 
 
 def scene_of(seen: Array, observer: int | None, common: CommonKnowledge) -> Scene:
-    """`seen` is a state, or the observation of the seat `observer`."""
+    """Build a scene from the observation of seat `observer`, or from the full state if None."""
     fields: Any = view(seen)
     count, phase, offset = int(fields["num_players"]), int(fields["phase"]), observer or 0
     if phase >= terms.JOKERS:
@@ -106,7 +109,7 @@ def scene_of(seen: Array, observer: int | None, common: CommonKnowledge) -> Scen
 
 
 def settled_snake(settlement: Settlement, bare_by_seat: Array) -> list[Card]:
-    """A card without a die has a joker if its seat has no bare cards left."""
+    """Return the settled snake. A card without a die got a joker if its seat did not fail."""
     return [
         Card(seat, animal, False, has_die, not (has_die or bare_by_seat[seat]))
         for seat, animal, has_die in settlement.snake
@@ -116,9 +119,10 @@ def settled_snake(settlement: Settlement, bare_by_seat: Array) -> list[Card]:
 def settlement_scene(
     before: Scene, action: int, after: Scene, state: Array, settlement: Settlement
 ) -> Scene:
-    """A settlement, from the move that ended its round, the scenes around it, and the new state.
+    """Build the scene of a round's settlement, which no state of the engine shows.
 
-    The engine goes straight on to the next round, so no state shows this.
+    `action` is the move that ended the round, `before` and `after` are the scenes around it, and
+    `state` is the full state after it.
     """
     bare = view(state)["settled_bare"]
     snake, seats = settled_snake(settlement, bare), []
@@ -144,7 +148,10 @@ def settlement_scene(
 
 
 def _before_its_draw(seat: Seat, held: list[int | None], hid_last: bool) -> Seat:
-    """A special card that a failure earns could not have been played, so it is shown apart."""
+    """Move the special card that a failure has just earned from `specials` to `draws`.
+
+    Otherwise it would look as if the seat could have played it in this round.
+    """
     kept = Counter(held) - Counter([terms.HIDE_CARD, None] if hid_last else [])
     for kind in Counter(seat.specials) - kept:
         name = "special card" if kind is None else terms.SPECIAL_NAMES[kind]
@@ -154,7 +161,7 @@ def _before_its_draw(seat: Seat, held: list[int | None], hid_last: bool) -> Seat
 
 
 def listed(counts: Any) -> list[int]:
-    """From how many there are of each kind to one entry for each."""
+    """Expand counts by kind into a list of kinds: [2, 0, 1] gives [0, 0, 2]."""
     return [kind for kind, count in enumerate(counts) for _ in range(count)]
 
 
@@ -179,7 +186,7 @@ def _goal(options: Options) -> str:
 def _box(
     fields: Any, observer: int | None, common: CommonKnowledge
 ) -> tuple[str, list[int | None]]:
-    """A heading, and the true dice if they are known, or else what the observer is told of them."""
+    """Return the box's heading and dice: the true ones if they are visible, else those recalled."""
     if fields["phase"] >= terms.JOKERS:
         return _LEFT_OVER, [*listed(common.settlement.spare_dice)]
     if observer is None:

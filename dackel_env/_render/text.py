@@ -1,4 +1,4 @@
-"""The table as plain text."""
+"""Writes a scene as plain text."""
 
 from collections.abc import Sequence
 
@@ -15,11 +15,9 @@ def as_text(scene: Scene) -> str:
         f"{scene.snake_title}: {snake or 'empty'}",
     ]
     for at, seat in enumerate(scene.seats):
-        starts = "starts" * (at == scene.start_seat)
-        notes = (counted(seat.cards_left, "card"), starts, *seat.notes)
-        lines.append(
-            f"{'>' if at == scene.turn else ' '} {seat.name}: {', '.join(filter(None, notes))}"
-        )
+        starts = ["starts"] if at == scene.start_seat else []
+        notes = ", ".join([counted(seat.cards_left, "card"), *starts, *seat.notes])
+        lines.append(f"{'>' if at == scene.turn else ' '} {seat.name}: {notes}")
         if seat.hand:
             lines.append(f"    hand: {name_all(seat.hand)}")
         if seat.specials:
@@ -31,12 +29,17 @@ def as_text(scene: Scene) -> str:
 
 def describe_card(card: Card, scene: Scene) -> str:
     animal = "?" if card.animal is None else ANIMAL_NAMES[card.animal]
-    note = {True: " +die", False: " BARE", None: " face down" * card.face_down}[card.has_die]
-    return f"{animal}{' +joker' if card.has_joker else note} ({scene.seats[card.seat].name})"
+    if card.has_joker:
+        note = " +joker"
+    elif card.has_die is not None:
+        note = " +die" if card.has_die else " BARE"
+    else:
+        note = " face down" if card.face_down else ""
+    return f"{animal}{note} ({scene.seats[card.seat].name})"
 
 
 def describe_move(action: int, phase: int, secret: bool) -> str:
-    """What a seat does. With `secret`, the reader is another seat."""
+    """Word a move, such as "lays a dog". With `secret`, a face-down card is not named."""
     if action < HIDE:
         return f"lays a {ANIMAL_NAMES[action]}"
     if action < PASS:

@@ -1,6 +1,6 @@
-"""The rules in plain Python, with explicit chance. They share no logic with the engine.
+"""The rules again, in plain Python with explicit chance nodes, sharing no logic with the engine.
 
-The tests play the two against each other, and `dackel_env.openspiel` stands on these.
+The tests check the engine against them, and `dackel_env.openspiel` is built on them.
 """
 
 from .notes import Notes

@@ -1,4 +1,4 @@
-"""Draws what a seat has not seen, from its notes alone.
+"""Samples the piles and dice that a seat has not seen, so that they fit its notes.
 
 Others' moves count only for what they prove: a card that was laid must have been in the hand.
 """
@@ -29,7 +29,7 @@ Item = TypeVar("Item")
 
 
 class Need(NamedTuple):
-    """At least so many cards of a kind are at these places of a pile."""
+    """A constraint on a pile: at least `least` cards of this `kind` lie at these `places`."""
 
     places: Sequence[int]
     kind: int
@@ -37,7 +37,10 @@ class Need(NamedTuple):
 
 
 class Stored(NamedTuple):
-    """What became of a die: between two ticks it got a label, or by the last it had none."""
+    """How I saw one die: I stored it as `label` in a tick later than `after`, up to `until`.
+
+    If the label is UNNOTICED, I had not noticed it by the tick `until`.
+    """
 
     after: int
     until: int
@@ -45,7 +48,10 @@ class Stored(NamedTuple):
 
 
 class Guesser:
-    """`rounds` are the notes of seat `me`. More `swaps` for each item make a fairer draw."""
+    """Samples hidden cards and dice, given `rounds`, the notes of seat `me` for each round.
+
+    Each Markov chain takes `swaps` steps per item. More steps give a more exact distribution.
+    """
 
     def __init__(
         self, options: Options, me: int, rounds: Sequence[Notes], rng: Random, swaps: int
@@ -54,7 +60,7 @@ class Guesser:
         self._rng, self._swaps = rng, swaps
 
     def pile(self, seat: int) -> list[int]:
-        """A seat's first pile, top first."""
+        """Sample the order of a seat's pile at the start of the game, top card first."""
         cards = [*range(self._options.animals)] * COPIES
         needs: dict[tuple[int, int], Need] = {}
         gone: Counter[int] = Counter()
@@ -78,11 +84,12 @@ class Guesser:
         return self._shuffled(cards, weights)
 
     def special_pile(self) -> list[int]:
-        """The first pile of special cards, top first."""
+        """Sample the order of the special cards at the start of the game, top card first."""
         cards = [kind for kind, count in enumerate(self._options.specials) for _ in range(count)]
         needs, taken = [], 0
         secret: list[list[int]] = [[] for _ in range(self._options.num_players)]
-        unexplained: Counter[tuple[int, int]] = Counter()  # Spent, less those seen to be drawn.
+        # For each seat and kind, this counts cards that were played but not seen to be drawn.
+        unexplained: Counter[tuple[int, int]] = Counter()
         for notes in self._rounds:
             for seat, kind in _specials_spent(notes):
                 unexplained[seat, kind] += 1
@@ -98,7 +105,7 @@ class Guesser:
         return self._shuffled(cards, lambda pile: _meets(pile, binding))
 
     def dice(self, notes: Notes) -> list[tuple[int, Stored]]:
-        """For each die of a round, its animal and what I made of it."""
+        """Sample for each die of a round the animal that it showed, and how I saw it."""
         _, focus, glance, slip = rates_by_seat(self._options)[self._me]
         animals, faces = self._options.animals, self._options.dice_faces
         fates = _fates(notes, len(faces))
@@ -125,24 +132,25 @@ class Guesser:
     def _shuffled(
         self, items: Sequence[Item], weights: Callable[[list[Item]], Iterable[float]]
     ) -> list[Item]:
-        """An order in proportion to the product of its weights, by Metropolis' swaps.
+        """Sample an order in proportion to the product of its weights, by Metropolis swaps.
 
-        The chain first works its way to an order without a weight of zero.
+        Steps count only once the chain has reached an order with no weight of zero.
         """
 
-        def judge() -> tuple[int, float]:
+        def score() -> tuple[int, float]:
             factors = list(weights(order))
             return factors.count(0), math.prod(filter(None, factors))
 
         order, rng = self._rng.sample(items, len(items)), self._rng
-        (zeros, weight), to_go = judge(), self._swaps * len(order)
+        (zeros, weight), to_go = score(), self._swaps * len(order)
         while zeros or to_go:
-            to_go -= not zeros
+            if not zeros:
+                to_go -= 1
             one, other = int(rng.random() * len(order)), int(rng.random() * len(order))
             if order[one] == order[other]:
                 continue
             order[one], order[other] = order[other], order[one]
-            new_zeros, new_weight = judge()
+            new_zeros, new_weight = score()
             if new_zeros <= zeros and (zeros or rng.random() * weight < new_weight):
                 zeros, weight = new_zeros, new_weight
             else:
@@ -151,12 +159,13 @@ class Guesser:
 
 
 def _meets(pile: list[int], needs: Iterable[Need]) -> Iterator[float]:
-    """A zero for each card that is missing."""
+    """Yield a weight of zero for each card that the pile lacks to meet the constraints."""
     for places, kind, least in needs:
         yield from [0] * (least - [pile[place] for place in places].count(kind))
 
 
 def _specials_spent(notes: Notes) -> Iterator[tuple[int, int]]:
+    """Yield the seat and kind of each special card that was played in the round."""
     unused: Counter[int] = Counter(notes.dice)
     bare: Counter[int] = Counter()
     for seat, action in notes.moves:
@@ -172,6 +181,7 @@ def _specials_spent(notes: Notes) -> Iterator[tuple[int, int]]:
 
 
 def _fates(notes: Notes, dice: int) -> list[Stored]:
+    """Work out from my notes when I stored each die of the round, and as which animal."""
     fates: list[Stored] = []
     tick = 0
     for look in notes.looks:

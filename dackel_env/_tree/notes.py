@@ -1,4 +1,4 @@
-"""All that a seat has learned in a round. Its notes of every round are its information state."""
+"""A seat's notes hold all that it learned in one round. Together they are its information state."""
 
 import functools
 from collections.abc import Iterable
@@ -26,34 +26,34 @@ from .._base.terms import (
 from .._options import Options
 from .chance import Cards, tally
 
-# In place of the action of another's face-down card, and of the kind of another's special card.
+# In notes, HIDDEN stands for another seat's face-down move, and UNKNOWN for its special card.
 HIDDEN, UNKNOWN = ACTIONS, KINDS
 
 
 class LookNote(NamedTuple):
-    """What a seat had noticed by one of its turns in the looks, or by their end."""
+    """What a seat had noticed after this many ticks, noted at its turns and when the looks end."""
 
     hand_ticks: int
     dice_ticks: int
     noticed: Cards
-    recall: Cards  # In glimpse mode, the sum of the glimpses.
+    recall: Cards  # In glimpse mode, this is the sum of the glimpses so far.
 
 
 class Notes(NamedTuple):
-    """Cards and dice are sorted, and are empty until the seat sees them."""
+    """One seat's notes of a round. Cards and dice are sorted, and empty until it sees them."""
 
     start: int = NOBODY
     looks: tuple[LookNote, ...] = ()
     hand: Cards = ()
-    moves: tuple[tuple[int, int], ...] = ()  # each with its seat
+    moves: tuple[tuple[int, int], ...] = ()  # Each is a pair of seat and action.
     dice: Cards = ()
     failed: tuple[int, ...] = ()
-    specials: tuple[tuple[int, int], ...] = ()  # who drew which kind
+    specials: tuple[tuple[int, int], ...] = ()  # Each is a seat and the kind that it drew.
 
 
 @functools.lru_cache(maxsize=1024)
 def notes_text(notes: Notes) -> str:
-    """One line, which differs whenever the notes do."""
+    """Write the notes as one line of text. Different notes give different lines."""
     parts = {
         "start": "" if notes.start == NOBODY else str(notes.start),
         **{
@@ -79,7 +79,7 @@ def names_of(animals: Iterable[int]) -> str:
 
 
 class NotesLayout:
-    """Notes as numbers in [0, 1], with just the room that the options call for."""
+    """Encodes notes as arrays of numbers in [0, 1], no larger than these options need."""
 
     def __init__(self, options: Options) -> None:
         self._options = options
@@ -87,14 +87,17 @@ class NotesLayout:
         self.rounds = 1 if options.goal >= animals * COPIES else options.max_rounds
         has_specials = self.rounds > 1 and any(options.specials)
         calls = 0 if options.looks else 2 * (options.max_look - 1)
-        glimpses = options.max_look * options.glimpse
+        glimpses = options.max_look if options.glimpse else 0
         actions = [*range(animals), PASS]
-        actions += [*range(HIDE, HIDE + animals), HIDDEN, EXTRA, JOKER] * has_specials
-        actions += [LOOK, STOP] * bool(calls or glimpses)
+        if has_specials:
+            actions += [*range(HIDE, HIDE + animals), HIDDEN, EXTRA, JOKER]
+        if calls or glimpses:
+            actions += [LOOK, STOP]
         self._columns = {action: seats + place for place, action in enumerate(actions)}
-        # The most moves in one round.
+        # No round can have more moves than this.
         self.moves = calls + seats * (glimpses + min(options.hand_size, animals * COPIES))
-        self.moves += (options.specials[EXTRA_CARD] + seats) * has_specials
+        if has_specials:
+            self.moves += options.specials[EXTRA_CARD] + seats
         self.shapes = {
             "start": (seats,),
             "looks": (calls + glimpses + 1, 2 + 2 * animals),
@@ -104,7 +107,7 @@ class NotesLayout:
             "failed": (seats,),
             "specials": (seats, KINDS + 1),
         }
-        # Earlier rounds come up again at every decision.
+        # The cache pays, since every decision encodes all earlier rounds again.
         self.numbers = functools.lru_cache(maxsize=512)(self._numbers)
 
     def _numbers(self, notes: Notes) -> dict[str, Array]:

@@ -15,13 +15,13 @@ from .rules import Position
 
 
 class Observed(Protocol):
-    """A state, as far as each seat knows it."""
+    """A state that can say what each seat knows."""
 
     def view_of(self, seat: int) -> tuple[Array, Array]:
-        """The observation and the mask."""
+        """Return the seat's observation and its mask of legal actions."""
 
     def notes_of(self, seat: int) -> tuple[Notes, ...]:
-        """Of each round so far."""
+        """Return the seat's notes of each round so far."""
 
 
 def mask_of(table: Position, seat: int) -> Array:
@@ -35,7 +35,7 @@ def rounds_of(table: Position, seat: int) -> tuple[Notes, ...]:
 
 
 class ViewObserver:
-    """The environment's observation, as its `features` and as `describe` words it."""
+    """Gives the environment's observation: `features` as the tensor, `describe` as the string."""
 
     def __init__(self) -> None:
         self.tensor = np.zeros(len(VIEW_HIGH), np.float32)
@@ -49,7 +49,7 @@ class ViewObserver:
 
 
 class NotesObserver:
-    """Perfect recall: who I am, and my notes, with a row for each round that may be played."""
+    """Gives the information state: the seat's number, and a row of notes for each round."""
 
     def __init__(self, options: Options) -> None:
         self._layout = NotesLayout(options)

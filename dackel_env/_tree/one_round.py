@@ -1,4 +1,4 @@
-"""In a game of one round and fixed looks, a seat knows only its observation and the moves."""
+"""Rebuilds a seat's information state from its observation, in games where that is possible."""
 
 from .._base.arrays import Array
 from .._base.errors import DackelError
@@ -10,7 +10,10 @@ from .notes import LookNote, Notes
 
 
 def notes_behind(options: Options, me: int, observation: Array, history: Array | None) -> Notes:
-    """Those of seat `me`, which is to move. `history` counts seats from it, as `Turns` does."""
+    """Rebuild the notes of seat `me`, which is to move, in a game of one round with fixed looks.
+
+    `history` counts seats from `me`, as `Turns.history` does.
+    """
     ends_at_once = options.max_rounds == 1 or has_one_round(options)
     if not (ends_at_once and options.looks) or options.glimpse:
         raise DackelError(

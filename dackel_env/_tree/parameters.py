@@ -1,7 +1,7 @@
-"""Options as OpenSpiel's game parameters, which are flat and have one type each.
+"""Converts between `Options` and OpenSpiel's game parameters, which are flat and typed.
 
-A game's name holds its parameters between commas, so lists go between spaces, and inner ones
-between slashes. OpenSpiel fills in a value for each key that is left out.
+OpenSpiel separates parameters by commas, so we write a list with spaces, and an inner list with
+slashes. OpenSpiel fills in the value in `LEFT_OUT` for each key that the caller omits.
 """
 
 from typing import Any
@@ -18,10 +18,11 @@ LEFT_OUT: dict[str, int | str | bool] = {"players": -1} | {
 
 
 def given_in(filled_in: dict[str, Any]) -> dict[str, Any]:
-    """The parameters that the caller of `pyspiel.load_game` gave.
+    """Pick out the parameters that the caller of `pyspiel.load_game` gave.
 
-    No option takes -1 or the empty text, but a False may be meant, to overrule a preset. OpenSpiel
-    lists the given keys in order, and then the others. So a given `glimpse` comes before `preset`.
+    No option takes -1 or the empty text, so these were filled in. But `glimpse=False` may have been
+    given, to overrule a preset. OpenSpiel lists the given keys first, in alphabetical order, so
+    that is the case if `glimpse` comes before `preset`.
     """
     names = list(filled_in)
     overrules = filled_in["preset"] and names.index("glimpse") < names.index("preset")
@@ -33,6 +34,7 @@ def given_in(filled_in: dict[str, Any]) -> dict[str, Any]:
 
 
 def options_in(parameters: dict[str, Any]) -> Options:
+    """Read OpenSpiel's parameters as `Options`."""
     given = dict(parameters)
     if (seats := given.pop("players", None)) is not None and (
         given.setdefault("num_players", seats) != seats
@@ -55,7 +57,7 @@ def options_in(parameters: dict[str, Any]) -> Options:
 
 
 def parameters_from(options: Options) -> dict[str, Any]:
-    """The keys that the options were given."""
+    """Write the options that the user set as OpenSpiel's parameters."""
     written = options.model_dump() | {
         "looks": " ".join(map(str, options.looks or ["none"])),
         "specials": " ".join(map(str, options.specials)),

@@ -1,4 +1,4 @@
-"""Plays a whole game anew, so that one seat learns just what its notes say."""
+"""Samples a whole game history in which one seat learns exactly what its notes say."""
 
 from collections.abc import Sequence
 from random import Random
@@ -14,14 +14,16 @@ from .rules import Position
 def history_for(
     options: Options, me: int, rounds: Sequence[Notes], rng: Random, swaps: int = 20
 ) -> list[int]:
-    """Outcomes and actions that lead to a decision, or the end, with these notes for `me`.
+    """Sample the chance outcomes and actions of a game in which seat `me` takes these notes.
 
-    With no `swaps` it is quick, but only possible rather than likely.
+    With `swaps=0` this is fast, and gives a history that is possible but not fairly drawn.
     """
     return _Replay(options, me, rounds, rng, swaps).history()
 
 
 class _Replay:
+    """Plays a new game, and steers every chance node and move to match the notes."""
+
     def __init__(
         self, options: Options, me: int, rounds: Sequence[Notes], rng: Random, swaps: int
     ) -> None:
@@ -30,15 +32,19 @@ class _Replay:
         self._piles = [guesser.pile(seat) for seat in range(options.num_players)]
         self._special_pile = guesser.special_pile()
         self._dice = [guesser.dice(notes) for notes in rounds]
-        self._dice_answered: set[tuple[int, int, int]] = set()  # round, tick and die
+        self._dice_answered: set[tuple[int, int, int]] = set()  # Each is (round, tick, die).
 
     def history(self) -> list[int]:
         table, history = self._table, []
         moves = [(notes, place) for notes in self._rounds for place in range(len(notes.moves))]
         moves.reverse()
         while (event := table.event) or moves:
-            history.append(self._outcome(event) if event else self._action(*moves.pop()))
-            (table.happen if event else table.play)(history[-1])
+            if event:
+                history.append(self._outcome(event))
+                table.happen(history[-1])
+            else:
+                history.append(self._action(*moves.pop()))
+                table.play(history[-1])
         return history
 
     def _action(self, notes: Notes, place: int) -> int:
@@ -55,7 +61,7 @@ class _Replay:
         return int(self._rng.choices(outcomes, chances)[0])
 
     def _labels(self, event: Event) -> list[int] | None:
-        """None where the notes leave chance free."""
+        """Return the labels that this chance node must give, or None if any will do."""
         table = self._table
         match event.kind:
             case Kind.START:
@@ -71,7 +77,7 @@ class _Replay:
         coming = [look for look in self._rounds[table.round].looks if look[:2] >= now]
         if event.seat != self._me or not coming:
             return None
-        # Which tick between two of my turns it was changes nothing, so it is the first.
+        # I cannot tell in which tick between two of my turns I noticed it, so use the first.
         if event.kind == Kind.NOTICE_DICE:
             return [self._stored_now(animal) for animal in event.items]
         missing = without(coming[0].noticed, table.players[self._me].noticed)
@@ -81,7 +87,7 @@ class _Replay:
         ]
 
     def _stored_now(self, animal: int) -> int:
-        """The label for the next unnoticed die that shows this animal."""
+        """Return the label that this tick gives to the next unnoticed die of this animal."""
         number, tick = self._table.round, self._table.dice_ticks
         die, stored = next(
             (die, stored)

@@ -1,4 +1,4 @@
-"""The rules, with real hands and piles. Chance picks a card only when it is drawn."""
+"""The rules in plain Python. Piles have no order: a chance node picks each card as it is drawn."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -35,18 +35,18 @@ from .chance import (
 )
 from .notes import HIDDEN, UNKNOWN, LookNote, Notes, names_of
 
-# The potential of leading the others' mean by one card.
+# With shaped rewards, each card of lead over the other seats' mean is worth this much.
 LEAD_VALUE = 0.1
 
 
 @dataclass(eq=False)
 class SeatState:
-    """No value is ever changed in place, so a shallow copy is a whole one."""
+    """One seat's cards and memory. No value is changed in place, so a shallow copy is enough."""
 
     seat: int
     rates: tuple[int, ...]
-    pile: Cards  # never yet drawn
-    on_top: Cards = ()  # put back on the pile
+    pile: Cards  # These cards were never drawn.
+    on_top: Cards = ()  # These were put back on top of the pile, and are drawn first.
     hand: Cards = ()
     specials: Cards = ()
     shown: Counter[int] = field(default_factory=Counter)
@@ -67,9 +67,9 @@ class LaidCard(NamedTuple):
 
 
 class Position:
-    """A game. While there is an `event`, chance moves. Otherwise `turn` does, until it is over.
+    """The state of a game. If `event` is set it is a chance node, and else seat `turn` moves.
 
-    The agenda lists what comes before the next decision: events, and methods to call.
+    The agenda lists what must happen before the next decision: chance nodes, and methods to call.
     """
 
     def __init__(self, options: Options) -> None:
@@ -77,7 +77,7 @@ class Position:
         pile = tuple(sorted([*range(options.animals)] * COPIES))
         self.players = [SeatState(*each, pile) for each in enumerate(rates_by_seat(options))]
         self.shuffled_specials = tuple(Counter(dict(enumerate(options.specials))).elements())
-        self.specials_below: Cards = ()  # They went under the pile, in this order.
+        self.specials_below: Cards = ()  # Used ones lie under the pile, in this order.
         self.specials_used: Cards = ()
         self.snake: tuple[LaidCard, ...] = ()
         self.dice: Cards = ()
@@ -125,6 +125,7 @@ class Position:
         return self._agenda[0] if self._agenda and isinstance(self._agenda[0], Event) else None
 
     def odds(self, event: Event) -> Odds:
+        """Return the outcomes of a chance node, each with its probability."""
         player, animals = self.players[event.seat], self.options.animals
         hand, focus, glance, slip = player.rates
         match event.kind:
@@ -146,7 +147,7 @@ class Position:
         return joint(tuple(each), event.is_ordered)
 
     def happen(self, outcome: int) -> None:
-        """Give the event one of the outcomes of its `odds`."""
+        """Resolve the current chance node with one of the outcomes that `odds` lists."""
         self._resolve(outcome)
         self._go_on()
 
@@ -154,7 +155,7 @@ class Position:
         self._agenda = steps + self._agenda
 
     def _go_on(self) -> None:
-        """Work off the agenda, until chance or a seat has a choice."""
+        """Work through the agenda, until a seat must move or a chance node has several outcomes."""
         while self._agenda:
             if not isinstance(step := self._agenda[0], Event):
                 self._agenda = self._agenda[1:]
@@ -218,7 +219,7 @@ class Position:
             self._answer_jokers(player, action)
         elif player.seat == self.start:
             self._call(action)
-        else:  # Somebody has taken their glimpse.
+        else:  # In glimpse mode, another seat has just seen its glimpse.
             self._ask_in_look(self.clockwise(player.seat)[1])
         self._go_on()
 
@@ -316,7 +317,7 @@ class Position:
     def _open_box(self) -> None:
         self.phase, self.settled_dice, unused = Phase.JOKERS, self.dice, list(self.dice)
         self.snake = tuple(LaidCard(card.seat, card.animal, False) for card in self.snake)
-        # Everybody knows their own moves in full, and now the others learn them.
+        # Face-down cards are revealed by taking each move from the notes of the seat that made it.
         moves = tuple(
             self.players[seat].notes.moves[place]
             for place, (seat, _) in enumerate(self.players[0].notes.moves)
@@ -362,7 +363,7 @@ class Position:
         self._then(*(Event(Kind.DRAW_SPECIAL, seat) for seat in lucky), Position._end_round)
 
     def _draw_special(self, player: SeatState, kind: int) -> None:
-        is_secret = bool(self.shuffled_specials)  # All saw the others go under the pile.
+        is_secret = bool(self.shuffled_specials)  # Everyone saw the used cards go below.
         if is_secret:
             self.shuffled_specials = without(self.shuffled_specials, [kind])
         else:
@@ -386,7 +387,7 @@ class Position:
         self._start_round()
 
     def _pay(self, left: list[int], is_won: bool) -> None:
-        """What a seat has been paid in all is its share of the win, or else its potential."""
+        """Set the rewards, so that a seat's return is its result, or else its shaped lead."""
         seats, fewest = len(left), min(left)
         if is_won:
             shares = [(cards == fewest) / left.count(fewest) for cards in left]
@@ -403,7 +404,7 @@ _Thing = TypeVar("_Thing")
 
 
 def _shallow_copy(thing: _Thing) -> _Thing:
-    """Searches copy at every node, and `copy.copy` takes five times as long."""
+    """Copy an object faster than `copy.copy`, since tree searches copy at every node."""
     twin = object.__new__(type(thing))
     vars(twin).update(vars(thing))
     return twin

@@ -1,4 +1,4 @@
-"""One seat's observation, field by field."""
+"""Builds one seat's observation from a `Position`, in the same layout as the engine's."""
 
 from collections.abc import Callable, Sequence
 

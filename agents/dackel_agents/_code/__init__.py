@@ -1,1 +1,1 @@
-"""Users' code: reading and loading it, sending it along, and naming it when it fails."""
+"""Reads and loads users' Python files, sends them to workers, and names them in errors."""

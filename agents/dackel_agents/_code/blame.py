@@ -1,4 +1,4 @@
-"""Messages about a researcher's own code."""
+"""Error messages that name the user's code that failed."""
 
 import traceback
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from .watch import watched
 
 @contextmanager
 def blamed(who: str, building: bool = False) -> Iterator[None]:
-    """Turns whatever is raised into an error that names the code, the cause and the line."""
+    """Turn any exception in this block into a `DackelError` that names `who` and the line."""
     try:
         with watched(who, building):
             yield
@@ -30,7 +30,7 @@ def blamed(who: str, building: bool = False) -> Iterator[None]:
 
 
 def described(value: object) -> str:
-    """What a function returned, for a message that says what was expected."""
+    """Describe a value's type and shape, for a message about a wrong return value."""
     if hasattr(value, "shape"):
         return f"{getattr(value, 'dtype', 'an array')} of shape {tuple(value.shape)}"
     if isinstance(value, tuple | list):

@@ -1,4 +1,4 @@
-"""Pinned bytes as files, for code that wants a path."""
+"""Writes pinned bytes to temporary files, for code that needs a path."""
 
 import functools
 import hashlib
@@ -12,7 +12,7 @@ _WRITING = threading.Lock()
 
 
 def copy_of(name: str, content: bytes) -> Path:
-    """A file of this name and content, in a folder of its own that lasts as long as the process."""
+    """Return a temporary file with this name and content, which lasts until the process ends."""
     with _WRITING:
         path = Path(_scratch().name, hashlib.sha256(content).hexdigest()[:16], name)
         if not holds(path, content):
@@ -22,6 +22,7 @@ def copy_of(name: str, content: bytes) -> Path:
 
 
 def holds(path: Path, content: bytes) -> bool:
+    """Whether the file exists and has exactly this content."""
     try:
         return path.stat().st_size == len(content) and path.read_bytes() == content
     except OSError:

@@ -1,4 +1,4 @@
-"""A user's code as bytes: read once, known by its content, and loaded apart from all other."""
+"""A user's source code as bytes, which can be hashed, stored and loaded in its own namespace."""
 
 import hashlib
 import importlib
@@ -27,21 +27,22 @@ _REGISTERING = threading.Lock()
 
 @dataclass(frozen=True)
 class Code:
-    """A file or module with the local modules that it imports. Only `load` runs any of it."""
+    """A user's module, with the local modules that it imports. Only `load` runs any of it."""
 
     module: str
     files: dict[str, bytes] = field(default_factory=dict, repr=False)
-    """By their paths within the folder. An installed module has none, and is imported as usual."""
+    """Each file's source, by its path in the folder. It is empty for an installed module."""
     local: tuple[str, ...] = ()
-    """The names whose import means one of `files`."""
+    """The top-level module names that refer to `files`, and not to installed packages."""
     libraries: dict[str, str] = field(default_factory=dict)
-    """Digests of the packages that count as its content, but do not travel with it."""
+    """A digest for each package that is part of the code's identity, but is not in `files`."""
     is_complete: bool = True
+    """False if the code may import more files than reading its source could find."""
     folder: Path | None = field(default=None, compare=False)
 
     @classmethod
     def read(cls, source: Path | str) -> Self:
-        """From a file's path or a module's name."""
+        """Read the code from a file's path or a module's name."""
         imports = Imports(folder := _folder_of(source) or Path())
         if isinstance(source, Path):
             imports.add_file(source.name)
@@ -69,22 +70,22 @@ class Code:
 
     @property
     def digest(self) -> str:
-        """Neither the folder counts, nor the name of the first file."""
+        """A hash of the code, which ignores its folder and the name of its main file."""
         contents = self.contents
         return digest_of([contents.pop(f"{self.module}.py", self.module), contents])
 
     def load(self, module: str | None = None) -> ModuleType:
-        """Run the code, once in each process. `module` picks another of its modules."""
+        """Import the main module, or another `module` of this code. Each runs once per process."""
         module = module or self.module
         with self._blamed():
             return self._namespace().load(module) if self.files else importlib.import_module(module)
 
     def entered(self) -> AbstractContextManager[None]:
-        """Within this, `torch.load` and its like find the local modules by their plain names."""
+        """Return a context in which `torch.load` or `pickle` can import the local modules."""
         return self._namespace().entered() if self.files else nullcontext()
 
     def to_json(self) -> dict[str, Any]:
-        """Plain data for `json.dumps`, without the folder."""
+        """Return the code as plain data for `json.dumps`. The folder is left out."""
         return {
             "module": self.module,
             "files": {
@@ -111,7 +112,7 @@ class Code:
         return str((self.folder or Path()) / file) if file in self.files else self.module
 
     def _namespace(self) -> Namespace:
-        # Equal code in two folders may read different files beside it.
+        # The folder is in the name, since equal code may read different data files beside it.
         package = PREFIX + digest_of([self.contents, str(self.folder)])[:16]
         with _REGISTERING:
             if package not in _LOADED:
@@ -172,7 +173,7 @@ class Hook:
 
     @classmethod
     def read(cls, text: str, folder: Path = Path()) -> Self:
-        """From `file.py:Name` or `module:Name`. It runs nothing."""
+        """Read `file.py:Name` or `module:Name`, without running the code."""
         source, name = parse_hook(text, folder)
         return cls(Code.read(source), name)
 
@@ -194,31 +195,32 @@ class Hook:
         return cls(Code.from_json(data), str(data.get("name")))
 
     def __str__(self) -> str:
-        """Without the folder."""
+        """Return `file.py:Name` or `module:Name`, without the file's folder."""
         return f"{replace(self.code, folder=None)}:{self.name}"
 
 
 def parse_hook(text: object, folder: Path) -> tuple[Path | str, str]:
+    """Split `file.py:Name` or `module:Name` into the file or module and the name."""
     if not isinstance(text, str) or not (found := split_member(text.strip(), folder)):
         raise DackelError(f"expected file.py:Name or module:Name, not {brief(text)}")
     return found
 
 
 def code_behind(module: str) -> tuple[Code, str] | None:
-    """For the `__name__` of a module that a `Code` loaded: that code, and the plain name."""
+    """Return the `Code` that loaded the module with this `__name__`, and the user's name for it."""
     package, _, name = module.partition(".")
     return (_LOADED[package][0], name) if package in _LOADED and name else None
 
 
 def digest_of(content: Any) -> str:
-    """Of bytes, or of anything that JSON can hold."""
+    """Return the SHA-256 of bytes, or of any value that JSON can hold."""
     if not isinstance(content, bytes):
         content = json.dumps(content, sort_keys=True).encode()
     return hashlib.sha256(content).hexdigest()
 
 
 def _folder_of(source: Path | str) -> Path | None:
-    """Where the code's imports start from, unless it is installed."""
+    """Return the folder in which the code's local imports are found; None if it is installed."""
     if isinstance(source, Path):
         return source.absolute().parent
     top = source.partition(".")[0]

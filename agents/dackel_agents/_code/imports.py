@@ -15,7 +15,7 @@ _IMPORTERS = ("import_module", "__import__")
 
 
 class Imports:
-    """Follows imports from file to file, within one folder."""
+    """Collects a user's files by following their import statements within one folder."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -26,7 +26,7 @@ class Imports:
 
     @property
     def is_complete(self) -> bool:
-        """False if the code may import files that only running it would show."""
+        """False if the code may import more files than reading its source could find."""
         return not (self._computes_names or (self._changes_path and self._misses_some))
 
     def add_file(self, name: str) -> None:
@@ -37,7 +37,7 @@ class Imports:
             self._follow(node, name.split("/")[:-1])
 
     def add_module(self, parts: list[str]) -> None:
-        """A module of the folder, and the packages above it."""
+        """Add the folder's module with this dotted name, and the packages that contain it."""
         for depth in range(1, len(parts) + 1):
             stem = "/".join(parts[:depth])
             is_package = (self._folder / stem / "__init__.py").is_file()
@@ -72,7 +72,7 @@ class Imports:
 
     def _add_absolute(self, parts: list[str]) -> None:
         top = parts[0]
-        if not top or is_installed(top):  # A neighbour shadows no package.
+        if not top or is_installed(top):  # An installed package wins over a local file.
             return
         found = find(top)
         self.add_module(parts)
@@ -87,18 +87,18 @@ class Imports:
 def nodes_of(source: bytes) -> Iterator[ast.AST]:
     try:
         return ast.walk(ast.parse(source))
-    except (SyntaxError, ValueError):  # Loading it reports that, with the file and line.
+    except (SyntaxError, ValueError):  # The error is reported when the file is loaded.
         return iter(())
 
 
 def find(top: str) -> ModuleSpec | None:
-    """Where a first `import top` would lead, outside any user's namespace."""
+    """Find where `import top` would load from, ignoring the namespaces of users' code."""
     finders = (each for each in sys.meta_path if not hasattr(each, "namespace"))
     return next(filter(None, (finder.find_spec(top, None) for finder in finders)), None)
 
 
 def places_of(found: ModuleSpec) -> list[Path]:
-    """A package's folders, or a module's file."""
+    """Return a package's folders, or a module's file."""
     file = [found.origin] if found.origin and found.has_location else []
     return [Path(place).absolute() for place in found.submodule_search_locations or file]
 
@@ -127,7 +127,7 @@ def _site_folders() -> list[str]:
 
 
 def sources_digest(places: Iterable[Path]) -> str:
-    """Of all Python files in these places. Line endings, which git may change, do not count."""
+    """Hash all Python files in these places. Line endings, which git may change, are ignored."""
     digest = hashlib.sha256()
     for place in places:
         for path in sorted(place.rglob("*.py"), key=Path.as_posix) if place.is_dir() else [place]:
@@ -139,12 +139,12 @@ def sources_digest(places: Iterable[Path]) -> str:
 
 @functools.cache
 def package_digest(top: str) -> str | None:
-    """Of a package as this process first found it, or None if there is none."""
+    """Hash a package's source, once per process. Return None if there is no such package."""
     found = find(top)
     return sources_digest(places_of(found)) if found else None
 
 
 def release_digest() -> str:
-    """Of the code that decides games: the environment's and the agents'."""
+    """Hash the source of `dackel_env` and `dackel_agents`, which decides how games go."""
     both = f"{package_digest('dackel_env')} {package_digest('dackel_agents')}"
     return hashlib.sha256(both.encode()).hexdigest()

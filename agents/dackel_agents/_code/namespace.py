@@ -1,4 +1,4 @@
-"""Runs a user's files as a package of their own, so that two users' `helper.py` never meet."""
+"""Runs each user's files as a separate package, so that two files `helper.py` do not clash."""
 
 import builtins
 import importlib
@@ -21,7 +21,7 @@ _ONE_AT_A_TIME = threading.RLock()
 
 
 class Namespace(importlib.abc.MetaPathFinder):
-    """Its modules are `package.helper` to Python, and plain `helper` to each other."""
+    """Imports one user's files. Their `import helper` gives the module `<package>.helper`."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class Namespace(importlib.abc.MetaPathFinder):
         """`name_of` turns a module's full name into the object that becomes its `__name__`."""
         self.package, self._files, self._folder, self._name_of = package, files, folder, name_of
         self._is_local = dict.fromkeys(local, True)
-        # The folder, and what the code itself adds to `sys.path`.
+        # Local modules are searched in the folder, and in what the code adds to `sys.path`.
         self._path = [str(folder)] if folder else []
         self._shared_path = list(sys.path)
         self._builtins = vars(builtins) | {"__import__": self._import}
@@ -52,7 +52,10 @@ class Namespace(importlib.abc.MetaPathFinder):
 
     @contextmanager
     def entered(self) -> Iterator[None]:
-        """For a while, libraries find the modules by their plain names too, as unpickling does."""
+        """Within this block, other libraries can import the user's `helper` by that name too.
+
+        Unpickling needs this. Afterwards `sys.modules` and `sys.path` are as they were.
+        """
         with _ONE_AT_A_TIME:
             before, outer_path = self._plain_modules(), list(sys.path)
             self._shared_path = outer_path
@@ -71,11 +74,12 @@ class Namespace(importlib.abc.MetaPathFinder):
                 sys.modules.update(before)
 
     def owns(self, name: str) -> bool:
+        """Whether importing this name means one of the user's modules."""
         top = name.partition(".")[0]
         if top not in self._is_local:
             found = PathFinder.find_spec(top, self._search_path())
             if not found or (not found.origin and find(top) not in (None, found)):
-                return False  # A mere folder of that name hides no real package.
+                return False  # A folder without `__init__.py` must not hide a real package.
             self._is_local[top] = not is_installed(top)
         return self._is_local[top]
 
@@ -121,7 +125,8 @@ class Namespace(importlib.abc.MetaPathFinder):
             module = builtins.__import__(name, globals, locals, fromlist, level)
             return self._importlib if module is importlib else module
         module = builtins.__import__(f"{self.package}.{name}", globals, locals, fromlist)
-        if fromlist == []:  # A call from C, such as pickle's, which then looks the name up.
+        # C code such as pickle's passes an empty list, and then reads `sys.modules[name]`.
+        if fromlist == []:
             sys.modules[name] = sys.modules[f"{self.package}.{name}"]
         return module if fromlist else sys.modules[f"{self.package}.{name.partition('.')[0]}"]
 
@@ -131,6 +136,8 @@ class Namespace(importlib.abc.MetaPathFinder):
 
 
 class _Loader(importlib.abc.SourceLoader):
+    """Runs a module from its pinned source, with the namespace's own `__import__`."""
+
     def __init__(self, source: bytes, path: Path, own_globals: dict[str, Any]) -> None:
         self._source, self._path, self._globals = source, path, own_globals
 
@@ -141,7 +148,8 @@ class _Loader(importlib.abc.SourceLoader):
         return self._source if path == str(self._path) else Path(path).read_bytes()
 
     def exec_module(self, module: ModuleType) -> None:
-        # Numba's cache lies beside the source and names the module, which is ours alone.
+        # Numba caches beside the source file, under a module name that only this namespace has.
+        # A private copy of the source keeps such entries out of the user's own cache.
         may_cache = b"numba" in self._source and b"cache" in self._source
         name = f"{module.__name__}.py"
         path = copy_of(name, self._source) if may_cache else self._path
@@ -150,6 +158,8 @@ class _Loader(importlib.abc.SourceLoader):
 
 
 class _PlainNames(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Answers `import helper` from outside the namespace, on the thread that entered it."""
+
     def __init__(self, namespace: Namespace) -> None:
         self.namespace, self._thread = namespace, threading.get_ident()
         self.served: list[str] = []

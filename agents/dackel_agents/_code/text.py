@@ -1,4 +1,4 @@
-"""The words of a spec: paths, `file.py:Name`, and keywords' values."""
+"""Resolves the paths that users type, also in the form `file.py:Name`."""
 
 import json
 from pathlib import Path
@@ -30,7 +30,7 @@ def split_keywords(text: str, folder: Path) -> tuple[str, dict[str, Any]]:
 
 
 def split_member(text: str, folder: Path) -> tuple[Path | str, str] | None:
-    """The file or module of `file.py:Name` or `module:Name`, and the name."""
+    """Split `file.py:Name` or `module:Name` into its two parts. Return None for other text."""
     source, colon, member = text.rpartition(":")
     if colon and member.isidentifier() and source.endswith(".py"):
         if not exists(path := path_from(folder, source)):
@@ -42,6 +42,7 @@ def split_member(text: str, folder: Path) -> tuple[Path | str, str] | None:
 
 
 def path_from(folder: Path, text: str) -> Path:
+    """Make a typed path absolute from `folder`. It may use `~` and backslashes."""
     path = Path(text.replace("\\", "/") if not exists(folder / text) else text)
     return (
         folder / (Path.home() / path.relative_to("~") if path.parts[:1] == ("~",) else path)
@@ -49,6 +50,7 @@ def path_from(folder: Path, text: str) -> Path:
 
 
 def exists(path: Path) -> bool:
+    """Like `Path.exists`, but False for text that cannot be a path, such as a very long one."""
     try:
         return path.exists()
     except (OSError, ValueError):

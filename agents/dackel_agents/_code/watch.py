@@ -1,4 +1,4 @@
-"""Tells a worker's parent which call of a user's code is running, and by when it must return."""
+"""Lets a worker's parent see which call of a user's code is running, and when it times out."""
 
 import ctypes
 import math
@@ -9,12 +9,12 @@ from contextvars import ContextVar
 from typing import Any
 
 _LONGEST_NAME = 1024
-# Imports and weights take their time, however quick the code is afterwards.
+# Building an agent gets at least this long, since imports and weights are slow to load.
 _BUILDING_SECONDS = 60.0
 
 
 class CurrentCall(ctypes.Structure):
-    """Shared with the parent, so that it can be read after a crash or during a hang."""
+    """The running call, in shared memory, so that the parent can read it after a crash or hang."""
 
     _fields_ = (
         ("name", ctypes.c_char * _LONGEST_NAME),
@@ -32,6 +32,7 @@ _LIMIT: ContextVar[float | None] = ContextVar("limit", default=None)
 
 
 def report_to(call: CurrentCall) -> None:
+    """Make this process record its running call in `call`."""
     global _call
     _call = call
 
@@ -42,7 +43,7 @@ def is_watching() -> bool:
 
 @contextmanager
 def watching(time_limit: float | None) -> Iterator[None]:
-    """Outside of this, `watched` does nothing."""
+    """Within this block, `watched` calls are recorded, and each may take `time_limit` seconds."""
     token = _LIMIT.set(time_limit or math.inf)
     try:
         yield
@@ -52,13 +53,16 @@ def watching(time_limit: float | None) -> Iterator[None]:
 
 @contextmanager
 def watched(who: str, building: bool = False, tag: int = 0) -> Iterator[None]:
-    """One call of a user's code, with all calls within it. A crash reports `who` and `tag`."""
+    """Record this block as one call of a user's code. A crash or timeout reports `who` and `tag`.
+
+    Nested calls count as part of it. Outside of `watching` it does nothing.
+    """
     if (limit := _LIMIT.get()) is None:
         yield
         return
     token = _LIMIT.set(None)
     _call.name, _call.tag = who.encode(errors="replace")[:_LONGEST_NAME], tag
-    _call.deadline = time.monotonic() + max(limit, _BUILDING_SECONDS * building)
+    _call.deadline = time.monotonic() + (max(limit, _BUILDING_SECONDS) if building else limit)
     try:
         yield
     finally:
@@ -67,7 +71,7 @@ def watched(who: str, building: bool = False, tag: int = 0) -> Iterator[None]:
 
 
 class Watched:
-    """Stands in for a user's object, and has each of its methods `watched`."""
+    """A proxy for a user's object, which runs each of its methods under `watched`."""
 
     def __init__(self, inner: object, who: str, tag: int = 0) -> None:
         self._inner, self._who, self._tag = inner, who, tag

@@ -1,4 +1,4 @@
-"""The agent that plays a network."""
+"""The agent that plays a network's policy."""
 
 import warnings
 from collections.abc import Callable
@@ -21,10 +21,11 @@ from .compiled import TILE
 from .known_games import KnownGames
 from .policy import UNSURE, Forward, HiddenStates, probs_of, sample, sample_if_sure
 
-# Rows per pass, so that no array is large enough to be made of fresh pages.
+# Rows per forward pass. Larger arrays would be mapped anew from the system each time: slow.
 _CHUNK = 5 * TILE
-# About 50 times the most by which float32 gets a sum of `champion`'s chances wrong.
-_DOUBT = 1e-4
+# A float32 sample this close to the edge between two actions is repeated in float64. The margin
+# is about 50 times the largest rounding error seen in `champion`'s cumulative probabilities.
+_MARGIN = 1e-4
 
 
 class UntrustedCodeError(DackelError):
@@ -32,17 +33,17 @@ class UntrustedCodeError(DackelError):
 
 
 class NeuralAgent:
-    """Samples a network's policy, or with `greedy` takes its likeliest action."""
+    """Samples from a network's policy, or with `greedy` takes its most probable action."""
 
     reads_history = has_own_randomness = False
 
     shipped: str | None = None
-    """Its name, if it is one of the package's own networks."""
+    """The network's built-in name, if it comes with the package."""
 
     def __init__(
         self, checkpoint: Checkpoint, name: str, greedy: bool = False, live: Forward | None = None
     ) -> None:
-        """A `live` pass plays in place of the checkpoint's weights."""
+        """`live` is the forward pass of a network in training, used in place of the weights."""
         architecture = checkpoint.architecture
         self.name, self.greedy, self.trained_on = name, greedy, checkpoint.options
         self._encoder, self._forward = architecture.encoder, live or for_play(checkpoint)
@@ -53,13 +54,13 @@ class NeuralAgent:
         self._checked: Options | None = None
         self._can_split, self._threads = self._forward.is_compiled and not architecture.own_code, 1
         self.has_memory = self._memory.states is not None
-        self._rough: Forward | None = None
+        self._fast_forward: Forward | None = None
         self._has_acted = False
         if self._can_split and not (self.has_memory or greedy):
-            self._rough = architecture.compiled(checkpoint.weights, np.float32)
+            self._fast_forward = architecture.compiled(checkpoint.weights, np.float32)
 
     def use_threads(self, threads: int) -> None:
-        """Split large batches, where the network allows it. That never changes a choice."""
+        """Split large batches among threads, if the network is compiled. No choice changes."""
         self._threads = threads if self._can_split else 1
 
     def misfits(self, options: Options) -> list[str]:
@@ -73,25 +74,26 @@ class NeuralAgent:
     def act(self, turns: Turns) -> Array:
         if self.greedy:
             return np.asarray(self.probabilities(turns).argmax(-1))
-        if self._rough is None:
+        if self._fast_forward is None:
             return sample(self.probabilities(turns), turns.uniform)
-        if not self._has_acted:  # The precise pass is seldom needed, and must not compile mid-game.
+        # Compile the float64 pass now, so that its rare use causes no pause in mid-game.
+        if not self._has_acted:
             inputs = np.zeros((1, self._encoder.size), np.float32)
             self._forward(inputs, None, np.ones((1, ACTIONS), bool))
             self._has_acted = True
         actions = turns.action_mask.argmax(-1)
 
         def choose(rows: Array, logits: Array, legal: Array) -> None:
-            actions[rows] = sample_if_sure(logits, legal, turns.uniform[rows], _DOUBT)
+            actions[rows] = sample_if_sure(logits, legal, turns.uniform[rows], _MARGIN)
 
-        self._run_network(self._rough, turns, slice(None), choose)
-        # Only where rounding could tip a choice is the slower, precise pass needed.
+        self._run_network(self._fast_forward, turns, slice(None), choose)
+        # The slower float64 pass is needed only where rounding could change the choice.
         if (close := np.flatnonzero(actions == UNSURE)).size:
             actions[close] = sample(self._probs(turns, close), turns.uniform[close])
         return np.asarray(actions)
 
     def probabilities(self, turns: Turns) -> Array:
-        """The policy, rows × 23. It moves the memory on, so call this or `act` once per turn."""
+        """Return the policy, rows × 23. This advances the memory, so do not also call `act`."""
         return self._probs(turns, slice(None))
 
     def _probs(self, turns: Turns, chosen: Array | slice) -> Array:
@@ -110,7 +112,10 @@ class NeuralAgent:
         chosen: Array | slice,
         use: Callable[[Array, Array, Array], None],
     ) -> None:
-        """`use` gets some rows at a time, counted among the chosen, with their logits and masks."""
+        """Run the network on the `chosen` rows, and call `use(rows, logits, masks)` per chunk.
+
+        The `rows` that `use` gets are positions among the chosen ones.
+        """
         observation, mask = checked_rows(turns.observation[chosen]), turns.action_mask[chosen]
         choices = np.einsum("ij->i", mask.view(np.int8))  # `count_nonzero` is slow on short rows.
         if not choices.all():
@@ -121,7 +126,7 @@ class NeuralAgent:
         else:
             slots, first = np.zeros(len(mask), np.int64), np.zeros(len(mask), bool)
         self._memory.make_room(forward, int(slots.max(initial=0)) + 1)
-        # A forced move needs no network, unless that is to remember it.
+        # A forced move skips the network, unless the network has a memory to update.
         asked = np.flatnonzero((choices > 1) | self.has_memory)
         options = turns.options or self.trained_on
 
@@ -153,10 +158,10 @@ def known_games_of(agent: object) -> dict[str, KnownGames]:
 
 
 def for_play(checkpoint: Checkpoint) -> Forward:
-    """A forward pass in which no row depends on the rows beside it."""
+    """Return a forward pass whose result for a row does not depend on the rest of the batch."""
     architecture, weights = checkpoint.architecture, checkpoint.weights
     if architecture.is_compiled:
-        # In float64, which the stored results of the shipped networks were played in.
+        # The published results of the shipped networks were played in float64.
         return architecture.compiled(weights, np.float64)
     require_extra("train", architecture.name)
     from .modules import InEqualBatches, TorchForward, network_with
@@ -165,6 +170,7 @@ def for_play(checkpoint: Checkpoint) -> Forward:
 
 
 def agent_of(checkpoint: Checkpoint, name: str, greedy: bool = False) -> NeuralAgent | Mixture:
+    """Build the agent of a checkpoint that is trusted, which may hold a mixture of networks."""
     members, shares = zip(*checkpoint.members(), strict=True)
     agents = [NeuralAgent(member, name, greedy) for member in members]
     return Mixture(agents, shares) if agents[1:] else agents[0]

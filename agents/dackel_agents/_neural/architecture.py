@@ -1,4 +1,4 @@
-"""All that makes a network but its weights."""
+"""A network's structure and inputs, without its weights."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +24,7 @@ class Architecture:
 
     @property
     def own_code(self) -> dict[str, Hook]:
-        """By the key of `network` that names it."""
+        """The user's code in this network, under the config's keys `kind` and `inputs`."""
         sources = {"kind": self.own_class, "inputs": self.encoder.source}
         return {key: source for key, source in sources.items() if isinstance(source, Hook)}
 
@@ -33,6 +33,7 @@ class Architecture:
         return self.spec.kind in COMPILED
 
     def compiled(self, weights: Weights, dtype: Any) -> Forward:
+        """Return the forward pass without torch, after checking the weights' shapes."""
         expected = shapes_of(self.spec, self.encoder.size)
         found = {name: each.shape for name, each in weights.items()}
         if found != expected:

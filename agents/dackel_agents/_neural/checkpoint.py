@@ -1,4 +1,4 @@
-"""A network, or a mixture of some, in one file: weights, own code, and how it was trained."""
+"""Reads and writes checkpoints: a network's weights, its own code, and how it was trained."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,10 +27,11 @@ _SHARES = "mixture/shares"
 
 
 def _without_own_code(header: Content) -> Content:
+    """Upgrade version 1, which always had the derived inputs and no code of a user's."""
     return header | {"input_size": DERIVED, "standard": None, "code": {}}
 
 
-# Version 3 may hold a mixture, and tensors that an own network keeps outside its `state_dict`.
+# Version 3 only allows more tensors: a mixture's, and those outside a module's `state_dict`.
 _FORMAT = Format("checkpoint", "checkpoint", (_without_own_code, dict))
 
 
@@ -41,7 +42,7 @@ class Checkpoint(NamedTuple):
     training: dict[str, Any]
 
     def members(self) -> list[tuple["Checkpoint", float]]:
-        """Each network of a mixture with its share. Any other checkpoint is its only member."""
+        """Return each network of a mixture with its share, or else this one with the share 1."""
         if _SHARES not in self.weights:
             return [(self, 1.0)]
         parts: dict[str, dict[str, Array]] = defaultdict(dict)
@@ -53,7 +54,7 @@ class Checkpoint(NamedTuple):
 
 
 def mixed(members: Sequence[tuple[Weights, float]]) -> Weights:
-    """The weights of a mixture of networks with these shares."""
+    """Pack several networks' weights and their shares into the weights of one checkpoint."""
     if len(members) == 1:
         return members[0][0]
     weights = {f"{at}/{k}": x for at, (each, _) in enumerate(members) for k, x in each.items()}
@@ -75,7 +76,7 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 
 def read_checkpoint(content: bytes, origin: str) -> Checkpoint:
-    """It runs none of the code that the checkpoint carries. Messages call it `origin`."""
+    """Decode a checkpoint, without running any code in it. `origin` names it in errors."""
     header, weights = read_tensors(content, origin, _FORMAT)
     try:
         spec, code = read_as(NetworkSpec, header["network"]), header["code"]
@@ -91,7 +92,7 @@ def read_checkpoint(content: bytes, origin: str) -> Checkpoint:
         training = dict(header.get("training", {}))
     except (KeyError, TypeError, ValueError) as error:
         raise DackelError(f"{origin} is damaged: {error}") from None
-    # A researcher's own network may well hold infinities, as in the mask of an attention.
+    # A user's own network may rightly hold infinities, such as an attention mask.
     if not own_class and not all(np.isfinite(each).all() for each in weights.values()):
         raise DackelError(f"{origin} is damaged: it holds weights that are not finite")
     return Checkpoint(Architecture(spec, encoder, own_class), weights, options, training)

@@ -1,6 +1,6 @@
-"""The forward passes of `animals` and `mlp`, compiled. They need no torch.
+"""The forward passes of the network kinds `animals` and `mlp` in numba, which need no torch.
 
-The torch modules are the reference, and tests hold the two together.
+The torch modules are the reference, and tests check that both give the same results.
 """
 
 import threading
@@ -27,19 +27,19 @@ from dackel_env._jit.vectors import (
 from .derived import DERIVED, OF_ANIMALS, OF_TABLE, PER_ANIMAL, TO_REMEMBER, prepare_to_derive
 from .spec import NetworkSpec
 
-# Rows that pass through all layers together, so that they stay in the cache.
+# This many rows go through all layers together, so that they stay in the CPU's cache.
 TILE = 48
 # Scales the sum over the nine animals by 1 / √9, which keeps it about as large as one of them.
 POOLING = 3 / ANIMALS
 
-# The bytes of a cache line, and an animal's share of the lines that a tile's inputs fill.
+# A cache line has _LINE bytes. Each animal's pass prefetches _LINES lines of the next tile.
 _LINE = 64
 _LINES = -(-TILE * DERIVED * 4 // (ANIMALS * _LINE))
 Weights = Mapping[str, Array]
 
 
 class Layers(NamedTuple):
-    """The layers of `animals`."""
+    """The packed layers of the kind `animals`, under the names that checkpoints store."""
 
     read_table: Array
     read_animal: Array
@@ -51,9 +51,10 @@ class Layers(NamedTuple):
 
 
 class Activations(NamedTuple):
-    """Tiles × rows × units. `each` has all rows for one animal, and then for the next.
+    """Scratch arrays for the outputs of each layer, shaped tiles × rows × units.
 
-    Only playable animals are scored. `playable` has the row and the animal of each.
+    `each` holds all rows of the first animal, then those of the second, and so on. Only animals
+    that can be played are scored, and `playable` lists the row and animal of each.
     """
 
     table: Array
@@ -67,7 +68,7 @@ class Activations(NamedTuple):
 
 
 def packed(weight: Array, bias: Array | None, dtype: Any = np.float32) -> Array:
-    """A layer of torch's as `apply_layer` takes it."""
+    """Pack a linear layer for `apply_layer`: the transposed weight, with the bias as last row."""
     layer = aligned((weight.shape[1] + 1, len(weight)), dtype)
     layer[:-1], layer[-1] = weight.T, 0 if bias is None else bias
     return layer
@@ -96,7 +97,7 @@ def activations_for(layers: Layers, tiles: int) -> Activations:
 
 
 def prepare_to_run(layers: Layers) -> None:
-    """Let another core compile `run_animals` for layers of this dtype."""
+    """Start compiling `run_animals` on another core, for layers of this dtype."""
     dtype = layers.combine.dtype
     matrix, memory = np.empty((0, 0), dtype), np.empty((0, 0, 0), dtype)
     mask, room = np.empty((0, ACTIONS), bool), activations_for(layers, 0)
@@ -104,7 +105,7 @@ def prepare_to_run(layers: Layers) -> None:
 
 
 def shapes_of(spec: NetworkSpec, inputs: int) -> dict[str, tuple[int, ...]]:
-    """What a checkpoint must hold, since compiled code checks no index."""
+    """Return the shape that each weight must have. Compiled code would not notice a wrong one."""
     wide, narrow, units = spec.width, spec.animal_width, spec.gru
     sizes = {"layers.0": (wide, inputs), "layers.2": (wide, wide), "actions": (ACTIONS, wide)}
     if spec.kind == "animals":
@@ -129,7 +130,7 @@ class CompiledAnimals:
 
     def __init__(self, spec: NetworkSpec, weights: Weights, dtype: Any) -> None:
         self._layers, self._units, self._dtype = layers_of(weights, dtype), spec.gru, dtype
-        self._rooms: dict[int, Activations] = {}  # By thread.
+        self._rooms: dict[int, Activations] = {}  # Each thread has its own scratch arrays.
         self._gates = [
             packed(weights[f"gru.weight_{side}"], weights[f"gru.bias_{side}"], dtype)
             for side in (("ih", "hh") if spec.gru else ())
@@ -156,7 +157,7 @@ class CompiledAnimals:
         return logits, context, state
 
     def _remember(self, inputs: Array, state: Array) -> Array:
-        """One step of torch's GRUCell for each animal."""
+        """Advance each animal's hidden state by one step, as torch's `GRUCell` would."""
         news = inputs[:, :OF_ANIMALS].reshape(-1, PER_ANIMAL)[:, :TO_REMEMBER]
         before = state.reshape(-1, self._units)
         seen, known = (
@@ -201,6 +202,7 @@ def layer_of(weights: Weights, name: str, dtype: Any) -> Array:
 
 
 def dense(layer: Array, inputs: Array, floor: float) -> Array:
+    """Apply one packed layer. `floor` is the least output: RELU for 0, or LINEAR for none."""
     out = aligned((len(inputs), layer.shape[1]), layer.dtype)
     _run_layer(layer, np.ascontiguousarray(inputs, layer.dtype), out, floor)
     return out
@@ -227,7 +229,7 @@ def find_playable(mask: Array, playable: Array) -> int:
 def _read_animals(layer: Array, inputs: Array, memory: Array, each: Array) -> None:
     size = len(inputs)
     for animal in range(ANIMALS):
-        # The CPU cannot foresee reads in this order, so each pass asks for some of the next tile.
+        # The CPU cannot predict reads in this order, so prefetch a part of the next tile.
         for line in range(animal * _LINES, (animal + 1) * _LINES):
             prefetch(inputs, inputs.nbytes + line * _LINE)
         figures = inputs[:, animal * PER_ANIMAL : (animal + 1) * PER_ANIMAL]
@@ -248,7 +250,11 @@ def run_animals(
     logits: Array,
     contexts: Array,
 ) -> None:
-    """It writes only playable animals' logits. With enough tiles, `room` keeps all activations."""
+    """Run the kind `animals`, and write `logits` and `contexts`.
+
+    The logits of animals that cannot be played are left as they are. If `room` has a tile for all
+    rows, it keeps every activation, which training needs for the gradients.
+    """
     for start in range(0, len(inputs), TILE):
         rows, size = slice(start, start + TILE), min(TILE, len(inputs) - start)
         tile = start // TILE % len(room.table)
@@ -257,7 +263,7 @@ def run_animals(
 
         _read_animals(layers.read_animal, inputs[rows], memory[rows], each)
         add_up(each, pooled, POOLING)
-        # The last inputs are zeros where seats are empty.
+        # Empty seats leave the last inputs at zero, so those columns are skipped.
         figures, layer = inputs[rows, OF_ANIMALS:], layers.read_table
         multiply(table, layer[-1:], figures, layer[: columns_in_use(figures)], RELU)
         apply_layer_to_both(layers.combine, table, pooled, context)

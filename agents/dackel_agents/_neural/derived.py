@@ -1,6 +1,6 @@
-"""The derived inputs, version 1: a few figures per animal, then some for the table.
+"""The network inputs called `derived`: 16 features per animal, then 76 for the table.
 
-Checkpoints depend on every figure here, so other figures go beside these.
+Stored checkpoints depend on every feature here, so never change one. Add new inputs beside them.
 """
 
 import numpy as np
@@ -37,7 +37,7 @@ from .._scripted.reading import OpponentModel, Reading, cards_laid, chance_safe,
 
 PER_ANIMAL, OF_ROUND, OF_ME, PER_OPPONENT = 16, 21, 19, 9
 OF_TABLE = OF_ROUND + OF_ME + PER_OPPONENT * (MAX_SEATS - 1)
-# A network's memory is fed the first few figures of each animal.
+# The GRU of the kind `animals` reads only this many features of each animal, the first ones.
 TO_REMEMBER = 3
 OF_ANIMALS = ANIMALS * PER_ANIMAL
 DERIVED = OF_ANIMALS + OF_TABLE
@@ -46,18 +46,19 @@ _OPPONENTS = OpponentModel(bluff=0.38, spare=0.12, overlook=0.65)
 
 
 def derive(observations: Array, options: Options | None, inputs: Array) -> None:
-    """Fill `inputs`, float32 and rows × DERIVED, from checked observations."""
+    """Fill `inputs`, float32 and rows × DERIVED, from observations that were already checked."""
     _derive(observations, material_for(observations, options), inputs)
 
 
 def prepare_to_derive() -> None:
+    """Start compiling `derive` on another core."""
     observations, inputs = np.empty((0, VIEW.itemsize), np.int8), np.empty((0, DERIVED), np.float32)
     compile_ahead(_derive, observations, material_of(None), inputs)
 
 
 @compiled
 def _squash(cards: float) -> float:
-    """Small differences matter most."""
+    """Map a number of cards into (-1, 1), most steeply near 0, where a card matters most."""
     return cards / (2 + abs(cards))
 
 
@@ -94,7 +95,7 @@ def _of_round(view: View, material: Material) -> tuple[float, ...]:
     for seat in range(1, view.num_players):
         still_in += not view.passed[seat]
     return (
-        # The value of a truncated game is that of the round which would have followed.
+        # A truncated game looks like the start of a round, so that the critic can bootstrap.
         1.0 * (view.phase == HAND_LOOK or view.phase == OVER),
         1.0 * (view.phase == DICE_LOOK),
         1.0 * (view.phase == LAYING),

@@ -1,4 +1,4 @@
-"""From observations to a network's inputs."""
+"""Turns observations into a network's inputs."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -14,20 +14,21 @@ from .._code.hooks import Hook
 from .derived import DERIVED, derive
 from .policy import sample
 
-# Not a likely number of inputs, so that a function which mixes up its axes is caught.
+# A user's input function is tried on this many rows. Few have 7 inputs, so swapped axes show.
 _TRIAL_ROWS = 7
-# The random play from which inputs are standardized, and the largest input that it can give.
+# Inputs are standardized over _MOVES moves of _GAMES random games. Each is scaled so that its
+# range there is at most _REACH, which keeps a rare input from becoming huge.
 _GAMES, _MOVES, _REACH = 256, 64, 4
 
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """`derived`, `raw`, or a researcher's own function, and how many inputs it gives."""
+    """Computes `size` inputs per observation: `derived`, `raw`, or with a user's function."""
 
     source: str | Hook
     size: int
     standard: Array | None = None
-    """2 × size: what is taken from each input, and what it is then multiplied by."""
+    """Shape 2 × size: the mean to subtract from each input, and the factor to scale it by."""
 
     @classmethod
     def of(cls, source: str | Hook, options: Options) -> Self:
@@ -37,7 +38,7 @@ class Encoder:
         return cls(source, _own_inputs(source, trial, options, None).shape[1])
 
     def standardized(self, options: Options) -> Self:
-        """With a mean of 0 and a spread of about 1 in random play, which is always the same."""
+        """Return an encoder whose inputs have mean 0 and a spread near 1 in seeded random play."""
         batch = Batch(_GAMES, options)
         step, inputs = batch.reset(0), np.empty((_MOVES, _GAMES, self.size), np.float32)
         for move in inputs:
@@ -49,7 +50,7 @@ class Encoder:
         return replace(self, standard=np.array([rows.mean(0), factor], np.float32))
 
     def encode(self, observations: Array, options: Options | None, inputs: Array) -> None:
-        """Fill `inputs`, float32 and rows × size, from checked observations."""
+        """Fill `inputs`, float32 and rows × size, from observations that were already checked."""
         if isinstance(self.source, Hook):
             inputs[:] = _own_inputs(self.source, observations, options, self.size)
         elif self.source == "derived":
@@ -64,6 +65,7 @@ class Encoder:
 def _own_inputs(
     hook: Hook, observations: Array, options: Options | None, size: int | None
 ) -> Array:
+    """Call a user's input function, and check the shape and values that it returns."""
     function, who, rows = hook.load(), f"network.inputs {hook}", len(observations)
     with blamed(who):
         inputs = function(observations.copy(), options)

@@ -1,4 +1,4 @@
-"""From inputs to a choice, for training, playing and replays alike."""
+"""Turns a network's logits into actions, and keeps its hidden states between decisions."""
 
 import math
 from typing import Protocol
@@ -19,19 +19,22 @@ class Forward(Protocol):
     """A network's forward pass on arrays, without gradients."""
 
     is_compiled: bool
-    """Then several threads may call it at once."""
+    """Whether it runs without torch, in which case several threads may call it at once."""
 
     def initial_state(self, rows: int) -> Array | None:
-        """None for a network without a memory."""
+        """Return the hidden state at a game's start, or None if the network has no memory."""
 
     def __call__(
         self, inputs: Array, state: Array | None, mask: Array
     ) -> tuple[Array, Array, Array | None]:
-        """The logits, the context and the next state. An illegal action's logit may be any."""
+        """Return the logits, the last hidden layer (the context) and the next hidden state.
+
+        The logits of illegal actions may have any value.
+        """
 
 
 class HiddenStates:
-    """A network's state for each slot, which is one seat of one game."""
+    """A recurrent network's hidden state for each slot. A slot is one seat of one game."""
 
     def __init__(self, forward: Forward, slots: int = 1) -> None:
         self.states = forward.initial_state(slots)
@@ -45,7 +48,10 @@ class HiddenStates:
     def run(
         self, forward: Forward, inputs: Array, mask: Array, slots: Array, first: Array
     ) -> tuple[Array, Array]:
-        """The logits and the context. It moves these slots on, afresh where a game is new."""
+        """Return the logits and the context, and advance the hidden states of these slots.
+
+        A slot that is marked `first` starts from the initial state.
+        """
         if self.states is None:
             return forward(inputs, None, mask)[:2]
         state = self.states[slots]
@@ -56,7 +62,7 @@ class HiddenStates:
 
 
 def probs_of(logits: Array, mask: Array) -> Array:
-    """The softmax over the legal actions, in float64."""
+    """Return the softmax over the legal actions, in float64."""
     probs = np.empty(mask.shape)
     if (row := _softmax(logits, mask, probs)) != NOBODY:
         if not mask[row].any():
@@ -66,22 +72,25 @@ def probs_of(logits: Array, mask: Array) -> Array:
 
 
 def sample(probs: Array, uniform: Array) -> Array:
-    """One action per row, by the inverse of the distribution. It is never one of chance 0."""
+    """Draw one action per row by inverse transform sampling, never one of probability 0."""
     actions = np.empty(len(probs), np.int64)
     _sample(probs, uniform, actions)
     return actions
 
 
-def sample_if_sure(logits: Array, mask: Array, uniform: Array, doubt: float) -> Array:
-    """As `sample`, but UNSURE wherever an error of `doubt` in the chances could tip the choice."""
+def sample_if_sure(logits: Array, mask: Array, uniform: Array, margin: float) -> Array:
+    """Sample from logits, but give UNSURE where an error of `margin` could change the action."""
     actions = np.empty(len(logits), np.int64)
-    _sample_if_sure(logits, mask, uniform, doubt, np.empty(ACTIONS), actions)
+    _sample_if_sure(logits, mask, uniform, margin, np.empty(ACTIONS), actions)
     return actions
 
 
 @compiled
 def weigh(logits: Array, mask: Array, probs: Array) -> tuple[float, float]:
-    """Write one row's legal chances. Returns the highest logit, and 1 over its chance."""
+    """Write one row's softmax over its legal actions into `probs`.
+
+    Return the highest legal logit, and the sum of exp(logit - highest).
+    """
     highest, total, legal = -np.inf, 0.0, as_bits(mask, ACTIONS)
     rest = legal
     while rest:
@@ -98,7 +107,7 @@ def weigh(logits: Array, mask: Array, probs: Array) -> tuple[float, float]:
 
 @kernel
 def _softmax(logits: Array, mask: Array, probs: Array) -> int:
-    """Returns the first row that has no distribution, or NOBODY."""
+    """Fill `probs`. Return the first row that has no valid distribution, or NOBODY if all do."""
     clear(probs)
     for row in range(len(logits)):
         if not weigh(logits[row], mask[row], probs[row])[1] >= 1:
@@ -108,16 +117,16 @@ def _softmax(logits: Array, mask: Array, probs: Array) -> int:
 
 @kernel
 def _sample_if_sure(
-    logits: Array, mask: Array, uniform: Array, doubt: float, probs: Array, actions: Array
+    logits: Array, mask: Array, uniform: Array, margin: float, probs: Array, actions: Array
 ) -> None:
     for row in range(len(logits)):
         clear(probs)
         weigh(logits[row], mask[row], probs)
         actions[row], left, legal = UNSURE, uniform[row], as_bits(mask[row], ACTIONS)
-        while legal and left > doubt:
+        while legal and left > margin:
             action, legal = lowest_bit(legal), legal & (legal - 1)
             left -= probs[action]
-            if left < -doubt:
+            if left < -margin:
                 actions[row] = action
 
 

@@ -1,4 +1,4 @@
-"""The description of a network, which configs and checkpoints share."""
+"""The `network` section of a config, which checkpoints store too."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -28,7 +28,7 @@ class _Transformer(Settings):
     window: Annotated[Whole, Field(ge=1, le=1024)] = 16
 
 
-# The shipped kinds, with their options.
+# Each built-in kind of network, with the settings that its `options` may hold.
 KINDS: dict[str, type[Settings]] = {
     "animals": Settings,
     "mlp": _Mlp,
@@ -40,6 +40,8 @@ INPUTS = ("derived", "raw")
 
 
 def shipped_or_own(names: tuple[str, ...]) -> BeforeValidator:
+    """Return a validator that accepts one of these names, or a user's `file.py:Name`."""
+
     def read(value: object) -> object:
         if isinstance(value, str) and ":" in value:
             return value
@@ -51,10 +53,13 @@ def shipped_or_own(names: tuple[str, ...]) -> BeforeValidator:
 
 
 def _typed(value: object) -> Any:
+    """Turn keyword values into plain JSON data, and text that spells a number into that."""
     if isinstance(value, Mapping):
         return {str(key): _typed(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [_typed(each) for each in value]
+    if isinstance(value, float):
+        return float(value)
     if isinstance(value, np.generic):
         return value.item()
     if not isinstance(value, str | int | float | None):
@@ -62,7 +67,7 @@ def _typed(value: object) -> Any:
     return keyword_value(value) if isinstance(value, str) else value
 
 
-# For a class's constructor. A text that spells a number, `true` or `false` becomes that.
+# Keywords for a user's class. Text that spells a number, `true` or `false` is converted.
 Keywords = Annotated[dict[str, Any], BeforeValidator(_typed)]
 
 
@@ -90,7 +95,7 @@ class NetworkSpec(Settings):
 
     @property
     def keywords(self) -> dict[str, Any]:
-        """`options`, with the defaults of a shipped kind."""
+        """The keywords for the network's class: `options`, plus a built-in kind's defaults."""
         if self.kind not in KINDS:
             return self.options
         return read_as(KINDS[self.kind], self.options).model_dump()
@@ -102,10 +107,11 @@ class NetworkSpec(Settings):
                 "the kind `animals` reads `derived`; set another kind, such as `mlp`", ("inputs",)
             )
         if self.kind == "animals" and self.options:
-            raise SettingError("the kind `animals` takes none", ("options",))
+            raise SettingError("the kind `animals` takes no options", ("options",))
         if self.kind == "animals" and self.standardize:
             raise SettingError(
-                "the kind `animals` needs all animals on one scale", ("standardize",)
+                "the kind `animals` needs the inputs of all animals on one scale",
+                ("standardize",),
             )
         if self.gru and self.kind != "animals":
             raise SettingError("a GRU needs the network kind `animals`", ("gru",))
@@ -114,5 +120,7 @@ class NetworkSpec(Settings):
         except SettingError as error:
             raise SettingError(error.reason, ("options", *error.path)) from None
         if self.kind == "transformer" and self.width % keywords["heads"]:
-            raise SettingError(f"{keywords['heads']} heads cannot share it equally", ("width",))
+            raise SettingError(
+                f"it must be a multiple of {keywords['heads']}, the number of heads", ("width",)
+            )
         return self

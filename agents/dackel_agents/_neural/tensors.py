@@ -1,4 +1,4 @@
-"""Arrays with a header, in one safetensors file. Nothing is ever unpickled."""
+"""Stores arrays and a JSON header in one safetensors file, with a checksum and no pickle."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ def save_tensors(
     path: Path, form: Format, header: dict[str, Any], tensors: Mapping[str, Array]
 ) -> None:
     stored = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
-    header = json.loads(json.dumps(form.header | header))  # As a reader will find its keys.
+    header = json.loads(json.dumps(form.header | header))  # Hash it as it is read back.
     header["sha256"] = _digest(header, stored)
     write_file(path, safetensors.numpy.save(stored, {_KEY: json.dumps(header)}))
 
@@ -31,10 +31,10 @@ def save_tensors(
 def read_tensors(
     content: bytes, origin: str, form: Format
 ) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The header, upgraded to the newest version, and the tensors."""
+    """Return the header, upgraded to the newest version of `form`, and the tensors."""
     try:
         tensors = safetensors.numpy.load(content)
-        # The library reads metadata only from a path, whose file may have changed meanwhile.
+        # safetensors reads metadata only from a path, and that file may have changed by now.
         index = json.loads(content[_LENGTH:][: int.from_bytes(content[:_LENGTH], "little")])
         header = json.loads((index.get("__metadata__") or {}).get(_KEY, "null"))
     except (safetensors.SafetensorError, KeyError, ValueError, TypeError, RecursionError) as error:

@@ -1,1 +1,1 @@
-"""The one way from what a user gives to an agent."""
+"""Turns whatever a user gives for an agent into that agent: text, then `Spec`, then a pin."""

@@ -1,4 +1,4 @@
-"""Agents that play in this process. A job pins its agents first, and builds them in its workers."""
+"""Builds agents that play in this process. Tournaments and runs pin theirs and build them later."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -21,12 +21,12 @@ from .spec import AgentSource, Spec, can_be_seated_twice, is_agent, weight_of
 
 
 def load(spec: AgentSource, **keywords: Any) -> Agent:
-    """Make a new agent.
+    """Build a new agent from its spec.
 
     Args:
         spec: A built-in name, a checkpoint, a run folder, `file.py:Class`, `module:Class`, a class,
             or a function that makes an agent. Files and modules run with your rights.
-        **keywords: For the agent. They may also follow the spec, as `,key=value`.
+        **keywords: Keywords for the agent's class. They win over the spec's own `,key=value`.
 
     Example:
         >>> agent = load("search,base=trusting", budget=64)
@@ -35,10 +35,10 @@ def load(spec: AgentSource, **keywords: Any) -> Agent:
 
 
 def mixture(members: Mapping[Any, float] | Sequence[Any]) -> Agent:
-    """An agent that draws one of its members for each game and seat.
+    """Build an agent that plays as one of its members, drawn anew for each game and seat.
 
     Args:
-        members: Agents, or what `load` takes, each with its weight. A list weighs them equally.
+        members: A mapping from agents or specs to their weights, or a list for equal weights.
 
     Example:
         >>> mixed = mixture({"racer": 1, "random": 3})
@@ -65,14 +65,19 @@ def mixture(members: Mapping[Any, float] | Sequence[Any]) -> Agent:
 
 
 def agent_from(given: Any, threads: int = 1) -> Any:
-    """An agent as it is, and otherwise a new one."""
+    """Return `given` if it is an agent already, and else build the agent that it names."""
     return given if is_agent(given) else _pin(Spec.parse(given)).build(threads)
 
 
 def seat_agents(options: Options, opponents: Any) -> tuple[Options, list[Agent | None]]:
-    """The game that these opponents know, with their memories, and an agent for each seat but 0.
+    """Build the opponents of seat 0, and settle the game that they play.
 
-    `opponents` is one for all those seats, or a list with one for each.
+    Args:
+        options: The user's options. Networks fill in those that are left open.
+        opponents: One agent for all other seats, or a list with one for each.
+
+    Returns:
+        The options with the opponents' memories, and an agent for each seat, with None for seat 0.
     """
     given = list(opponents) if is_list(opponents) else [opponents]
     given = [each.source or each if isinstance(each, Mixture) else each for each in given]

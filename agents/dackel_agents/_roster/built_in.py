@@ -1,4 +1,4 @@
-"""The agents that have a name."""
+"""The agents that a spec can name without a file, such as `racer` and `champion`."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Agents' specs in configs, where paths count from the file that gives them."""
+"""Reads the specs in a config, where a relative path starts at the file that gives it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ _FOLDER_OF: ContextVar[Callable[[KeyPath], Path]] = ContextVar("folder", default
 
 @contextmanager
 def relative_to(folder_of: Callable[[KeyPath], Path]) -> Iterator[None]:
-    """While a config is checked, say which folder the paths under each key count from."""
+    """Within this block, `folder_of(key)` is where the relative paths under that key start."""
     token = _FOLDER_OF.set(folder_of)
     try:
         yield
@@ -25,7 +25,7 @@ def relative_to(folder_of: Callable[[KeyPath], Path]) -> Iterator[None]:
 
 
 def read_spec(value: object, key: KeyPath) -> Spec:
-    """The spec under a config's key. No agent is loaded."""
+    """Parse the spec under a config's key. This loads no agent."""
     try:
         return Spec.parse(value, _FOLDER_OF.get()(key))
     except DackelError as error:
@@ -33,7 +33,7 @@ def read_spec(value: object, key: KeyPath) -> Spec:
 
 
 def read_hook(value: object, key: KeyPath) -> str:
-    """The `file.py:Name` or `module:Name` under a config's key, with the file's whole path."""
+    """Read the `file.py:Name` or `module:Name` under a config's key, and make its path absolute."""
     try:
         source, name = parse_hook(value, _FOLDER_OF.get()(key))
     except DackelError as error:

@@ -1,4 +1,4 @@
-"""A memory that goes with an agent to whichever seat it takes."""
+"""The memory rates that an agent takes to its seat, as in `racer,memory=hazy`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

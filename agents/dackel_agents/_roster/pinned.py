@@ -1,4 +1,4 @@
-"""An agent with the very bytes that it is made of, read once when a job starts."""
+"""Pins an agent: reads its weights and source once, so that later edits cannot change a job."""
 
 import hashlib
 import inspect
@@ -27,23 +27,26 @@ from .grammar import write_value
 from .memory import with_memories
 from .spec import SharedAgent, Spec, is_agent
 
-# A larger file counts by its digest, but stays where it is.
+# A larger file that a keyword names is only hashed, and is not copied into the pin.
 MAX_CARRIED_BYTES = 2**28
 
 
 class SpecKeywordError(DackelError):
-    """An agent does not take the keywords of its spec."""
+    """A spec has a keyword that its agent does not take, or lacks one that it needs."""
 
 
 class NamedFile(NamedTuple):
-    """A file that a keyword names, itself or as its run folder."""
+    """A file that a spec's keyword names, with its content when the job started."""
 
     path: Path
     content: bytes
     is_run: bool
 
     def stand_in(self) -> Path | None:
-        """None while the file itself is as it was, since an agent may look for others beside it."""
+        """Return the path of a copy of the pinned content, or None if the file is unchanged.
+
+        The original is used for as long as possible, since an agent may read files beside it.
+        """
         if holds(self.path, self.content):
             return None
         if exists(self.path):
@@ -55,11 +58,14 @@ class NamedFile(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PinnedAgent:
-    """Builds the same agent in any process, whatever becomes of its files. Pinning runs no code."""
+    """A spec with the bytes of its files, which builds the same agent in any process.
+
+    Pinning runs none of the user's code, and building needs none of the files again.
+    """
 
     spec: Spec
     contents: dict[str, str] | None
-    """A digest for each thing that it is made of, or None if they cannot all be told."""
+    """A digest for each file and library of the agent, or None if some cannot be known."""
     weights: bytes | None = field(default=None, repr=False)
     hook: Hook | None = None
     named: Mapping[str, "PinnedAgent"] = field(default_factory=dict)
@@ -99,7 +105,7 @@ class PinnedAgent:
             return cls(spec, None)
         files, contents = _named_files(spec.keywords)
         if callable(spec.source) or _is_imported(spec.source):
-            # It may have been changed since it was defined, in ways that no file shows.
+            # A live class may have been patched at run time, so no file tells what it does.
             return cls(spec, None, files=files)
         hook = Hook(code := Code.read(spec.source), spec.member)
         if contents is not None:
@@ -108,7 +114,10 @@ class PinnedAgent:
 
     @property
     def digest(self) -> str | None:
-        """Of its files and class, but not its keywords. A checkpoint's is the file's SHA-256."""
+        """A hash of the agent's files and class, but not of its keywords; None if unknown.
+
+        A checkpoint's digest is the SHA-256 of its file.
+        """
         if self.contents is None:
             return None
         if self.weights is not None:
@@ -117,7 +126,7 @@ class PinnedAgent:
 
     @property
     def is_built_in(self) -> bool:
-        """Whether it runs none but the project's own code."""
+        """Whether the agent runs only this project's code, and none of a user's."""
         if self._inner:
             return all(pin.is_built_in for pin in self._inner)
         spec = self.spec
@@ -125,7 +134,7 @@ class PinnedAgent:
 
     @property
     def libraries(self) -> set[str]:
-        """The packages that do not travel with it, so that another machine must have the same."""
+        """The packages that it imports but does not carry, which a remote worker must have too."""
         if self._inner:
             return {name for pin in self._inner for name in pin.libraries}
         if self.hook:
@@ -173,7 +182,7 @@ class PinnedAgent:
         return (*self.named.values(), *self.members)
 
     def build(self, threads: int = 1) -> Agent:
-        """A new agent. One of the project's networks splits large batches among `threads`."""
+        """Build a new agent. A compiled network splits large batches among `threads`."""
         if self.named:
             return self._call(CLASSES["search"], **{k: pin.build for k, pin in self.named.items()})
         if self.members:
@@ -182,11 +191,12 @@ class PinnedAgent:
             return self._call(partial(_neural, self.network, str(self.spec.checkpoint), threads))
         copies = self._stand_ins()
         agent = self._build(copies)
-        # A file may have been replaced just before the agent read it.
-        return agent if copies == (since := self._stand_ins() | copies) else self._build(since)
+        # If a file changed while the agent was being built, build it again from the pinned copy.
+        now = self._stand_ins() | copies
+        return agent if now == copies else self._build(now)
 
     def build_watched(self, name: str, threads: int = 1, tag: int = 0) -> Agent:
-        """As `build`, and where calls are being watched, those of a user's agent are too."""
+        """Build a new agent. In a watched worker, the calls of a user's agent get a timeout."""
         if self.is_built_in or not is_watching():
             return self.build(threads)
         if self.members:
@@ -198,6 +208,7 @@ class PinnedAgent:
         return self._call(lambda: Mixture(members, [weight for _, weight in self.spec.mixed]))
 
     def _stand_ins(self) -> dict[str, str]:
+        """Return the keywords whose files have changed, with paths to the pinned content."""
         paths = {key: file.stand_in() for key, file in self.files.items()}
         return {key: str(path) for key, path in paths.items() if path}
 
@@ -206,14 +217,14 @@ class PinnedAgent:
         if self.hook:
             with self.hook.code.entered():
                 return self._call(self.hook.load(), **copies)
-        if member:  # An ordinary import, which also tries the current folder.
+        if member:  # The module is imported as usual, or else from the current folder.
             if (folder := str(Path.cwd())) not in sys.path:
                 sys.path.append(folder)
             source = Hook(Code(str(source)), member).load()
         return self._call(source if callable(source) else CLASSES[str(source)], **copies)
 
     def _call(self, factory: Callable[..., Agent], **replaced: Any) -> Agent:
-        """`factory` with the spec's keywords. Whatever goes wrong names the spec."""
+        """Call `factory` with the spec's keywords, and name the spec in any error."""
         spec, keywords = self.spec, self.spec.keywords | replaced
         try:
             (signature := inspect.signature(factory)).bind(**keywords)
@@ -248,7 +259,7 @@ def _text_parameters(signature: inspect.Signature) -> set[str]:
 
 
 def _contents_of_search(named: Mapping[str, PinnedAgent]) -> dict[str, str] | None:
-    """Those of its base, and one digest of the opponents that it assumes."""
+    """Return the digests of a search's base, and one for the opponents that it assumes."""
     contents: dict[str, str] = {}
     for key, pin in named.items():
         if pin.contents is None:
@@ -258,12 +269,12 @@ def _contents_of_search(named: Mapping[str, PinnedAgent]) -> dict[str, str] | No
 
 
 def changes(before: dict[str, str], now: dict[str, str]) -> list[str]:
-    """The names of what differs between two `contents`."""
+    """Name the files that differ between two `PinnedAgent.contents`."""
     return sorted(name for name in before.keys() | now.keys() if before.get(name) != now.get(name))
 
 
 def without_guessed_files(contents: dict[str, str] | None) -> dict[str, str] | None:
-    """Version 2 of the formats also counted data files whose names stood in an agent's source."""
+    """Upgrade stored `contents`: version 2 also listed data files that the source only named."""
     return contents and {
         name: digest
         for name, digest in contents.items()
@@ -272,6 +283,7 @@ def without_guessed_files(contents: dict[str, str] | None) -> dict[str, str] | N
 
 
 def _is_imported(source: Path | str) -> bool:
+    """Whether this process has already imported that module of the user's."""
     return (
         isinstance(source, str)
         and source in sys.modules
@@ -280,7 +292,8 @@ def _is_imported(source: Path | str) -> bool:
 
 
 def _named_files(keywords: dict[str, Any]) -> tuple[dict[str, NamedFile], dict[str, str] | None]:
-    files, contents, is_told = {}, {}, True
+    """Read the files that keywords name. Also return their digests, or None if some are unknown."""
+    files, contents, are_known = {}, {}, True
     for key, value in keywords.items():
         if not isinstance(value, str | Path) or not value:
             continue
@@ -288,18 +301,18 @@ def _named_files(keywords: dict[str, Any]) -> tuple[dict[str, NamedFile], dict[s
         if not exists(path := Path(value).absolute()):
             if nested := _nested_agent(str(value)):
                 contents[label] = nested.digest or ""
-                is_told &= nested.digest is not None
+                are_known &= nested.digest is not None
             elif ".py:" in str(value):
                 contents[label] = _digest_of_spec(str(value))
             continue
         if is_run := path.is_dir():
             path /= CHECKPOINT_NAME
-            is_told &= path.is_file()
+            are_known &= path.is_file()
         if _has_content(path):
             if path.stat().st_size <= MAX_CARRIED_BYTES:
                 files[key] = NamedFile(path, path.read_bytes(), is_run)
             contents[label] = digest_of(files[key].content) if key in files else _file_digest(path)
-    return files, contents if is_told else None
+    return files, contents if are_known else None
 
 
 def _nested_agent(text: str) -> PinnedAgent | None:
@@ -318,7 +331,7 @@ def _digest_of_spec(text: str) -> str:
 
 
 def _has_content(path: Path) -> bool:
-    """An empty file is a flag or a log rather than a part of the agent."""
+    """Whether this is a file that is not empty. An empty one is taken for a flag or a new log."""
     return exists(path) and path.is_file() and path.stat().st_size > 0
 
 

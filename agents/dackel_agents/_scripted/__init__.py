@@ -1,1 +1,1 @@
-"""Agents that follow written rules."""
+"""The agents that follow hand-written rules: `random`, `trusting`, `racer` and `bayes`."""

@@ -1,4 +1,4 @@
-"""What the scripted agents share."""
+"""Helpers that the scripted agents share."""
 
 import numpy as np
 
@@ -12,12 +12,13 @@ from .._core.turns import Turns, no_legal_action, with_room_for
 
 
 class Tally:
-    """Adds up glimpses, so that glimpse mode looks like the default mode."""
+    """Adds up each slot's glimpses, so that an agent can treat glimpse mode as the default mode."""
 
     def __init__(self) -> None:
         self._recall = np.zeros((0, ANIMALS), np.int8)
 
     def observation(self, turns: Turns) -> Array:
+        """Return the observations with the round's glimpses so far as their recall."""
         observation = checked_rows(turns.observation)
         if not turns.view["glimpse"].any():
             return observation
@@ -32,14 +33,17 @@ class Tally:
 
 
 def material_for(observations: Array, options: Options | None) -> Material:
-    """Without options it is the printed material, unless the observations show otherwise."""
+    """Return the game's animals, hand size and dice. Without options, assume the printed ones.
+
+    Observations that contradict that assumption are refused.
+    """
     if options is None:
         require_material(observations, options)
     return material_of(options)
 
 
 def all_chosen(actions: Array) -> Array:
-    """Kernels answer NOBODY for a row without a legal action."""
+    """Return a kernel's actions, or raise if it gave NOBODY for a row without a legal action."""
     if len(actions) and actions[row := actions.argmin()] == NOBODY:
         raise no_legal_action(int(row))
     return actions

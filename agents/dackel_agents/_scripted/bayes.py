@@ -1,4 +1,4 @@
-"""The strongest scripted agent."""
+"""`bayes`, the strongest scripted agent."""
 
 import math
 
@@ -31,30 +31,33 @@ from .._core.turns import Turns
 from .base import Tally, all_chosen, material_for
 from .reading import OpponentModel, Reading, cards_laid, chance_safe, read_table
 
-# These were found by an evolution strategy, in games against `racer` at 2 to 5 seats.
+# An evolution strategy found the constants below, in games against `racer` at 2 to 5 seats.
 
 TELLS = OpponentModel(bluff=0.38, spare=0.12, overlook=0.65)
 
-# Values, in cards.
-BLOCK = 0.3  # of taking a die that an opponent wanted
-FAILURE = -0.5  # of failing: it earns a special card, but shows the hand and keeps its duds
-JOKER_VALUE = 2.5
-SPREAD = 6.0  # the lead that makes a win about 85% likely
-DECISIVE = 4  # what each card of a lead weighs once the game is over
+# These values are measured in cards of lead over an opponent.
+BLOCK = 0.3  # Taking a die that an opponent wanted is worth this much.
+FAILURE = -0.5  # Failing earns a special card, but shows the hand and keeps its bad cards.
+JOKER_VALUE = 2.5  # Spending a joker costs this much.
+SPREAD = 6.0  # A lead of this many cards makes a win about 85% likely.
+DECISIVE = 4  # Once the game is over, a lead is multiplied by this, so that it all but decides.
 
-# What counts, beside its chance of a die, when one of the planned cards is picked.
-URGENCY = 4.0
-IN_HANDS = 0.17  # per card of the animal that opponents are likely to hold
-OWNED = 0.14  # per card that they own
-SLACK = 0.1  # how much riskier than the planned cards the picked one may be
+# The card to lay first has the best score: its probability of a die, plus these weighted terms.
+URGENCY = 4.0  # This weighs the probability that opponents take its die if I wait.
+IN_HANDS = 0.17  # This weighs each card of that animal that opponents are expected to hold.
+OWNED = 0.14  # This weighs each card of that animal that they still own.
+# A card outside the plan may be laid first, if its probability of a die is at most this much lower.
+SLACK = 0.1
 
-# The urgency that is worth a special card.
+# A special card is spent on a card whose `Reading.urgency` is above these thresholds.
 WORTH_AN_EXTRA = 0.14
 WORTH_A_HIDE = 0.27
 
 
 class Bayes:
-    """Plans a run of cards by its chance to win, and lays the most contested of them first."""
+    """Plans the run of cards that is likeliest to win, and lays the most contested first."""
+
+    reads_history = has_own_randomness = False
 
     def __init__(self) -> None:
         self._tally = Tally()
@@ -75,7 +78,7 @@ class Bayes:
 
 @compiled
 def _beats(mine: float, theirs: float, bonus: float, goal: int) -> float:
-    """The chance to finish ahead of one opponent, from the cards that we both have left."""
+    """Estimate the probability to finish ahead of one opponent, from our cards left."""
     is_over = min(mine, theirs) <= goal
     lead = (theirs - mine) * DECISIVE if is_over else (theirs - mine + bonus) / SPREAD
     return 0.5 + 0.5 * lead / math.sqrt(1 + lead * lead)
@@ -83,6 +86,7 @@ def _beats(mine: float, theirs: float, bonus: float, goal: int) -> float:
 
 @compiled
 def _chance_to_win(view: View, safe: Array, discards: int, bonus: float) -> float:
+    """Estimate my probability to win if I discard that many cards, plus a `bonus` in cards."""
     mine, goal, chance = float(view.cards_left[0] - discards), view.goal, 1.0
     for seat in range(1, view.num_players):
         stuck = float(view.cards_left[seat])
@@ -95,7 +99,7 @@ def _chance_to_win(view: View, safe: Array, discards: int, bonus: float) -> floa
 
 @compiled
 def _safest_card(view: View, reading: Reading, planned: Array) -> tuple[int, float]:
-    """The best card that is not yet planned, and its chance if the planned ones have dice."""
+    """Return the safest unplanned card, and its probability of a die after the planned ones."""
     best, best_chance = NOBODY, -1.0
     for animal in range(ANIMALS):
         earlier = planned[animal]
@@ -110,14 +114,14 @@ def _safest_card(view: View, reading: Reading, planned: Array) -> tuple[int, flo
 
 @compiled
 def _with_card(bare: tuple[float, float, float], chance: float) -> tuple[float, float, float]:
-    """The chances of 0, 1 and 2 bare cards, after one more that may find a die."""
+    """Update the probabilities of 0, 1 and 2 bare cards for a card that gets a die by `chance`."""
     none, one, two = bare
     return none * chance, one * chance + none * (1 - chance), two * chance + one * (1 - chance)
 
 
 @compiled
 def _plan(view: View, reading: Reading, safety: Array, safe: Array, planned: Array) -> int:
-    """How many more cards to lay, taking the safest first."""
+    """Return how many more cards are best to lay, if the safest are taken first."""
     clear(planned)
     for seat in range(1, view.num_players):
         safe[seat] = chance_safe(safety, seat)
@@ -147,7 +151,7 @@ def _plan(view: View, reading: Reading, safety: Array, safe: Array, planned: Arr
 
 @compiled
 def _lay_or_pass(view: View, mask: Array, reading: Reading, count: int, planned: Array) -> int:
-    """The move that begins a plan of `count` cards."""
+    """Return the first move of a plan to lay `count` more cards."""
     clear(planned)
     least = math.inf
     for _ in range(count):
@@ -172,7 +176,10 @@ def _lay_or_pass(view: View, mask: Array, reading: Reading, count: int, planned:
 
 @compiled
 def _wants_to_look(view: View) -> bool:
-    """Short looks favour whoever guesses best, but they hardly hurt a far better memory."""
+    """Whether to look on: if nothing was noticed yet, or an opponent has a far better memory.
+
+    Short looks favour the better guesser, but they hardly hurt such an opponent.
+    """
     for seat in range(1, view.num_players):
         if view.memory[seat, GLANCE_RATE] >= 2 * view.memory[0, GLANCE_RATE]:
             return True

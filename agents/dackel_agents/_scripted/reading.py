@@ -1,7 +1,7 @@
-"""Reading the table: what hands hold, what moves give away, and who is safe.
+"""Estimates from one seat's view: the dice, opponents' hands, and whose cards will get dice.
 
-`bayes` and the derived inputs each bring their own `OpponentModel`. The method is part of the
-checkpoint format, so another one goes beside it.
+Both `bayes` and the networks' derived inputs use this. Stored checkpoints depend on its results, so
+never change them. Add a new method beside this one.
 """
 
 from typing import NamedTuple
@@ -21,33 +21,33 @@ from dackel_env._jit.compiler import compiled
 from dackel_env._jit.intrinsics import clear
 from dackel_env._jit.lanes import Lanes, at_least, at_most, lanes, new_table, store, total, where
 
-# How far past the snake the odds reach.
+# The dice's distribution is computed for up to this many cards beyond those in the snake.
 AHEAD = 4
 
 
 class OpponentModel(NamedTuple):
-    """How much opponents' moves are taken to give away."""
+    """The assumptions about opponents by which their moves count as evidence about the dice."""
 
-    bluff: float  # how likely a card without a die is to be laid, against one that has a die
-    spare: float  # how much likelier each spare die makes the card
-    overlook: float  # how likely a card's holder is to overlook each free die for it, and pass
+    bluff: float  # A card without a die is laid this many times as often as one with a die.
+    spare: float  # Each spare die makes laying its animal more likely by this fraction.
+    overlook: float  # A card's holder misses each free die for it with this probability.
 
 
 class Reading(NamedTuple):
-    """Figures by animal. Those of opponents leave out the ones who have passed."""
+    """Estimates with one value per animal. Opponents who have passed are not counted."""
 
-    laid: Lanes  # the cards in the snake
-    first: Lanes  # the chance that one more card finds a die
-    second: Lanes  # the chance that the card after that does
-    urgency: Lanes  # the chance that a die is free now, but not once opponents have laid theirs
-    demand: Lanes  # the cards that opponents are expected to hold
-    held_by_next: Lanes  # those of the next of them
-    still_owned: Lanes  # the cards that opponents own, outside the snake
+    laid: Lanes  # How many cards are in the snake.
+    first: Lanes  # The probability that one more card gets a die.
+    second: Lanes  # The probability that a second further card gets a die too.
+    urgency: Lanes  # The probability that a die is free now, but not after opponents have laid.
+    demand: Lanes  # How many cards opponents are expected to hold.
+    held_by_next: Lanes  # How many of those the next opponent to move holds.
+    still_owned: Lanes  # How many cards opponents own outside the snake.
 
 
 @compiled
 def guess_hand(view: View, seat: int, hand_size: int) -> Lanes:
-    """The expected cards of each animal that a seat has in hand, or has put back."""
+    """Return how many cards of each animal a seat is expected to hold, or to have put back."""
     laid, cards = lanes(view.laid[seat]), view.cards_left[seat]
     sure = at_least(lanes(view.shown[seat]), laid)
     drawn = (min(cards, hand_size) - total(sure)) / max(cards - total(sure), 1)
@@ -56,9 +56,10 @@ def guess_hand(view: View, seat: int, hand_size: int) -> Lanes:
 
 @compiled
 def reweigh(more_than: Array, taken: float, short: float, first: float, factor: float) -> None:
-    """Bayes' rule for a sign that weighs `short` if at most `taken` dice show the animal.
+    """Update `more_than`, where entry n is P(more than n dice show the animal), by Bayes' rule.
 
-    One more die weighs `first`, and each further one `factor` times as much again.
+    The evidence has the likelihood `short` if at most `taken` dice show the animal, and `first` if
+    one more does. Each further die multiplies that by `factor`.
     """
     above, total, weight = 1.0, 0.0, first
     for count in range(DICE + 1):
@@ -75,7 +76,7 @@ def reweigh(more_than: Array, taken: float, short: float, first: float, factor: 
 
 @compiled
 def read_dice(view: View, tells: OpponentModel, material: Material, odds: Array) -> None:
-    """The odds of the dice from my recall, and from what opponents laid and kept."""
+    """Fill `odds` with the dice's distribution, given my recall and what opponents laid or kept."""
     dice_odds(view, material, AHEAD, odds)
     if view.phase == JOKERS:
         return
@@ -99,8 +100,8 @@ def read_dice(view: View, tells: OpponentModel, material: Material, odds: Array)
 
 
 @compiled
-def judge_snake(view: View, odds: Array, safety: Array) -> None:
-    """For each seat and animal, the chance that all those cards in the snake have dice."""
+def fill_safety(view: View, odds: Array, safety: Array) -> None:
+    """Fill `safety[seat, animal]`: the probability that all such cards in the snake get dice."""
     counts = new_table(1)[0]
     clear(counts)
     for seat in range(MAX_SEATS):
@@ -116,10 +117,10 @@ def judge_snake(view: View, odds: Array, safety: Array) -> None:
 
 @compiled
 def read_table(view: View, tells: OpponentModel, material: Material, safety: Array) -> Reading:
-    """It also fills `safety`, a table with a row for each seat."""
+    """Return the estimates for each animal, and fill the table `safety` as `fill_safety` does."""
     odds = new_table(ODDS)
     read_dice(view, tells, material, odds)
-    judge_snake(view, odds, safety)
+    fill_safety(view, odds, safety)
     demand = held_by_next = still_owned = lanes(0.0)
     is_next = True
     for seat in range(1, view.num_players):
@@ -135,7 +136,7 @@ def read_table(view: View, tells: OpponentModel, material: Material, safety: Arr
 
 @compiled
 def _free_after(odds: Array, laid: Lanes, wanted: Lanes) -> Lanes:
-    """The chance of a free die after `wanted` more cards, which need not be a whole number."""
+    """Return the probability of a free die after `wanted` more cards, interpolating fractions."""
     whole = lanes(0.0)
     for cards in range(1, AHEAD):
         whole = where(wanted < cards, whole, cards)
@@ -145,6 +146,7 @@ def _free_after(odds: Array, laid: Lanes, wanted: Lanes) -> Lanes:
 
 @compiled
 def chance_safe(safety: Array, seat: int) -> float:
+    """Return the probability that all of a seat's cards in the snake get dice."""
     chance = 1.0
     for animal in range(ANIMALS):
         chance *= safety[seat, animal]

@@ -1,4 +1,4 @@
-"""The three frozen agents. Their play never changes."""
+"""`random`, `trusting` and `racer`. Published results rest on them, so their play never changes."""
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from .base import Tally, all_chosen
 
 
 class Random:
-    """Uniform over the legal actions."""
+    """Picks uniformly among the legal actions."""
+
+    reads_history = has_own_randomness = False
 
     def act(self, turns: Turns) -> Array:
         actions = np.empty(len(turns), np.int64)
@@ -22,13 +24,14 @@ class Random:
         return all_chosen(actions)
 
     def probabilities(self, turns: Turns) -> Array:
-        """The policy, rows × 23."""
+        """Return the policy, rows × 23."""
         return _evenly(turns.action_mask)
 
 
 class Trusting:
-    """Lays any animal for which it recalls a free die."""
+    """Lays any animal of which it recalls more dice than the snake has cards, and else passes."""
 
+    reads_history = has_own_randomness = False
     _races = False
 
     def __init__(self) -> None:
@@ -38,7 +41,7 @@ class Trusting:
         return self._choose(self._tally.observation(turns), turns)
 
     def probabilities(self, turns: Turns) -> Array:
-        """The policy, rows × 23. It adds up glimpses, so call this or `act` once per turn."""
+        """Return the policy, rows × 23. This adds up glimpses, so do not also call `act`."""
         observation = self._tally.observation(turns)
         chosen = np.zeros_like(turns.action_mask)
         if not self._races:
@@ -53,7 +56,7 @@ class Trusting:
 
 
 class Racer(Trusting):
-    """As `Trusting`, but takes the most contested dice first."""
+    """Plays like `Trusting`, but first lays the animal whose dice opponents want most."""
 
     _races = True
 
@@ -69,7 +72,7 @@ def _evenly(chosen: Array) -> Array:
 def _choose_randomly(masks: Array, uniform: Array, actions: Array) -> None:
     for row in range(len(masks)):
         actions[row] = as_bits(masks[row], ACTIONS)
-    # On its own, this loop takes several rows at a time.
+    # As a separate loop, this one can be vectorised.
     for row in range(len(masks)):
         actions[row] = any_legal(actions[row], uniform[row])
 
@@ -132,7 +135,7 @@ def _trust_recall(
         for action in (LOOK, STOP, JOKER, PASS):
             if actions[row] == NOBODY and mask[action]:
                 actions[row] = action
-        # A card is owed only where somebody else announced an extra for this seat.
+        # These agents play no extra, but may take over a seat that still owes a card after one.
         for animal in range(ANIMALS):
             if actions[row] == NOBODY and mask[animal]:
                 actions[row] = animal

@@ -1,4 +1,4 @@
-"""The nine animals. Each has its own outline, colour and background."""
+"""Draws the nine animals, each with its own outline, colour and background."""
 
 import functools
 from collections.abc import Callable
@@ -10,7 +10,7 @@ BACKGROUNDS = (
     *("#ffe3bf", "#bfe3ff", "#c5edb0", "#ffd166", "#86cf9f"),
     *("#fff7b0", "#d5f3f0", "#aebdf5", "#ecdcff"),
 )
-# Shapes are given on a square of 100, and drawn larger so that scaling down smooths them.
+# Coordinates run from 0 to 100. Shapes are drawn larger and scaled down, for smooth edges.
 _SCALE = 4
 
 
@@ -147,7 +147,7 @@ _DRAWINGS: tuple[Callable[[_Pen], None], ...] = (
 
 @functools.cache
 def portrait(animal: int, size: int) -> Image.Image:
-    """A square picture of an animal on its background."""
+    """Return a square picture of an animal on its background, `size` pixels wide."""
     image = Image.new("RGB", (100 * _SCALE, 100 * _SCALE), BACKGROUNDS[animal])
     _DRAWINGS[animal](_Pen(image))
     return image.resize((size, size), Image.Resampling.LANCZOS)

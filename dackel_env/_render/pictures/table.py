@@ -1,4 +1,4 @@
-"""The table as a picture. Its size depends on the number of seats alone."""
+"""Paints a scene as a picture, whose size depends only on the number of seats."""
 
 import functools
 import io
@@ -20,7 +20,7 @@ _BOX_TOP, _SNAKE_TOP, _SEATS_TOP, _SEAT_HEIGHT = 48, 148, 288, 64
 _SNAKE_HEIGHT = 100
 _PAPER, _PANEL, _BOX, _GREY, _RED = "#f6f1e7", "#fffdf8", "#ead9b8", "#6f675e", "#c4261d"
 _SPECIAL = "#3b3552"
-# Drawn larger and scaled down, for smooth edges.
+# The picture is drawn this many times larger and then scaled down, for smooth edges.
 _ZOOM = 2
 
 
@@ -92,14 +92,14 @@ class _Canvas:
             self.text(x + wide / 2, y + wide * 1.28, word, wide * 0.28, WHITE, "mm")
 
     def owner(self, x: float, y: float, size: float, seat: int) -> None:
-        """A seat's number, for those who cannot tell its colour."""
+        """Draw a seat's number, so that its colour is not the only way to tell it."""
         self.plate(x, y, size, size, SEAT_COLOURS[seat], WHITE, 1)
         self.text(x + size / 2, y + size / 2, str(seat), size * 0.72, WHITE, "mm")
 
 
 @functools.cache
 def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Pillow's own font has no accents, and names may."""
+    """Load matplotlib's DejaVu Sans, since Pillow's own font has no accented letters."""
     return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
 
 
@@ -132,7 +132,7 @@ def _paint_snake(canvas: _Canvas, scene: Scene) -> None:
     canvas.plate(MARGIN, _SNAKE_TOP, WIDTH - 2 * MARGIN, _SNAKE_HEIGHT + 30, _PANEL)
     canvas.text(MARGIN + 12, _SNAKE_TOP + 16, scene.snake_title, 13, _GREY)
     room, count = WIDTH - 2 * MARGIN - 20, max(len(scene.snake), 1)
-    # One row or two, whichever lets the cards be larger.
+    # The snake takes one row or two, whichever lets its cards be larger.
     pitch, rows = max(
         (min(room / math.ceil(count / rows), _SNAKE_HEIGHT / rows / 1.5), rows) for rows in (1, 2)
     )
@@ -151,7 +151,7 @@ def _paint_seat(canvas: _Canvas, scene: Scene, at: int) -> None:
     canvas.text(MARGIN + 29, top + 41, "cards", 10, WHITE, "mm")
     canvas.owner(MARGIN + 58, top + 10, 17, at)
     canvas.text(MARGIN + 79, top + 19, seat.name, 14, colour, room=165)
-    notes = ", ".join(filter(None, ("starts" * (at == scene.start_seat), *seat.notes)))
+    notes = ", ".join(["starts", *seat.notes] if at == scene.start_seat else seat.notes)
     canvas.text(MARGIN + 60, top + 41, notes, 13, _RED if seat.status == "fails" else _GREY)
     for place, animal in enumerate(seat.hand):
         canvas.card(262 + place * 40, top + 5.5, 36, Card(at, animal))

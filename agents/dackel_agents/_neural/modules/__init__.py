@@ -1,4 +1,4 @@
-"""Networks as torch modules: the shipped ones, and the contract that a researcher's own keeps."""
+"""The networks as torch modules: the built-in kinds, and checks for a user's own."""
 
 from .feedforward import AnimalNetwork, layer
 from .forward import InEqualBatches, TorchForward

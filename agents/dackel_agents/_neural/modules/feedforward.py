@@ -1,4 +1,4 @@
-"""The kinds `animals` and `mlp`."""
+"""The network kinds `animals` and `mlp`, as torch modules."""
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,7 @@ from ..derived import OF_ANIMALS, OF_TABLE, PER_ANIMAL, TO_REMEMBER
 
 
 class AnimalNetwork(nn.Module):
-    """One small network for every animal, which is told of the others by their sum."""
+    """Scores every animal with the same small network, which also sees the sum over all animals."""
 
     def __init__(self, wide: int, narrow: int, gru: int) -> None:
         super().__init__()
@@ -32,7 +32,7 @@ class AnimalNetwork(nn.Module):
         return logits, context, state
 
     def remember(self, inputs: Tensor, state: Tensor) -> Tensor:
-        """The state, rows × 9 × units, after one more decision."""
+        """Return the hidden state, rows × 9 × units, after one more decision."""
         assert self.gru is not None
         news = _animals(inputs)[..., :TO_REMEMBER]
         updated: Tensor = self.gru(news.flatten(0, 1), state.flatten(0, 1))
@@ -41,7 +41,7 @@ class AnimalNetwork(nn.Module):
     def forward_with_animals(
         self, inputs: Tensor, state: Tensor | None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """The logits, the context, and each animal's first layer."""
+        """Return the logits, the context, and the first layer's output for each animal."""
         animals = _animals(inputs) if state is None else torch.cat([_animals(inputs), state], -1)
         each = self.read_animal(animals).relu()
         table = self.read_table(inputs[:, OF_ANIMALS:]).relu()
@@ -52,7 +52,7 @@ class AnimalNetwork(nn.Module):
 
 
 class MlpNetwork(nn.Module):
-    """Two plain layers."""
+    """A perceptron with two hidden layers."""
 
     def __init__(self, inputs: int, width: int, activation: str) -> None:
         super().__init__()
@@ -66,6 +66,7 @@ class MlpNetwork(nn.Module):
 
 
 def layer(inputs: int, outputs: int, gain: float = 2**0.5, bias: bool = True) -> nn.Linear:
+    """Return a linear layer with orthogonal weights and a bias of zero."""
     linear = nn.Linear(inputs, outputs, bias)
     nn.init.orthogonal_(linear.weight, gain)
     if bias:

@@ -1,4 +1,4 @@
-"""A torch network's forward pass, on arrays."""
+"""Runs a torch network on NumPy arrays, without gradients."""
 
 import numpy as np
 import torch
@@ -45,7 +45,7 @@ class TorchForward:
 
 
 class InEqualBatches:
-    """Torch rounds by the size of a batch, so this always gives it one of the same size."""
+    """Pads every batch to the same size, since torch's rounding depends on the batch size."""
 
     is_compiled = False
 

@@ -1,4 +1,4 @@
-"""Any torch module that keeps the contract of a network, and the checks that hold it to that."""
+"""Builds a network's torch module, and checks the shapes of all that it returns."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -25,7 +25,7 @@ _FOR_ANY_INPUTS = {
 
 
 class Network:
-    """A new module from an architecture. Its first weights come from torch's global generator."""
+    """A newly built module with checked calls. Its weights come from torch's global generator."""
 
     def __init__(self, architecture: Architecture, device: torch.device | str = "cpu") -> None:
         self.architecture, self.device = architecture, torch.device(device)
@@ -33,7 +33,7 @@ class Network:
         self._is_own, self._context_size = architecture.own_class is not None, None
         with torch.no_grad():
             state = self.initial_state(2)
-            # One pass fixes the width of the context, and the shapes of lazy layers.
+            # A first pass shows the context's width, and gives lazy layers their shapes.
             inputs = torch.full((2, architecture.encoder.size), 0.5, device=device)
             self._context_size = self.step(inputs, state)[1].shape[1]
         if self._is_own:
@@ -54,15 +54,15 @@ class Network:
             return None
         if not isinstance(state, Tensor) or state.shape[:1] != (rows,):
             expected = f"one tensor of shape ({rows}, …); stack its parts along a later axis"
-            raise self._misfit(f"from initial_state({rows})", state, expected)
+            raise self._wrong_result(f"from initial_state({rows})", state, expected)
         return state.to(self.device)
 
     def step(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
-        """Rows × inputs to the logits, the context and the next state."""
+        """Map rows × inputs to the logits, the context and the next hidden state."""
         return self._checked("forward", self.module, inputs, state)
 
     def sequence(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
-        """The same for time × rows × inputs."""
+        """Map time × rows × inputs to the logits, the context and the last hidden state."""
         return self._checked("forward_sequence", self.module.forward_sequence, inputs, state)
 
     def _checked(
@@ -70,10 +70,10 @@ class Network:
     ) -> tuple[Tensor, Tensor, Tensor | None]:
         rows = tuple(inputs.shape[:-1])
         with blamed(f"{self.architecture.name}, in {method} of inputs {tuple(inputs.shape)},"):
-            # What is learned from must not change if the module works in place.
+            # A user's module gets a copy, so that in-place edits cannot spoil the training data.
             result = call(inputs.clone() if self._is_own else inputs, state)
         if not isinstance(result, tuple | list) or len(result) != 3:
-            raise self._misfit(f"from {method}", result, "(logits, context, state)")
+            raise self._wrong_result(f"from {method}", result, "(logits, context, state)")
         logits, context, after = result
         self._require("logits", logits, (*rows, ACTIONS))
         width = self._context_size
@@ -81,17 +81,19 @@ class Network:
             width = context.shape[-1]
         self._require("context", context, (*rows, "width" if width is None else width))
         if state is None and after is not None:
-            raise self._misfit("as its state", after, "None, since it has no initial_state")
+            raise self._wrong_result("as its state", after, "None, since it has no initial_state")
         if state is not None and (not isinstance(after, Tensor) or after.shape != state.shape):
-            raise self._misfit("as its state", after, f"{described(state)}, as from initial_state")
+            raise self._wrong_result(
+                "as its state", after, f"{described(state)}, as from initial_state"
+            )
         return logits, context, after
 
     def _require(self, part: str, value: object, shape: tuple[object, ...]) -> None:
         if not isinstance(value, Tensor) or value.shape != shape or value.dtype != torch.float32:
             expected = f"a float32 tensor of shape ({', '.join(map(str, shape))})"
-            raise self._misfit(f"as its {part}", value, expected)
+            raise self._wrong_result(f"as its {part}", value, expected)
 
-    def _misfit(self, where: str, value: object, expected: str) -> DackelError:
+    def _wrong_result(self, where: str, value: object, expected: str) -> DackelError:
         return DackelError(
             f"{self.architecture.name} returned {described(value)} {where}; expected {expected}"
         )
@@ -100,7 +102,8 @@ class Network:
 def network_with(
     architecture: Architecture, weights: Mapping[str, Array], device: torch.device | str = "cpu"
 ) -> Network:
-    with torch.random.fork_rng(devices=[]):  # The caller's randomness is left alone.
+    """Build a network and load these weights into it."""
+    with torch.random.fork_rng(devices=[]):  # Keep the caller's random state.
         torch.default_generator.manual_seed(0)
         network = Network(architecture, device)
     load_arrays(network.module, weights, architecture.name)

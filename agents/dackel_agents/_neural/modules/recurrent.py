@@ -1,6 +1,6 @@
-"""The kinds `gru`, `lstm` and `transformer`, written as a researcher's own network would be.
+"""The network kinds `gru`, `lstm` and `transformer`: each is `mlp` with a memory in the middle.
 
-They are the kind `mlp` with a memory between its two layers.
+They use the same interface as a user's own network.
 """
 
 import torch
@@ -11,7 +11,7 @@ from dackel_env._base.terms import ACTIONS
 
 from .feedforward import layer
 
-# Of the input gate, the forget gate, the cell's news and the output gate.
+# These are added to the initial biases of the input, forget, cell and output gates.
 _LSTM_BIASES = torch.tensor([[-1.0], [2.0], [0.0], [3.0]])
 _LSTM_READ_GAIN = 3
 
@@ -34,7 +34,7 @@ class _Remembering(nn.Module):
         return self.actions(context), context, state
 
     def recall(self, seen: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """From time × rows × width to the same, and the state after the last step."""
+        """Run the memory over time × rows × width. Return its outputs and its last state."""
         raise NotImplementedError
 
 
@@ -55,8 +55,8 @@ class LstmNetwork(_Remembering):
     def __init__(self, inputs: int, width: int, layers: int) -> None:
         super().__init__(inputs, width)
         self.lstm = nn.LSTM(width, width, layers)
-        # Torch leaves every gate half open, so the cell's news is halved on its way in, at each
-        # step and on its way out. Too little of a glimpse is then left to learn from.
+        # Torch starts every gate half open, which halves a signal on its way in, at each step and
+        # on its way out. Too little of an early glimpse would be left to learn from.
         with torch.no_grad():
             self.read.weight *= _LSTM_READ_GAIN
             for number in range(layers):
@@ -71,12 +71,12 @@ class LstmNetwork(_Remembering):
 
 
 class TransformerNetwork(_Remembering):
-    """Attends to a seat's latest decisions. The state holds their keys and values."""
+    """Attends to a seat's last `window` decisions, whose keys and values are its state."""
 
     def __init__(self, inputs: int, width: int, layers: int, heads: int, window: int) -> None:
         super().__init__(inputs, width)
         self.blocks = nn.ModuleList(_Block(width, heads, window) for _ in range(layers))
-        # After the blocks' keys and values, one number says whether the place is filled.
+        # Each entry of the state has every block's key and value, then a 1 if it is in use.
         self._window, self._parts = window, [*[2 * width] * layers, 1]
 
     def initial_state(self, rows: int) -> Tensor:
@@ -96,13 +96,13 @@ class TransformerNetwork(_Remembering):
 
 
 class _Block(nn.Module):
-    """Attention with a learned bias for each age, and then a feedforward layer."""
+    """A transformer block, whose attention has a learned bias for each distance in time."""
 
     def __init__(self, width: int, heads: int, window: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
         self.query, self.key_and_value = nn.Linear(width, width), nn.Linear(width, 2 * width)
-        # From the start, some heads look near and others far.
+        # The initial biases make some heads attend to recent steps, and others to old ones.
         slopes = 0.5 ** torch.linspace(1, 6, heads)
         self.age_bias = nn.Parameter(-slopes[:, None] * torch.arange(window + 1))
         self.merge = nn.Linear(width, width)

@@ -1,4 +1,4 @@
-"""All the numbers that a module holds, as named arrays."""
+"""Copies all the numbers in a torch module to named NumPy arrays, and back."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from dackel_env._base.arrays import Array
 
 from ..nested import flattened, unflattened
 
-# What a file of tensors cannot hold under its own name is flattened, under names that begin so.
+# Values that are no plain tensors of the `state_dict` are stored under names with this prefix.
 _FLAT = "flattened:"
 _PLAIN_TYPES = (
     *(torch.float16, torch.float32, torch.float64, torch.bool, torch.uint8),
@@ -21,7 +21,7 @@ _PLAIN_TYPES = (
 
 
 def arrays_of(module: nn.Module) -> dict[str, Array]:
-    """A copy of its `state_dict`, and of the tensors and arrays which that leaves out."""
+    """Copy the module's `state_dict`, and also the tensors and arrays that it leaves out."""
     arrays, unusual = {}, {}
     for name, each in module.state_dict().items():
         if isinstance(each, Tensor) and each.dtype in _PLAIN_TYPES:
@@ -36,6 +36,7 @@ def arrays_of(module: nn.Module) -> dict[str, Array]:
 
 
 def load_arrays(module: nn.Module, arrays: Mapping[str, Array], name: str) -> None:
+    """Load what `arrays_of` returned into a module. `name` names the module in errors."""
     state = {k: torch.tensor(np.array(x)) for k, x in arrays.items() if not k.startswith(_FLAT)}
     packing = {k.removeprefix(_FLAT): x for k, x in arrays.items() if k not in state}
     rest = unflattened(packing) if packing else {"state_dict": {}, "attributes": {}}
@@ -50,7 +51,7 @@ def load_arrays(module: nn.Module, arrays: Mapping[str, Array], name: str) -> No
 
 
 def _loose_attributes(module: nn.Module) -> Iterator[tuple[tuple[str, str], Any]]:
-    """Those that hold tensors or arrays of their own, by their owner's name and theirs."""
+    """Yield ((submodule, attribute), value) for tensors and arrays outside the `state_dict`."""
     tensors = (x for x in module.state_dict().values() if isinstance(x, Tensor))
     stored = {each.untyped_storage().data_ptr() for each in tensors if not each.is_sparse}
 
@@ -59,7 +60,7 @@ def _loose_attributes(module: nn.Module) -> Iterator[tuple[tuple[str, str], Any]
             return value.dtype.kind in "biufc"
         if type(value) is not Tensor or value.requires_grad or value.is_sparse:
             return False
-        # A view of a stored tensor must stay one.
+        # A view of a stored tensor is skipped, since loading a copy would cut the link.
         return value.untyped_storage().data_ptr() not in stored
 
     for name, owner in module.named_modules():
