@@ -16,7 +16,6 @@ from dackel_agents import (
     transitions,
 )
 from dackel_agents._neural.checkpoint import SHIPPED, read_checkpoint, save_checkpoint
-from dackel_agents._roster.memory import split_memory
 from dackel_agents._roster.pinned import PinnedAgent
 from dackel_agents._roster.spec import Spec
 from dackel_agents.openspiel import AgentBot
@@ -135,9 +134,9 @@ PIECES = [*WORDS.split(), *"[],=:/\\.~ -", ".py", "true", "1e999", "nan", "7", "
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=12).map("".join))
 def test_any_text_is_a_spec_or_is_refused(text):
     try:
-        spec, _ = split_memory(Spec.parse(text))
+        spec = Spec.parse(text)
         # Another module's class could do anything, so only the project's own are built.
-        agent = None if spec.member else PinnedAgent.of(spec).build()
+        agent = None if spec.member else PinnedAgent.of(spec, has_seat=True).build()
     except DackelError:
         return
     assert spec.member or callable(agent.act)

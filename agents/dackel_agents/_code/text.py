@@ -1,32 +1,8 @@
 """Resolves the paths that users type, also in the form `file.py:Name`."""
 
-import json
 from pathlib import Path
-from typing import Any
 
 from dackel_env import DackelError
-from dackel_env._base.errors import brief
-
-
-def keyword_value(text: str) -> Any:
-    """A number, `true` or `false` as such, and all else as the text that it is."""
-    try:
-        value = json.loads(text.lower())
-    except (ValueError, RecursionError):
-        return text
-    return value if isinstance(value, int | float) else text
-
-
-def split_keywords(text: str, folder: Path) -> tuple[str, dict[str, Any]]:
-    """The head of `head,key=value,…` and its keywords. An existing file may have such a name."""
-    head, keywords = text.strip(), {}
-    while "=" in head.rpartition(",")[2] and "," in head and not exists(folder / head):
-        head, _, pair = head.rpartition(",")
-        key, _, value = pair.partition("=")
-        if (key := key.strip()) in keywords:
-            raise DackelError(f"the keyword {brief(key)} is given twice in a spec")
-        keywords[key] = keyword_value(value.strip())
-    return head.strip(), dict(reversed(keywords.items()))
 
 
 def split_member(text: str, folder: Path) -> tuple[Path | str, str] | None:

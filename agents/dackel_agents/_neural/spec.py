@@ -1,5 +1,6 @@
 """The `network` section of a config, which checkpoints store too."""
 
+import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -8,8 +9,6 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from dackel_env._base.errors import brief, suggest
 from dackel_env._base.settings import AnyCase, SettingError, Settings, Whole, lower_case, read_as
-
-from .._code.text import keyword_value
 
 Depth = Annotated[Whole, Field(ge=1, le=16)]
 
@@ -52,6 +51,14 @@ def shipped_or_own(names: tuple[str, ...]) -> BeforeValidator:
     return BeforeValidator(read)
 
 
+def _number_or_text(text: str) -> Any:
+    try:
+        value = json.loads(text.lower())
+    except (ValueError, RecursionError):
+        return text
+    return value if isinstance(value, int | float) else text
+
+
 def _typed(value: object) -> Any:
     """Turn keyword values into plain JSON data, and text that spells a number into that."""
     if isinstance(value, Mapping):
@@ -64,7 +71,7 @@ def _typed(value: object) -> Any:
         return value.item()
     if not isinstance(value, str | int | float | None):
         raise SettingError(f"{brief(value)} cannot be stored; give a number, a text or a list")
-    return keyword_value(value) if isinstance(value, str) else value
+    return _number_or_text(value) if isinstance(value, str) else value
 
 
 # Keywords for a user's class. Text that spells a number, `true` or `false` is converted.
