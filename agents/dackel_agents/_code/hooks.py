@@ -19,7 +19,7 @@ from dackel_env._base.errors import brief
 
 from .imports import OUR_PACKAGES, Imports, find, is_installed, places_of, sources_digest
 from .namespace import PREFIX, Namespace
-from .text import split_member
+from .paths import split_member
 
 _LOADED: dict[str, tuple["Code", Namespace]] = {}
 _REGISTERING = threading.Lock()

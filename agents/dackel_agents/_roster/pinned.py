@@ -15,7 +15,7 @@ from dackel_env import DackelError, Options
 from .._code.copies import copy_of, holds
 from .._code.hooks import Code, Hook, digest_of
 from .._code.imports import find, is_installed
-from .._code.text import exists
+from .._code.paths import exists
 from .._code.watch import Watched, is_watching, watched
 from .._core.mixture import Mixture
 from .._core.turns import Agent

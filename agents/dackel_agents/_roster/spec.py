@@ -11,7 +11,7 @@ from dackel_env import DackelError
 from dackel_env._base.errors import brief, suggest
 from dackel_env._base.settings import real_number
 
-from .._code.text import exists, path_from, split_member
+from .._code.paths import exists, path_from, split_member
 from .._core.mixture import Mixture
 from .._core.turns import Agent
 from .._neural.checkpoint import CHECKPOINT_NAME, SHIPPED
