@@ -1,4 +1,4 @@
-"""The agents and the code that a training config names, read once when its run starts."""
+"""Reads the agents and the code that a training config names, once, when its run starts."""
 
 import functools
 from collections.abc import Iterable
@@ -10,23 +10,24 @@ from dackel_agents._code.hooks import Hook
 from dackel_agents._neural.architecture import Architecture
 from dackel_agents._neural.checkpoint import Checkpoint
 from dackel_agents._neural.inputs import Encoder
-from dackel_agents._roster.pinned import PinnedAgent, changes
+from dackel_agents._roster.identity import Identity
+from dackel_agents._roster.pinned import PinnedAgent
 from dackel_agents._roster.spec import Spec
 from dackel_env._base.settings import Settings
 
 from .agents_and_hooks import HookPath
 from .training import TrainConfig, resolved
 
-# By a config's key: the `name` as it was given there, the digests of its `contents`, and for a
-# user's agent that of its `moves` in a few games.
-Identities = dict[str, dict[str, Any]]
-
-AGENT_KEYS = ("opponents", "evaluation")
+# The identity of each agent and hook of a run, under the keys that `named_in` gives.
+Identities = dict[str, Identity]
 
 
 @dataclass(frozen=True)
 class Sources:
-    """It can be pickled, and needs none of the files again. Reading it runs no code."""
+    """The content of every agent and hook that a config names.
+
+    Reading them runs no code. They need none of their files again, and can be pickled.
+    """
 
     agents: dict[Spec, PinnedAgent]
     hooks: dict[str, Hook]
@@ -39,52 +40,51 @@ class Sources:
 
     @classmethod
     def of_all(cls, configs: Iterable[TrainConfig], with_init: bool = True) -> list["Sources"]:
-        """What several configs name is read once for all of them."""
+        """Return each config's sources. A file that several of them name is read only once."""
         pin = functools.cache(pinned)
         read_hook = functools.cache(Hook.read)
 
         def sources_of(config: TrainConfig) -> Sources:
             agents, hooks, init, identities = {}, {}, None, {}
             for key, named in named_in(config).items():
+                source: PinnedAgent | Hook
                 if isinstance(named, HookPath):
-                    hooks[key] = read_hook(named)
-                    contents = hooks[key].code.contents
+                    source = hooks[key] = read_hook(named)
                 elif key != "init":
-                    agents[named] = pin(named)
-                    contents = agents[named].contents
+                    source = agents[named] = pin(named)
                 elif with_init:
-                    init = pin(named)
-                    contents = init.contents
+                    source = init = pin(named)
                 else:
                     continue
-                identities[key] = {"name": named.given, "contents": contents}
+                identities[key] = Identity.of(source, named.given)
             return cls(agents, hooks, init, identities)
 
         return [sources_of(config) for config in configs]
 
     @property
     def is_built_in(self) -> bool:
-        """Whether a run with these executes none but the project's own code."""
+        """Whether the run executes no code of a user's."""
         return not self.own_code
 
     @property
     def own_code(self) -> list[str]:
-        """The names of the users' code that a run with these executes."""
+        """A name for each hook and agent of a user's that the run executes, for messages."""
         agents = (spec for spec, pin in self.agents.items() if not pin.is_built_in)
         hooks = (f"{key} {hook}" for key, hook in self.hooks.items())
         return [*hooks, *(f"agent {spec.given}" for spec in agents)]
 
     @property
     def libraries(self) -> set[str]:
-        """The packages that do not travel with these, so that a cluster must have the same."""
+        """The packages that this code imports, which a cluster's workers must have installed."""
         of_agents = (name for agent in self.agents.values() for name in agent.libraries)
         return {*of_agents, *(name for hook in self.hooks.values() for name in hook.code.libraries)}
 
     def seated(self, spec: Spec, seats: int, threads: int) -> list[Agent]:
-        """A new agent for each seat but 0."""
+        """Build this opponent once for each seat but 0."""
         return [self.agents[spec].build_watched(spec.given, threads) for _ in range(1, seats)]
 
     def architecture(self, config: TrainConfig) -> Architecture:
+        """Combine the config's `network` with the user's class and inputs, if it has any."""
         inputs = self.hooks.get("network.inputs", config.network.inputs)
         encoder = Encoder.of(inputs, config.env)
         if config.network.standardize:
@@ -92,29 +92,8 @@ class Sources:
         return Architecture(config.network, encoder, self.hooks.get("network.kind"))
 
     def initial(self) -> Checkpoint | None:
-        """What `init` names. Only its weights are used, so none of its code runs."""
+        """Return the checkpoint of `init`. Only its weights are used, so none of its code runs."""
         return self.init.network if self.init else None
-
-    def changes_since(self, stored: Identities) -> list[str]:
-        """A phrase for each source that is not as it was."""
-        phrases = []
-        for key, now in self.identities.items():
-            known = _known_of_both(now, was := stored.get(key, {}))
-            parts = changes(was["contents"], now["contents"]) if "contents" in known else []
-            if not parts and "moves" in known and was["moves"] != now["moves"]:
-                parts = ["its moves"]
-            if parts:
-                phrases.append(f"{key} {was.get('name')} has changed ({', '.join(parts)})")
-        return phrases
-
-    def unchecked_by(self, stored: Identities) -> list[str]:
-        """The files and modules of which nobody can tell whether they have changed."""
-        unchecked = []
-        for key, now in self.identities.items():
-            known = _known_of_both(now, stored.get(key, {}))
-            if now["contents"] != {} and not known & {"contents", "moves"}:
-                unchecked.append(f"{key} {now['name']}")
-        return unchecked
 
 
 def pinned(agent: object) -> PinnedAgent:
@@ -122,28 +101,21 @@ def pinned(agent: object) -> PinnedAgent:
     return PinnedAgent.of(Spec.parse(agent), has_seat=True)
 
 
-def network_of(pin: PinnedAgent) -> Checkpoint | None:
-    return pin.network
-
-
 def as_given(config: TrainConfig, identities: Identities) -> dict[str, Any]:
-    """For checkpoints, which get passed around and should add none of their author's paths."""
-    names = {
-        str(named): identities[key]["name"]
-        for key, named in named_in(config).items()
-        if "name" in identities.get(key, {})
-    }
+    """Return the config with its paths as typed, so a shared checkpoint reveals no more of them."""
+    named = named_in(config)
+    names = {str(named[key]): identities[key].name for key in named if key in identities}
     return dict(renamed(resolved(config), names))
 
 
 def given_paths(config: TrainConfig) -> dict[str, str]:
-    """How each spec or hook with a whole path was given."""
+    """Map each agent or hook that has an absolute path to the text that the user typed for it."""
     names = {str(named): named.given for named in named_in(config).values()}
     return {text: given for text, given in names.items() if "/" in text or "\\" in text}
 
 
 def renamed(value: Any, names: dict[str, str]) -> Any:
-    """Plain data, with other texts in its keys and values."""
+    """Return a copy of plain data in which each key or value that is in `names` is replaced."""
     if isinstance(value, dict):
         return {renamed(key, names): renamed(each, names) for key, each in value.items()}
     if isinstance(value, list):
@@ -170,7 +142,3 @@ def named_in(config: TrainConfig) -> dict[str, Spec | HookPath]:
 
     search(config, "")
     return found
-
-
-def _known_of_both(now: dict[str, Any], was: dict[str, Any]) -> set[str]:
-    return {part for part in now if None not in (now[part], was.get(part))}

@@ -19,6 +19,7 @@ from .._config.training import TrainConfig, require_effect
 from .curves import draw_learning_curve, is_picture, short_name
 from .folder import RunFolder, warn_of_stored_goal
 from .guard import guarded
+from .identities import with_moves
 from .metrics import Callback, Row, has_rows, write_metrics
 
 
@@ -125,16 +126,17 @@ def run(
     sources = sources or _sources_for(config, folder)
     with progress_bar("Training", config.steps, "steps", progress) as show:
         from .loop import Run
-        from .moves import with_moves
 
-        sources = with_moves(sources, config)
         if folder.about_file.exists():
-            folder.require_same(sources)
+            folder.require_same(sources, config)
+            identities = folder.identities()
+        else:
+            identities = with_moves(sources, config)
         prepared = Run(config, folder, sources)
         with locked(folder.path):
             if must_be_new or not folder.about_file.exists():
                 folder.require_free(config)
-                folder.create(config, sources, prepared.device)
+                folder.create(config, identities, prepared.device)
             try:
                 prepared.finish(_reporter(config, show), callback)
             except (KeyboardInterrupt, OSError) as error:
