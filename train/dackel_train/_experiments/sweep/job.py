@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 from dackel_agents._code.hooks import Hook
 from dackel_agents._code.watch import watched, watching
+from dackel_agents._roster.identity import Replay
 from dackel_agents._roster.pinned import PinnedAgent
 from dackel_env import DackelError
 from dackel_env._base.files import is_scratch, locked, write_file
@@ -16,6 +17,7 @@ from dackel_env._base.files import is_scratch, locked, write_file
 from ..._config.sources import Sources
 from ..._config.training import TrainConfig
 from ..._runs.folder import RunFolder
+from ..._runs.identities import replays
 from ..._runs.start import run
 
 Files = dict[str, bytes]
@@ -69,12 +71,10 @@ def try_out(job: tuple[PinnedAgent | Hook, float | None]) -> None:
         import_hook(source, "") if isinstance(source, Hook) else source.build()
 
 
-def watch_agents(job: Job) -> Sources:
-    """The job's sources with the moves of its users' agents."""
-    from ..._runs.moves import with_moves
-
+def replay_agents(job: Job) -> dict[str, Replay | None]:
+    """Ask the user's agents of a stored run about the games that the run has recorded."""
     with watching(job.time_limit):
-        return with_moves(job.sources, job.config)
+        return replays(job.folder.identities(), job.sources, job.config)
 
 
 def train_job(job: Job) -> JobResult:

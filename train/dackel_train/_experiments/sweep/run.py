@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from ..._config.reader import Draft, Given
 from ..._config.sources import Sources
 from .config import expand
 from .folder import mark_as_sweep, place_runs, require_sweep_or_free
-from .job import Job, train_job, try_out, watch_agents
+from .job import Job, train_job, try_out
 from .report import report
 from .stored import check_configs, check_sources, mended
 
@@ -104,7 +103,7 @@ def run_sweep(
             else open_executor(1, None, 1, isolated=isolated) as local
         ):
             _try_out(waiting, local)
-            check_sources(_with_moves(jobs, local))
+            check_sources(jobs, local)
         with locked(path):
             mark_as_sweep(path)
             if kept := len(jobs) - len(waiting):
@@ -134,18 +133,6 @@ def _try_out(jobs: Sequence[Job], executor: Executor) -> None:
     for each in [*pins, *hooks.values()]:
         # A crash will happen again, with a run to name.
         list(executor.attempt(try_out, [(each, jobs[0].time_limit)]))
-
-
-def _with_moves(jobs: Sequence[Job], executor: Executor) -> list[Job]:
-    """Those that have begun. The runs of a setting share their sources, which are watched once."""
-    begun = [job for job in jobs if job.folder.about_file.exists()]
-    watched = {}
-    for job in {id(job.sources): job for job in begun}.values():
-        if not all(pin.is_built_in for pin in job.sources.agents.values()):
-            ((_, result),) = executor.attempt(watch_agents, [job])
-            if not isinstance(result, Crash):
-                watched[id(job.sources)] = result
-    return [replace(job, sources=watched.get(id(job.sources), job.sources)) for job in begun]
 
 
 def _train(jobs: Sequence[Job], executor: Executor, kept: int, progress: bool) -> dict[Path, str]:

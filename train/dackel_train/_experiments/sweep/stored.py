@@ -4,17 +4,17 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 from importlib import metadata
-from typing import Any
 
+from dackel_agents._roster.identity import Replay
+from dackel_agents._workers.executor import Executor
+from dackel_agents._workers.worker import Crash
 from dackel_env import DackelError
 from dackel_env._base.errors import brief
-from dackel_env._base.files import locked
 
-from ..._config.reader import Draft
-from ..._config.sources import given_paths, named_in, renamed
-from ..._config.training import TrainConfig, differences
+from ..._config.training import differences
+from ..._runs.identities import changes
 from ..._runs.start import mend
-from .job import Job
+from .job import Job, replay_agents
 from .measures import is_evaluated
 
 _PACKAGE = "dackel-drauf"
@@ -26,30 +26,43 @@ def check_configs(jobs: Iterable[Job]) -> None:
         if not job.folder.about_file.exists():
             job.folder.require_free(job.config)
             continue
-        if _has_only_moved(job):
-            with locked(job.path):
-                job.folder.write_config(job.config)
+        job.folder.follow_moved_files(job.config, job.sources)
         _require_same_config(job)
 
 
-def check_sources(begun: Iterable[Job]) -> None:
+def check_sources(jobs: Iterable[Job], executor: Executor) -> None:
     """Refuse a stored run of other files or opponents, and say what cannot be checked."""
     doubts: Counter[str] = Counter()
     release = metadata.version(_PACKAGE)
-    for job in begun:
+    # The runs of a setting share their sources, so they need only one replay of the same games.
+    replayed: dict[tuple[int, str], dict[str, Replay | None]] = {}
+    for job in jobs:
         folder = job.folder
-        identities = folder.identities()
-        if changes := job.sources.changes_since(identities):
+        if not folder.about_file.exists():
+            continue
+        stored = folder.identities()
+        key = id(job.sources), repr(stored)
+        if key not in replayed:
+            replayed[key] = _replayed(job, executor)
+        found = changes(stored, job.sources, replayed[key])
+        if found.changed:
             raise DackelError(
-                f"{job.path} was trained with other files: {'; '.join(changes)}. "
+                f"{job.path} was trained with other files: {'; '.join(found.changed)}. "
                 "Put them back, or choose another folder"
             )
-        for source in job.sources.unchecked_by(identities):
-            doubts[f"cannot tell whether {source} has changed"] += 1
+        doubts.update(found.doubts)
         if (theirs := folder.about().get("packages", {}).get(_PACKAGE, release)) != release:
             doubts[f"were trained by release {theirs}, and this is {release}"] += 1
     for doubt, runs in doubts.items():
         warnings.warn(f"{runs:,} of the sweep's stored runs {doubt}", stacklevel=4)
+
+
+def _replayed(job: Job, executor: Executor) -> dict[str, Replay | None]:
+    """Replay the run's recorded games. An agent that crashes is left for its run to report."""
+    if all(pin.is_built_in for pin in job.sources.agents.values()):
+        return {}
+    ((_, result),) = executor.attempt(replay_agents, [job])
+    return {} if isinstance(result, Crash) else result
 
 
 def mended(job: Job) -> str | None:
@@ -64,37 +77,10 @@ def mended(job: Job) -> str | None:
     return None
 
 
-def _has_only_moved(job: Job) -> bool:
-    """Whether the run's files have the names and contents that they had, but other paths."""
-    known = {
-        key: {part: x for part, x in identity.items() if part != "moves"}
-        for key, identity in job.folder.identities().items()
-    }
-    if not given_paths(job.config) or known != job.sources.identities:
-        return False
-    stored = Draft.read(job.folder.config_file).content
-    try:
-        paths = {_text_at(stored, key): text for key, text in named_in(job.config).items()}
-        if all(was == now for was, now in paths.items()):
-            return False
-        return not differences(Draft(renamed(stored, paths)).check(TrainConfig), job.config)
-    except (DackelError, LookupError, TypeError):
-        return False  # Reading it as it is names the cause.
-
-
-def _text_at(content: Any, dotted: str) -> Any:
-    """A number is a place in a list or a mapping. A text may be short for either."""
-    for key in dotted.split("."):
-        if isinstance(content, str):
-            break
-        content = list(content)[int(key)] if key.isdecimal() else content[key]
-    return content
-
-
 def _require_same_config(job: Job) -> None:
-    if changes := differences(job.folder.config(), job.config):
+    if changed := differences(job.folder.config(), job.config):
         keys = (
-            f"{key} ({brief(was)} there, {brief(now)} here)" for key, (was, now) in changes.items()
+            f"{key} ({brief(was)} there, {brief(now)} here)" for key, (was, now) in changed.items()
         )
         raise DackelError(
             f"{job.path} holds a run with another config, which differs in {', '.join(keys)}. "
