@@ -5,9 +5,13 @@ import warnings
 
 import pytest
 
-from dackel_agents import SoloEnv, load, tournament
+import dackel_env
+from dackel_agents import SoloEnv, load, review, tournament
 from dackel_agents._neural.checkpoint import SHIPPED, read_checkpoint, save_checkpoint
+from dackel_agents._play.lineup import Opponent, line_up
 from dackel_env import DackelError, Options
+from dackel_train._config.completion import completed
+from dackel_train._config.reader import Draft
 
 # Only these leave the game as it is for a player. Every other field, a new one too, is tested.
 NOT_THE_GAME = {"reward": "shaped", "max_rounds": 7}
@@ -63,6 +67,9 @@ def test_a_network_plays_its_own_game_and_is_named_in_any_other(network_for, key
     network = network_for(**{key: another_value(key)})
     for agent in (network, load(network), f"search,base={network}", f"mixture,racer,{network}"):
         assert SoloEnv(opponents=agent).options.model_dump() == trained.model_dump()
+    assert line_up([Opponent.of(network)], Options()).options.model_dump() == trained.model_dump()
+    for role in ({"opponents": network}, {"init": network}, {"evaluation": {"opponent": network}}):
+        assert completed(Draft.read({"steps": 1} | role)).env.model_dump() == trained.model_dump()
     assert warnings_in_gymnasium(network) == []
     summary = summary_of(network, max_rounds=1)
     assert summary["settings"]["env"] == trained.model_dump(mode="json") | {"max_rounds": 1}
@@ -122,6 +129,15 @@ def test_networks_of_different_games_are_refused_until_the_game_is_set(network_f
         SoloEnv(opponents=table)
     (said,) = warnings_in_gymnasium(table, looks=(3, 3))
     assert said == "champion-2: it was trained with env.looks=null, and plays with [3,3]"
+
+
+@pytest.mark.slow
+def test_a_judge_is_named_in_a_game_that_it_was_not_trained_on(network_for):
+    game = dackel_env.env(num_players=2, looks=(1, 1), max_rounds=1)
+    game.reset(seed=0)
+    game.step(dackel_env.Action.PASS)
+    with pytest.warns(UserWarning, match=r"mine.*trained with env.looks=\[3,3\], and plays with"):
+        review(game.record(), judge=network_for(num_players=2, looks=(3, 3)), worlds=2)
 
 
 @pytest.mark.slow

@@ -51,7 +51,8 @@ class NeuralAgent:
         self.known_games = KnownGames(checkpoint)
         self.warns = live is None
         """Whether it warns of a game that it was not trained on."""
-        self._checked: Options | None = None
+        self._checked: set[Options] = set()
+        self._last_options: Options | None = None
         self._can_split, self._threads = self._forward.is_compiled and not architecture.own_code, 1
         self.has_memory = self._memory.states is not None
         self._fast_forward: Forward | None = None
@@ -142,10 +143,13 @@ class NeuralAgent:
         in_ranges(len(asked), self._threads, run)
 
     def _warn_of_misfits(self, turns: Turns) -> None:
-        options = turns.options
-        if not self.warns or options is None or options is self._checked:
+        """Warn once for each set of options. Most calls bring the same object as the last one."""
+        if (options := turns.options) is self._last_options:
             return
-        self._checked = options
+        self._last_options = options
+        if options is None or not self.warns or options in self._checked:
+            return
+        self._checked.add(options)
         own_rates = map(tuple, turns.view["memory"][:, 0].tolist())
         for misfit in self.known_games.misfits(options, own_rates):
             warnings.warn(f"{self.name}: {misfit}", stacklevel=3)
