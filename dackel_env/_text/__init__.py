@@ -1,1 +1,1 @@
-"""The game in English, for agents that read and write text."""
+"""Describes the game in English and reads moves from text, for people and language models."""

@@ -1,12 +1,13 @@
-"""Moves as words: those that we offer, and the one that a person's or a model's reply ends in."""
+"""Names moves, and finds the move that a person's or a model's reply ends in."""
 
 import json
 import re
 from collections.abc import Sequence
 
+from .._base.checks import integer
 from .._base.errors import DackelError, brief
-from .._base.terms import Action
-from .phrases import is_bare_animal, phrase, shorthand
+from .._base.terms import ACTIONS, Action
+from .phrases import is_only_an_animal, phrase, shorthand
 
 _THINKING = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
 _ANSWER = r"(?:final[ _])?(?:answer|action|move|decision|choice|antwort|aktion|zug)"
@@ -14,7 +15,7 @@ _COMMENT = (
     r"reason(?:s|ing)?|rationale|explanation|justification|analysis|thoughts?|thinking|why"
     r"|comment|notes?|confidence|begründung"
 )
-# At the start of a line or of a sentence.
+# This matches a label such as "Final answer:" at the start of a line or of a sentence.
 _LABEL = re.compile(
     rf"(?:^|(?<=[.!] ))[*_#> ]{{0,8}}(?:(?:my|mein|meine) )?(?:next |chosen )?"
     rf"(?P<label>{_ANSWER})(?: \d+)?[*_ ]{{0,3}}:",
@@ -30,7 +31,16 @@ _DENIAL = re.compile(r"\b(?:not|never|avoid|cannot|nicht)\b|n['\u2019]t\b", re.I
 
 
 def move_name(action: int) -> str:
-    return Action(action).name.replace("_", " ").lower()
+    """Return a move's text, as `describe` lists it and `parse_action` reads it.
+
+    Args:
+        action: An action id, from 0 to 22.
+
+    Example:
+        >>> move_name(Action.LAY_CAT), move_name(18)
+        ('lay cat', 'pass')
+    """
+    return Action(integer("action", action, 0, ACTIONS - 1)).name.replace("_", " ").lower()
 
 
 def parse_action(text: str) -> Action:
@@ -67,7 +77,7 @@ def parse_action(text: str) -> Action:
 
 
 def without_thinking(reply: str) -> str:
-    """What follows a model's thinking, which is nothing if that broke off."""
+    """Return what follows a model's thinking tags, which is nothing if the last is not closed."""
     tags = list(_THINKING.finditer(reply))
     if not tags:
         return reply.strip()
@@ -75,7 +85,7 @@ def without_thinking(reply: str) -> str:
 
 
 def _in_json(lines: Sequence[str]) -> Action | None:
-    """From an object that ends the reply, and holds a move and comments, but nothing else."""
+    """Read the move from a JSON object at the end, if it holds only a move and comments."""
     starts = [place for place, line in enumerate(lines) if line.lstrip("`").startswith("{")]
     if len(starts) != 1:
         return None
@@ -93,11 +103,13 @@ def _in_json(lines: Sequence[str]) -> Action | None:
 
 
 def _in_tag(said: str) -> Action | None:
+    """Read the move from a tag such as `<answer>` at the end, if that tag occurs only once."""
     match = _TAGGED.search(said)
     return phrase(match[2]) if match and said.count(f"</{match[1]}>") == 1 else None
 
 
 def _on_last_line(lines: Sequence[str]) -> Action | None:
+    """Read the move from the last line, or from a labelled line before a closing comment."""
     *before, last = lines
     if before and _COMMENT_LABEL.match(last) and _LABEL.search(before[-1]):
         *before, last = before
@@ -118,12 +130,12 @@ def _on_line(line: str) -> Action | None:
 
 
 def _is_only_mentioned(action: Action, line: str, before: Sequence[str]) -> bool:
-    """Whether the lines before make this one a part of a list, or the thing not to do."""
+    """Whether the lines `before` make `line` one option in a list, or a move to avoid."""
     previous = before[-1]
     is_announced = previous.rstrip("*_").endswith(":")
     if is_announced and _denies(previous):
         return True
-    if is_bare_animal(_without_list_mark(line)) and not _LABEL.search(previous):
+    if is_only_an_animal(_without_list_mark(line)) and not _LABEL.search(previous):
         return is_announced or bool(_LIST_MARK.match(line)) or _on_line(previous) is not None
     rivals = [_on_line(previous)]
     if _LIST_MARK.match(line):
@@ -133,7 +145,7 @@ def _is_only_mentioned(action: Action, line: str, before: Sequence[str]) -> bool
 
 
 def _denies(text: str) -> bool:
-    """Whether its last sentence holds a "not"."""
+    """Whether the text's last sentence holds a negation, such as "not" or "avoid"."""
     return bool(_DENIAL.search(text.rpartition(". ")[2]))
 
 

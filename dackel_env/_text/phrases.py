@@ -1,4 +1,4 @@
-"""The phrases that mean exactly one move."""
+"""Recognises the English and German phrases that mean exactly one move."""
 
 import re
 
@@ -17,7 +17,7 @@ _ANIMALS = {
 _IDS = {str(animal): animal for animal in range(len(ANIMAL_NAMES))}
 _SHORTHANDS = _IDS | {"p": Action.PASS, "e": Action.EXTRA, "j": Action.JOKER}
 
-# None of these words can turn a move into another, as "not", "if" or "could" would.
+# These words may precede a move. None changes its meaning, as "not", "if" or "could" would.
 _INTENT = (
     r"(?:(?:my|the) )?(?:final )?(?:move|answer|action|choice) is(?: to)?|ich(?: werde)?"
     r"|(?:i )?(?:(?:will|ll|am going to|m going to) )?(?:(?:choose|chose|decide|want)(?: to)?|say)"
@@ -29,7 +29,7 @@ _ANIMAL_OR_ID = rf"(?:{_ANIMAL}|(?P<id>[0-8]))"
 _LAY, _USE = r"(?:lay(?: down)?|play|legen?|spiele)", r"(?:(?:use|play|spend|spiele|nutze) )?"
 _FACE_DOWN = r"(?:face ?down|verdeckt)"
 
-# Each phrase with its action, to which an animal's id is added.
+# Each pattern has its action id. If it names an animal, that animal's id is added to it.
 _PHRASES = [
     (re.compile(rf"(?:(?:{_INTENT}) )?(?:{phrase})"), action)
     for phrase, action in (
@@ -46,19 +46,19 @@ _PHRASES = [
     )
 ]
 _EMPHASIS = " *_`\"'\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb\ufeff\u200b"
-# A question mark, a tag, a strike-through and a minus sign mean something, so they stay.
+# This punctuation is ignored. Question marks, tags, tildes and minus signs carry a meaning.
 _PUNCTUATION = re.compile(rf"[{_EMPHASIS}\s.,:;!\u2026\u2013\u2014()\[\]#$]|-(?!\d)")
 
 
 def shorthand(text: str) -> Action | None:
-    """The move of a digit or a letter that stands alone."""
+    """Return the move that a single digit or letter stands for, or None for any other text."""
     action = _SHORTHANDS.get(text.strip().strip(_EMPHASIS).lower())
     return None if action is None else Action(action)
 
 
 def phrase(text: str) -> Action | None:
-    """The move that this text is, as a whole."""
-    if text.strip().rstrip(_EMPHASIS).endswith((",", ":", ";")):  # It broke off.
+    """Return the move that the whole text names, or None if it says anything else."""
+    if text.strip().rstrip(_EMPHASIS).endswith((",", ":", ";")):  # The sentence is unfinished.
         return None
     words = _words(text)
     for pattern, action in _PHRASES:
@@ -69,7 +69,8 @@ def phrase(text: str) -> Action | None:
     return None
 
 
-def is_bare_animal(text: str) -> bool:
+def is_only_an_animal(text: str) -> bool:
+    """Whether the text is an animal's name and nothing else."""
     return _words(text) in _ANIMALS
 
 

@@ -1,4 +1,4 @@
-"""The rules in sentences, for the options at hand."""
+"""Explains the rules in English, leaving out what the game's options turn off."""
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
@@ -19,24 +19,47 @@ _SPECIALS = (
 )
 
 
-def describe_rules(options: Options | Mapping[str, Any] | None = None) -> str:
-    """The rules of the game with these options, in English, as a prompt for one player.
+def describe_rules(options: Options | Mapping[str, Any] | None = None, short: bool = False) -> str:
+    """Explain the rules of the game with these options in English, as a prompt for one player.
 
     Args:
         options: An `Options`, such as `env.options` or `turns.options`, or its keywords. None is
             the default game.
+        short: Give only a reminder of a few sentences, for a model that is trained on the game.
 
     Example:
         >>> describe_rules({"num_players": 2}).split(". ")[0]
         'You are playing Dackel drauf!, a game of memory and luck for 2 players'
     """
     game = read_as(Options, options or {})
+    if short:
+        return " ".join(_reminder(game))
     parts = (_aim(game), _round(game), _memory(game), _specials(game))
     return "\n\n".join(filter(None, ("\n".join(lines) for lines in parts)))
 
 
 def _has_more_rounds(game: Options) -> bool:
     return not has_one_round(game) and game.max_rounds > 1
+
+
+def _reminder(game: Options) -> Iterator[str]:
+    """Yield the sentences of the short rules."""
+    yield f"Lay cards that match the box's {_dice(game)}, or pass."
+    yield "If one is unmatched, you take all yours back."
+    if has_one_round(game):
+        yield "The fewest cards win."
+    else:
+        yield f"The fewest cards win, once a player has {game.goal} or fewer."
+    if not game.looks and game.max_look > 1:
+        yield 'Before laying, "look" shows everybody more, and "stop" ends the look.'
+    if game.glimpse:
+        yield "Add up your glimpses of the dice yourself."
+    if _has_more_rounds(game):
+        yield from (rule for count, rule in zip(game.specials, _SPECIALS, strict=True) if count)
+
+
+def _dice(game: Options) -> str:
+    return "1 die" if game.dice == 1 else f"{game.dice} dice"
 
 
 def _aim(game: Options) -> Iterator[str]:
@@ -59,14 +82,15 @@ def _aim(game: Options) -> Iterator[str]:
             "or fewer. Those with the fewest cards share the win. Without that, it ends with no "
             f"winner after {counted(game.max_rounds, 'round')}."
         )
-    chances = [
+    probabilities = [
         mean(Fraction(die.count(animal), len(die)) for die in game.dice_faces)
         for animal in range(len(names))
     ]
-    odds = ", ".join(f"{name} {float(each):.0%}" for name, each in zip(names, chances, strict=True))
-    odds = f"a die shows {odds}" if len(set(chances)) > 1 else "all come up equally often"
-    dice = "1 die" if game.dice == 1 else f"{game.dice} dice"
-    yield f"A box holds {dice} with animals on the faces. On average, {odds}."
+    odds = ", ".join(
+        f"{name} {float(each):.0%}" for name, each in zip(names, probabilities, strict=True)
+    )
+    odds = f"a die shows {odds}" if len(set(probabilities)) > 1 else "all come up equally often"
+    yield f"A box holds {_dice(game)} with animals on the faces. On average, {odds}."
 
 
 def _round(game: Options) -> Iterator[str]:
@@ -121,7 +145,8 @@ def _memory(game: Options) -> Iterator[str]:
 def _specials(game: Options) -> Iterator[str]:
     kinds = list(zip(game.specials, SPECIAL_NAMES, _SPECIALS, strict=True))
     pile = ", ".join(counted(count, name) for count, name, _ in kinds if count)
-    if pile and _has_more_rounds(game):  # A special card is of use from the next round on.
+    # A special card is drawn at the end of a round, so a game of one round has no use for any.
+    if pile and _has_more_rounds(game):
         yield (
             f"Whoever fails draws a special card in secret, from a pile of {pile}. "
             "Used ones go back under the pile, and nobody draws while it is empty."

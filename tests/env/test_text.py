@@ -182,3 +182,35 @@ def test_a_game_of_one_round_with_fixed_looks_has_no_goal_and_no_longest_look(pr
         text = describe(**env.last()[0])
         assert "No round follows" in text
         assert not re.search("or fewer|at most", text)
+
+
+def test_the_short_description_has_what_decides_a_move():
+    env = dackel_env.env(preset="small")
+    env.reset(seed=7)
+    env.step(Action.LAY_DOG)
+    env.step(Action.PASS)
+    assert describe(**env.last()[0], short=True).splitlines() == [
+        "Snake: dog (you).",
+        "Your hand: 1 duck, 1 rabbit.",
+        "Out of the round: opponent 1.",
+        "Dice you recall: 1 dog, 1 duck.",
+        "Your legal moves: lay duck, lay rabbit, pass.",
+    ]
+
+
+@pytest.mark.parametrize("preset", [None, "small", "memory-easy"])
+def test_the_short_prompt_is_short_and_lists_the_same_moves(preset):
+    batch, rng = dackel_env.Batch(4, preset=preset), np.random.default_rng(0)
+    step = batch.reset(seed=0)
+    for _ in range(40):
+        for seen in zip(step.observation, step.action_mask, strict=True):
+            short, full = describe(*seen, short=True), describe(*seen)
+            assert short.splitlines()[-1] == full.splitlines()[-1]
+            assert tally("Dice you (?:recall|glimpse now):", short) == tally(
+                TALLIES["dice_recalled"], full
+            )
+            assert len(short) < len(full) / 2
+        step = batch.step((rng.random(step.action_mask.shape) * step.action_mask).argmax(1))
+    rules = describe_rules(batch.options, short=True)
+    assert len(rules) < len(describe_rules(batch.options)) / 3
+    assert ('"joker"' in rules, '"stop"' in rules) == (preset is None,) * 2
