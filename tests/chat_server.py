@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-DROP = "drop"
+DROP, KEEP_ALIVE = "drop", "keep alive"
 
 
 def careful(prompt):
@@ -21,8 +21,18 @@ def careful(prompt):
     return "I choose to pass." if "pass" in legal else legal[-1]
 
 
+def completion(content, finish_reason="stop", **others):
+    """The status and body of a response with this content."""
+    choice = {"message": {"role": "assistant", "content": content}, "finish_reason": finish_reason}
+    usage = {"prompt_tokens": 100, "completion_tokens": 7}
+    return 200, {"model": "mock", "choices": [choice], "usage": usage} | others
+
+
 class ChatServer(ThreadingHTTPServer):
-    """`trouble(number)` gives None, `DROP`, a status, or a status with its body, for each call."""
+    """`trouble(number)` gives None, `DROP`, `KEEP_ALIVE`, a status, or a status with its body.
+
+    `answer(prompt)` gives a text, a message, or a status with its body.
+    """
 
     request_queue_size = 256
 
@@ -33,7 +43,7 @@ class ChatServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.spec = f"llm,model=mock,url={self.url}"
         self.requests, self.headers, self.answered = [], [], []
-        self.lock = threading.Lock()
+        self.listed, self.lock = ["mock"], threading.Lock()
 
     def handle_error(self, *_):
         """A client that is killed resets its connections."""
@@ -53,6 +63,8 @@ class ChatServer(ThreadingHTTPServer):
         time.sleep(self.delay)
         prompt = request["messages"][-1]["content"]
         answer = self.answer(prompt)
+        if isinstance(answer, tuple):
+            return answer
         self.answered.append(prompt)
         message = answer if isinstance(answer, dict) else {"content": answer}
         choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant"} | message}
@@ -75,7 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self._send(200, {"object": "list", "data": [{"id": "mock"}]})
+        self._send(200, {"object": "list", "data": [{"id": name} for name in self.server.listed]})
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -84,8 +96,22 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(404, _error("Not found"))
         elif (response := self.server.respond(request, headers)) == DROP:
             self.close_connection = True
+        elif response == KEEP_ALIVE:
+            self._keep_alive()
         else:
             self._send(*response)
+
+    def _keep_alive(self):
+        """Send blank lines for two seconds, and then a legal move."""
+        content = json.dumps(completion("pass")[1]).encode()
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(200 + len(content)))
+        self.end_headers()
+        for _ in range(200):
+            self.wfile.write(b"\n")
+            time.sleep(0.01)
+        self.wfile.write(content)
 
     def _send(self, status, body, headers=()):
         content = json.dumps(body).encode()

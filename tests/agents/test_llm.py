@@ -30,8 +30,8 @@ def environment(monkeypatch):
 
 def first_turns(games=1):
     batch = Batch(games, preset="small")
-    step = batch.reset(seed=7)
-    return Turns(step.observation, step.action_mask, step.uniform, options=batch.options)
+    batch.reset(seed=7)
+    return Turns.from_batch(batch)
 
 
 def outage(agent):
@@ -82,7 +82,6 @@ def test_a_server_that_never_answers_is_an_outage():
             {"model": "moc"},
             "'moc' with status 404: The model does not exist.\nIts models are: mock",
         ),
-        ({"takes_any_name": True}, {"model": "big"}, "no model 'big'; it answers with 'mock'"),
         ({"trouble": lambda _: (400, {"error": {"message": "too\nlong\x1b"}})}, {}, "too long\n"),
     ],
 )
@@ -92,12 +91,18 @@ def test_a_refusal_is_named_and_not_repeated(how, keywords, message):
     assert len(server.requests) == 1
 
 
+def test_a_server_that_answers_to_any_name_with_another_model_is_refused():
+    with serving(takes_any_name=True) as server:
+        assert "no model 'big'; it answers with 'mock'" in outage(llm("big", server.url))
+
+
 def test_thinking_that_a_server_splits_off_is_kept_but_not_played():
     thought = {"content": None, "reasoning_content": "pass"}
     with serving(answer=lambda _: thought) as server:
         replies = Replies(None)
         assert replies.lend_to(lambda: llm("mock", server.url)).act(first_turns()) == [-1]
-    assert [each.reply for each in replies.take_said()[0]] == ["<think>pass</think>\n"] * 2
+    (said,) = replies.take_said().values()
+    assert [each.reply for each in said] == ["<think>pass</think>\n"] * 2
 
 
 def test_a_reply_that_was_cut_off_is_not_played():

@@ -120,7 +120,8 @@ def test_a_busy_service_is_not_given_up_while_it_works_on_a_call():
 def test_a_stored_reply_is_found_in_any_batch_and_with_any_wording(tmp_path, monkeypatch):
     path, turns = tmp_path / "replies" / "0.jsonl", first_turns(12)
     replies = Replies(path)
-    agent = replies.lend_to(lambda: TextAgent(Script("hm", careful), concurrency=1))
+    ask = Script(lambda prompt: careful(prompt) if "was refused" in prompt else "hm")
+    agent = replies.lend_to(lambda: TextAgent(ask, concurrency=1))
     actions, said = agent.act(turns), replies.take_said()
     assert [[each.refusal is None for each in said[row]] for row in said] == [[False, True]] * 12
     assert replies.take_said() == {}
@@ -173,11 +174,11 @@ def test_the_store_reaches_agents_inside_another_and_keeps_them_apart():
     replies, turns = Replies(None), first_turns(1)
     pair = replies.lend_to(lambda: [TextAgent(Script("pass")), TextAgent(Script("?"))])
     assert [agent.act(turns)[0] for agent in pair] == [Action.PASS, -1]
-    assert (replies.is_used, replies.usage()["calls"]) == (True, 3)
+    assert (replies.models, replies.usage()["calls"]) == ((None, None), 3)
 
     replies, made_before = Replies(None), TextAgent(careful)
     replies.lend_to(object)
-    assert not replies.is_used
+    assert replies.models == ()
     replies.lend_to(lambda: made_before).act(turns)
     assert replies.usage()["calls"] == 1
 

@@ -1,5 +1,6 @@
-"""The spec `llm`: a `TextAgent` on a server of OpenAI's chat protocol."""
+"""The built-in agent `llm` is a `TextAgent` that asks a server of OpenAI's chat protocol."""
 
+import json
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -11,32 +12,35 @@ from .._output.extras import require_extra
 from .agent import TextAgent, seconds
 from .secret import OPENAI_KEY, Key, origin
 
-# These change no reply, so a tournament can go on with other values.
-FREE_KEYWORDS = ("concurrency", "timeout", "patience", "key_env")
-# A server ignores a setting that it does not know, so a misspelt one would go unnoticed.
+# These keywords change no reply, so a stored tournament can go on with other values for them.
+FREE_KEYWORDS = ("url", "concurrency", "timeout", "patience", "key_env", "finish_reason")
+# Only these settings need no `extra.`, since a server would silently ignore a misspelt one.
 SETTINGS = (
     *("temperature", "top_p", "top_k", "min_p", "seed", "stop", "reasoning_effort"),
     *("max_tokens", "max_completion_tokens", "frequency_penalty", "presence_penalty"),
 )
-_KEYWORDS = ("model", "url", *FREE_KEYWORDS, *SETTINGS)
+_KEYWORDS = ("model", "short_prompt", *FREE_KEYWORDS, *SETTINGS)
 _EXTRA = "extra."
-_OURS = ("model", "messages", "stream")
+_SET_BY_CLIENT = ("model", "messages", "stream")
 _SECRET_ENDINGS = ("key", "token", "secret", "password", "authorization")
+_HARMLESS_ENDINGS = ("cache_key", "bos_token", "eos_token", "pad_token", "stop_token")
 _WHERE_KEYS_GO = "Put a key into an environment variable, and name that with key_env=NAME"
 
 
 def llm(
-    model: object = None,
-    url: object = None,
-    key_env: object = None,
+    model: str | None = None,
+    url: str | None = None,
+    key_env: str | None = None,
     concurrency: int = 16,
     timeout: float = 600,
     patience: float = 60,
+    short_prompt: bool = False,
+    finish_reason: str | None = None,
     **settings: Any,
 ) -> TextAgent:
-    """Making it calls no server."""
+    """Check the keywords and make the agent, without calling the server yet."""
     refuse_secrets(settings | {"model": model, "url": url, "key_env": key_env})
-    if model in (None, "") or url is None:
+    if not model or url is None:
         raise DackelError(
             "llm needs a model and its server's address, as in "
             "llm,model=NAME,url=http://127.0.0.1:8080/v1"
@@ -49,13 +53,17 @@ def llm(
 
     base = url.rstrip("/").removesuffix("/chat/completions")
     chat = Chat(base, str(model), key, body, seconds("timeout", timeout))
-    return TextAgent(chat, concurrency, patience)
+    name = f"{model} {json.dumps(body, sort_keys=True, default=str)}" if body else str(model)
+    agent = TextAgent(chat, concurrency, patience, model=name, short_prompt=short_prompt)
+    if finish_reason is not None:
+        agent.asker.count_as_finished(str(finish_reason).lower())
+    return agent
 
 
 def refuse_secrets(keywords: Mapping[str, Any]) -> None:
-    """A spec is written to files and pages, so it may not hold a key. No message quotes it."""
+    """Refuse keywords that hold an API key, since specs are written to files and pages."""
     for name in keywords:
-        if name.lower().endswith(_SECRET_ENDINGS):
+        if name.lower().endswith(_SECRET_ENDINGS) and not name.endswith(_HARMLESS_ENDINGS):
             raise DackelError(f"llm takes no {name}, since a spec is stored. {_WHERE_KEYS_GO}")
     if any(mark in str(keywords.get("url")) for mark in "@?#"):
         raise DackelError(f"llm: a url may hold no password and no query. {_WHERE_KEYS_GO}")
@@ -68,7 +76,7 @@ def refuse_secrets(keywords: Mapping[str, Any]) -> None:
 
 
 def _body(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings as a request holds them: `extra.a.b=1` is `{"a": {"b": 1}}`."""
+    """Nest the settings for the request's JSON: `extra.a.b=1` becomes `{"a": {"b": 1}}`."""
     body: dict[str, Any] = {}
     for name, value in settings.items():
         if name not in SETTINGS and not name.startswith(_EXTRA):
@@ -79,7 +87,7 @@ def _body(settings: Mapping[str, Any]) -> dict[str, Any]:
         path, place = name.removeprefix(_EXTRA).split("."), body
         for key in path[:-1]:
             place = place.setdefault(key, {}) if isinstance(place, dict) else place
-        if path[0] in _OURS or not isinstance(place, dict) or path[-1] in place:
+        if path[0] in _SET_BY_CLIENT or not isinstance(place, dict) or path[-1] in place:
             raise DackelError(f"llm: {name} is set already")
         place[path[-1]] = value
     return body

@@ -1,5 +1,6 @@
-"""Which key may go to which address, and keeping it out of everything else."""
+"""Decides which API key may be sent to which address, and keeps it out of messages."""
 
+import ipaddress
 import os
 from dataclasses import dataclass, field
 from typing import Self
@@ -10,20 +11,23 @@ from dackel_env import DackelError
 OPENAI_KEY = "OPENAI_API_KEY"
 _OPENAI_URL = "https://api.openai.com/v1"
 _PORTS = {"http": 80, "https": 443}
-# A shorter key, such as a local server's "x", may stand in any text by chance.
+# Shorter keys, such as a local server's "x", are not looked for: any text could contain them.
 _TELLING_LENGTH = 8
 
 
 @dataclass(frozen=True)
 class Key:
-    """The messages here never quote what the user gave, which may be the key by mistake."""
+    """An API key, with the name of the environment variable that it came from.
+
+    Its errors never quote what the user gave as the name, which may be the key by mistake.
+    """
 
     variable: str | None = None
     value: str = field(default="", repr=False)
 
     @classmethod
     def for_address(cls, url: str, variable: object) -> Self:
-        """The key in `variable`. Without one it is OpenAI's key, but only at that key's address."""
+        """Read the key from `variable`, or by default OpenAI's key if `url` is meant for it."""
         if variable is None:
             if not (is_openai(url) and os.environ.get(OPENAI_KEY, "").strip()):
                 return cls()
@@ -45,12 +49,22 @@ class Key:
 
 
 def is_openai(url: str) -> bool:
-    """Whether the `openai` client's variables are meant for this server."""
+    """Whether variables such as OPENAI_API_KEY are meant for this server."""
     return origin(url) == origin(os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL)
 
 
+def is_loopback(url: str) -> bool:
+    """Whether an address names this machine."""
+    host = (urlsplit(url).hostname or "").rstrip(".")
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
+
+
 def origin(url: str) -> tuple[str, str, int] | None:
-    """The scheme, host and port of a web address."""
+    """Return the scheme, host and port of a web address, or None if it is no such address."""
     try:
         parts = urlsplit(url)
         if parts.scheme in _PORTS and parts.hostname:
