@@ -1,39 +1,35 @@
-"""Fits the value and the tells that ship beside `champion-2`, to its games against itself.
+"""Fits the tells that ship beside `champion-2`, to its games against itself.
 
-    python benchmarks/fit_tells.py value
-    python benchmarks/fit_tells.py tells
+    python benchmarks/fit_tells.py
 
-Each takes about three minutes on one core, and replaces its file in the package.
+It takes about three minutes on one core, and replaces the file in the package.
 """
 
 import argparse
 import itertools
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from dackel_agents import Turns, load
 from dackel_agents._neural.tensors import save_tensors
-from dackel_agents._search import learned
+from dackel_agents._search import tells
 from dackel_agents._search.round_moves import round_moves
 from dackel_agents._search.tells import FACTORS, MOST_RECALLED, ONE_FACE_DOWN, tell_inputs
-from dackel_agents._search.value import value_inputs
 from dackel_agents._search.worlds import blind_worlds
 from dackel_env import Batch, Options, Phase, view
-from dackel_env._shared import batch_of, games_in, history_of, records_of
+from dackel_env._shared import games_in, history_of, records_of
 
 # In turn, the seats of each batch of games.
 SEATS = (2, 4, 3, 2, 5, 4, 2)
 PROFILES = ("perfect", "sharp", "average", "hazy")
-# How much of a value's target is the next round's own target, rather than that round's value.
-LAMBDA = 0.4
 # The true world is to be told from this many that `Batch.sample` draws.
 RIVALS = 15
 
 
 def tables(batches, rng):
-    """Half of them have the default memory, and the others any."""
+    """Yield the options of each batch. Half have the default memory, and the rest any profiles."""
     for seats in itertools.islice(itertools.cycle(SEATS), batches):
         mixed = rng.choice(PROFILES, seats).tolist()
         memory = rng.choice(["average", mixed[0], "mixed"], p=[0.5, 0.15, 0.35])
@@ -45,7 +41,7 @@ def play(batch, agent):
     step = batch.current
     while len(rows := np.flatnonzero(step.seat >= 0)):
         seen = step.observation[rows], step.action_mask[rows], step.uniform[rows]
-        turns = Turns(*seen, rows, options=batch.options, history=history_of(batch, rows))
+        turns = Turns(*seen, slot=rows, options=batch.options, history=history_of(batch, rows))
         yield turns
         actions = np.zeros(len(batch), int)
         actions[rows] = agent.act(turns)
@@ -80,87 +76,6 @@ def minibatches(groups, size, rng):
         if len(rows) == size
     ]
     return [parts[place] for place in rng.permutation(len(parts))]
-
-
-# The value
-
-
-class Rounds(NamedTuple):
-    """Tables between two rounds."""
-
-    inputs: torch.Tensor
-    following: torch.Tensor  # the row of the same game a round later, or -1
-    shares: torch.Tensor  # how a game ended that has no such row
-
-
-def rounds_of(options, games, agent, seed, first_row):
-    seats, batch = options.num_players, Batch(games, options, autoreset=False, max_rounds=1)
-    batch.reset(seed)
-    parts = []
-    while True:
-        for _ in play(batch, agent):
-            pass
-        cards = view(batch.state())["cards_left"][:, :seats]
-        goes_on = cards.min(1) > options.goal
-        if parts:
-            winners = cards == cards.min(1, keepdims=True)
-            parts[-1][1:] = (
-                np.where(goes_on, first_row + goes_on.cumsum() - 1, -1),
-                (winners / winners.sum(1, keepdims=True)).astype(np.float32),
-            )
-        if not goes_on.any():
-            return parts
-        running = games_in(batch)[goes_on]
-        parts.append([value_inputs(running, seats)])
-        first_row += len(running)
-        records = records_of(running)
-        records["start_seat"] = (records["start_seat"] + 1) % seats
-        records["max_rounds"] += 1
-        batch = batch_of(running, options, begin=True)
-
-
-def value_logits(network, inputs):
-    """As `learned_shares`."""
-    read, combine, score = network
-    own = read(inputs).relu()
-    beside = torch.cat([own, own.roll(-1, 1), own.mean(1, keepdim=True).expand_as(own)], 2)
-    return score(combine(beside).relu())[..., 0]
-
-
-def fit_value(batches, rng):
-    agent, parts = load("champion-2"), {seats: [] for seats in SEATS}
-    for options in tables(batches, rng):
-        known = parts[options.num_players]
-        rows = sum(len(part[0]) for part in known)
-        known += rounds_of(options, 2048, agent, int(rng.integers(2**63)), rows)
-    groups = [
-        Rounds(*(torch.from_numpy(np.concatenate(column)) for column in zip(*each, strict=True)))
-        for each in parts.values()
-    ]
-    network, size = layers((groups[0].inputs.shape[2], 32), (96, 32), (32, 1)), 1024
-    trust = itertools.chain([1.0], itertools.repeat(LAMBDA))  # At first there is no value.
-
-    @torch.no_grad()
-    def targets_of(group, carried):
-        values = torch.cat([value_logits(network, x).softmax(1) for x in group.inputs.split(8192)])
-        targets, goes_on = group.shares, group.following[:, None] >= 0
-        for _ in range(12):
-            later = (carried * targets + (1 - carried) * values)[group.following]
-            targets = torch.where(goes_on, later, group.shares)
-        return targets
-
-    def losses():
-        carried = next(trust)
-        samples = [(group.inputs, targets_of(group, carried)) for group in groups]
-        for (inputs, targets), rows in minibatches(samples, size, rng):
-            logits = value_logits(network, inputs[rows])
-            yield torch.nn.functional.cross_entropy(logits, targets[rows])
-
-    fit(network, 8, losses, sum(len(group.inputs) // size for group in groups), 6e-3)
-    return network
-
-
-# The tells
 
 
 def factor_numbers(games, seats):
@@ -225,16 +140,14 @@ def fit_tells(batches, rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=["value", "tells"])
-    parser.add_argument("--batches", type=int, help="how many batches of games to play")
+    parser.add_argument("--batches", type=int, default=56, help="how many batches of games to play")
+    parser.add_argument("--out", type=Path, default=tells.FILE, help="the file to write")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    fitter, batches = {"value": (fit_value, 210), "tells": (fit_tells, 56)}[arguments.name]
-    network = fitter(arguments.batches or batches, np.random.default_rng(0))
+    network = fit_tells(arguments.batches, np.random.default_rng(0))
     weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-    learned.FOLDER.mkdir(exist_ok=True)
-    save_tensors(learned.path_of(arguments.name), learned.FORMAT, {}, weights)
+    save_tensors(arguments.out, tells.FORMAT, {}, weights)
 
 
 if __name__ == "__main__":

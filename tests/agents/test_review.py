@@ -123,7 +123,7 @@ def test_what_is_no_record_is_refused(records, cause):
 
 @pytest.fixture
 def games(tmp_path):
-    record = recorded(["random", "racer"], preset="small")
+    record = recorded(["random", "racer"], seed=2, preset="small")
     named = dackel_env.GameRecord(**dict(record) | {"agents": ["=1+1\x1b[2J", "[b]me[/b]"]})
     write_records(tmp_path / "games.jsonl", [named, named])
     return tmp_path / "games.jsonl"

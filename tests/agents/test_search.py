@@ -8,12 +8,10 @@ from dackel_agents import Turns, action_values, choose, load, sample_worlds
 from dackel_agents._core.turns import turn_in
 from dackel_agents._search import chains
 from dackel_agents._search.judge import strongest_for
-from dackel_agents._search.player import Player
-from dackel_agents._search.rollouts import roll_out
 from dackel_agents._search.round_moves import round_moves
 from dackel_agents._solver.sequence_form import games_of
 from dackel_env import Action, Batch, DackelError, Options, Phase, view
-from dackel_env._shared import games_in, history_of
+from dackel_env._shared import history_of
 from playing import share_among
 
 pytestmark = pytest.mark.usefixtures("nash_cache")
@@ -226,23 +224,34 @@ def test_worlds_know_more_about_the_dice_than_blind_ones(field, assumed, most):
     assert brier(sample_worlds(turns, 48, assumed), batch, turns) < most * blind
 
 
-@pytest.mark.parametrize("assumed", ["champion-2", "racer"])
-def test_worlds_do_not_collapse_if_opponents_play_otherwise(assumed):
-    batch = under_way(120, 40, "random", num_players=3)
+@pytest.mark.parametrize(
+    ("field", "assumed", "most"),
+    [
+        ("random", "champion-2", 1.1),
+        ("random", "racer", 1.1),
+        ("random", "random", 1.02),
+        ("trusting", "trusting", 1.0),
+    ],
+)
+def test_worlds_lose_little_against_weak_opponents_and_nothing_if_they_are_named(
+    field, assumed, most
+):
+    batch = under_way(300, 40, field, num_players=2)
     turns = laying(batch)
     worlds = sample_worlds(turns, 48, assumed)
     rolls = dice_of(worlds).reshape(len(turns), 48, 9)
     assert np.median([len(np.unique(each, axis=0)) for each in rolls]) > 20
-    assert brier(worlds, batch, turns) < 1.35 * brier(
-        Batch.sample(turns.observation, 48, 0), batch, turns
-    )
+    blind = brier(Batch.sample(turns.observation, 48, 0), batch, turns)
+    assert brier(worlds, batch, turns) < most * blind
 
 
-def test_without_tells_the_chains_keep_the_posterior_of_the_memory_model(monkeypatch):
-    turns = laying(under_way(200, 60, "bayes", num_players=2, memory="hazy"))
+@pytest.mark.parametrize("material", [{}, {"animals": 6, "hand_size": 7, "dice": 10}])
+def test_without_tells_the_chains_keep_the_posterior_of_the_memory_model(material, monkeypatch):
+    turns = laying(under_way(200, 60, "bayes", num_players=2, memory="hazy", **material))
     turns = turns.take([turns.view["hidden"][:, 1].argmax()])
     assert turns.view["hidden"][0, 1]
     factors = chains.tell_factors
+    monkeypatch.setattr("dackel_agents._search.worlds.tells_describe", lambda *_: True)
     monkeypatch.setattr(chains, "tell_factors", lambda *given: np.ones_like(factors(*given)))
 
     def means(worlds):
@@ -256,26 +265,22 @@ def test_without_tells_the_chains_keep_the_posterior_of_the_memory_model(monkeyp
             .mean(1)
         )
 
-    blind = Batch.sample(turns.observation, 20_000, 0)
-    assert means(sample_worlds(turns, 20_000)) == pytest.approx(means(blind), abs=0.035)
+    blind = Batch.sample(turns.observation, 20_000, 0, options=turns.options)
+    assert means(sample_worlds(turns, 20_000, "bayes")) == pytest.approx(means(blind), abs=0.035)
 
 
-@pytest.mark.parametrize("seats", [2, 5])
-def test_the_shipped_value_is_calibrated(seats):
-    batch = under_way(1500, 25 * seats, num_players=seats)
-    games, player = games_in(batch), Player(load("champion-2"), "it")
-    guessed, played = (
-        roll_out(games.copy(), None, batch.options, player, use_value=on).ravel() for on in (1, 0)
-    )
-    assert np.polyfit(guessed, played, 1)[0] == pytest.approx(1, abs=0.06)
-    assert ((guessed - played) ** 2).mean() < 0.7 * played.var()
-
-
-def test_the_default_base_is_the_strongest_that_knows_the_game():
-    games = [{}, {"glimpse": True}, {"preset": "tiny"}, {"dice": 9}, {"preset": "memory-easy"}]
-    agents = [strongest_for(Options(**each)) for each in games]
-    names = [getattr(agent, "shipped", type(agent).__name__) for agent in agents]
-    assert names == ["champion-2", "champion-2", "Nash", "Bayes", "Bayes"]
+@pytest.mark.parametrize(
+    ("options", "strongest"),
+    [
+        ({"glimpse": True}, "NeuralAgent"),
+        ({"preset": "tiny"}, "Nash"),
+        # `champion-2` was trained on neither of these. It wins the first, and loses the second.
+        ({"num_players": 2, "dice": 9}, "NeuralAgent"),
+        ({"preset": "memory-hard"}, "Bayes"),
+    ],
+)
+def test_the_default_judge_is_the_strongest_in_that_game(options, strongest):
+    assert type(strongest_for(Options(**options))).__name__ == strongest
 
 
 @pytest.mark.parametrize("base", ["racer", "champion-2"])
@@ -334,7 +339,10 @@ def test_a_base_that_search_cannot_serve_is_refused_at_once(base, cause):
         load("search", base=base)
 
 
-@pytest.mark.parametrize(("judge", "cause"), [(Remembering, "turns.slot"), (Historian, "history")])
+@pytest.mark.parametrize(
+    ("judge", "cause"),
+    [(Remembering, "turns.slot"), (Historian, "history"), ("search,budget=4", "history")],
+)
 def test_a_judge_that_relies_on_the_past_is_refused(judge, cause):
     with pytest.raises(DackelError, match=cause):
         action_values(turns_of(under_way(2, 9)), judge)

@@ -1,4 +1,4 @@
-"""Win shares without most of the luck.
+"""Adjusted win shares, which estimate an agent's win share without most of the luck.
 
 Among a field whose policy is known, an agent's win share is a judge's own in that seat, plus the
 expected sum of its moves' advantages over the judge's. Each advantage is measured in worlds of
@@ -21,27 +21,31 @@ from .._search.rollouts import roll_out
 from .._search.round_moves import is_hide
 from .._search.worlds import blind_worlds, fractions, in_parts, resampled, seeds_from
 
-# For a move that the judge would never have made: the tables that are weighed, and those kept.
+# A move that the judge never makes has this many candidates weighted, and this many worlds played.
+# Other moves get fewer, in proportion to how often the judge would have moved otherwise.
 CANDIDATES, WORLDS = 2048, 256
-# The games from which the judge's own share is estimated, for each game that is adjusted.
+# For each game that is adjusted, the judge's own share is estimated from this many others.
 _JUDGES_GAMES = 512
 
 
 class _Decision(NamedTuple):
-    """One that the judge might have made otherwise."""
+    """A decision of a real game, at which the judge might have made another move."""
 
     game: int
     seed: np.uint64
     table: Array
     observation: Array
-    kept: Array  # seats × animals: the cards that are known to be in this round's hands
-    moves: Array  # of this round's laying
+    kept: Array
+    """Seats × animals: the cards in this round's hands that were kept from the last round."""
+    moves: Array
+    """The seat and the action of each move in this round's laying so far."""
     action: int
-    instead: Array  # the judge's other actions, from WORLDS evenly spread numbers
+    instead: Array
+    """The judge's answers that differ from `action`, out of WORLDS evenly spread tries."""
 
 
 def players_of(options: Options, judge: Agent, field: Agent | None) -> tuple[Player, Player | None]:
-    """Refuses a judge or a field that cannot play on from the middle of a game."""
+    """Wrap the judge and the field, or raise an error if either cannot serve in this game."""
     if options.glimpse:
         raise DackelError(
             "adjusted win shares need agents that decide by the observation alone, which in "
@@ -59,15 +63,15 @@ def adjusted_shares(
     judge: Agent,
     field: Agent | None = None,
 ) -> Array:
-    """From each game, an unbiased estimate of one seat's win share. It may lie outside 0 to 1.
+    """Estimate one seat's win share from each game, without bias. It may lie outside 0 to 1.
 
     Args:
-        options: Those of the games.
+        options: The options of the games.
         seeds: Each game's seed.
-        actions: Games × moves, padded with -1.
+        actions: The actions that were played, games × moves, padded with -1.
         seats: For each game, the seat whose share is wanted.
-        judge: The closer it plays to that seat, the less noise is left.
-        field: What played all other seats, if that was not the judge.
+        judge: The agent that values the moves. The more it plays like that seat, the less noise.
+        field: The agent that played all other seats, if that was not the judge.
     """
     player, others = players_of(options, judge, field)
     seats, shares = np.asarray(seats), np.empty(len(seeds))
@@ -84,6 +88,7 @@ def adjusted_shares(
 def _judges_shares(
     options: Options, seeds: Array, seats: Array, judge: Player, field: Player | None
 ) -> Array:
+    """Estimate the share that the judge itself would win in each of these seats."""
     if field is None and len(set(rates_by_seat(options))) == 1:
         return np.full(len(seeds), 1 / options.num_players)
     batch = Batch(len(seeds) * _JUDGES_GAMES, options, autoreset=False)
@@ -97,7 +102,7 @@ def _judges_shares(
 def _decisions(
     options: Options, seeds: Array, actions: Array, seats: Array, judge: Player
 ) -> list[_Decision]:
-    """Plays the games again."""
+    """Play the games again, and collect the decisions at which the judge might differ."""
     batch = Batch(len(seeds), options, autoreset=False)
     step, decisions = batch.reset(seeds=seeds), []
     kept = np.zeros_like(records_of(games_in(batch))["hand"])
@@ -124,13 +129,13 @@ def _decisions(
 
 
 def _answers(judge: Player, turns: Turns, seeds: Array) -> Array:
-    """Decisions × WORLDS. The game's own number chose the move, so the judge gets others."""
+    """Ask the judge with fresh random numbers, and return its actions: decisions × WORLDS."""
     turns.uniform = ((np.arange(WORLDS) / WORLDS + fractions(seeds)[:, None]) % 1).ravel()
     return (judge.act(turns) if len(turns) else seeds).reshape(-1, WORLDS)
 
 
 def _kept_cards(before: Array, after: Array) -> Array:
-    """The hands of a new round, without the cards that were just drawn."""
+    """Return the hands of a new round, without the cards that were just drawn."""
     kept: Array = after["hand"].copy()
     for seat, pile in enumerate(after["pile"]):
         np.subtract.at(kept[seat], pile[before["drawn"][seat] : after["drawn"][seat]], 1)
@@ -140,7 +145,7 @@ def _kept_cards(before: Array, after: Array) -> Array:
 def _advantages(
     options: Options, decisions: list[_Decision], seats: Array, judge: Player, field: Player | None
 ) -> Array:
-    """By how much each move beats the judge's, which gains nothing where the two agree."""
+    """Measure by how much each move beats the judge's own choice, in share of the win."""
     pairs = zip(decisions, seats, strict=True)
     worlds, me = map(
         np.concatenate,
@@ -156,9 +161,9 @@ def _advantages(
 
 
 def _worlds(options: Options, decision: _Decision, seat: int, field: Player) -> tuple[Array, Array]:
-    """A world for each of the judge's other actions, and the seat that decides in each.
+    """Return a world for each of the judge's other actions, and the seat that decides in each.
 
-    The true table is a draw from the seat's posterior. If it joins the candidates and is weighed
+    The true table is a draw from the seat's posterior. If it joins the candidates and is weighted
     as they are, a candidate that is picked is such a draw too, however few there are.
     """
     count, true = len(decision.instead), decision.table[None]
@@ -188,7 +193,7 @@ def _worlds(options: Options, decision: _Decision, seat: int, field: Player) -> 
 
 
 def _copy_from(true: Array, drawn: Array, from_me: Array) -> None:
-    """What is not drawn afresh is the true table's, with seats counted from the one to decide."""
+    """Copy what is not sampled from the true table, with seats counted from the deciding one."""
     for name in ("shown", "specials"):
         drawn[name][:, : len(from_me)] = true[name][from_me]
     for name in ("special_pile", "snake_hidden"):
@@ -198,6 +203,7 @@ def _copy_from(true: Array, drawn: Array, from_me: Array) -> None:
 
 
 def _as_seen(moves: Array, seat: int, seats: int) -> Array:
+    """Rewrite moves as `seat` saw them: counted from itself, and with others' hides secret."""
     movers, actions = moves.T
     actions = np.where(is_hide(actions) & (movers != seat), SECRET, actions)
     return np.stack([np.where(movers == NOBODY, NOBODY, (movers - seat) % seats), actions], 1)

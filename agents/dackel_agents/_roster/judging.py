@@ -1,6 +1,6 @@
-"""Worlds, values and judged games, for agents as users name them."""
+"""The public functions for worlds and values, which take agents as users name them."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from dackel_env import Batch, DackelError, GameRecord, Options
@@ -20,15 +20,18 @@ WORLDS = 64
 
 
 def sample_worlds(turns: Turns, n: int, opponents: Any = None) -> Batch:
-    """Whole games that fit each decision, and the moves that opponents made in its round.
+    """Sample whole games that fit each decision, and the opponents' moves in its round.
 
     Args:
         turns: The decisions. A row's worlds depend on that row alone, and `uniform` is their seed.
         n: How many equally likely games each row gets. They follow each other in the batch, and
             the seat that decides is seat 0 in all of them.
         opponents: An agent without a memory, or what `load` takes: how the other seats are taken
-            to play. By default the strongest that knows the game, which is `champion-2` in the
-            printed one.
+            to play. By default it is the strongest built-in agent in this game, which is
+            `champion-2` in the printed one.
+
+    Returns:
+        A batch of `len(turns) * n` games.
 
     Example:
         >>> step = Batch(4).reset(seed=7)
@@ -38,19 +41,21 @@ def sample_worlds(turns: Turns, n: int, opponents: Any = None) -> Batch:
     """
     options, n = options_of(_checked(turns)), count_of_worlds("n", n)
     integer("the number of games", len(turns) * n, 1, MAX_GAMES)
-    player = _player(opponents, options, "the opponents")
-    return batch_of(worlds_of(turns, n, player, options), options)
+    player = _player(opponents, options, "the opponents").tried_out(options)
+    return batch_of(worlds_of(turns, n, player, options).games, options)
 
 
 def action_values(turns: Turns, judge: Any = None, worlds: int = WORLDS) -> Array:
-    """The share of the win that each move can expect, if the judge plays all seats from then on.
+    """Estimate each move's share of the win, if the judge plays all seats from then on.
+
+    The first call for a judge and a game takes a few seconds, to fit a value that is then cached.
 
     Args:
-        turns: The decisions.
-        judge: An agent without a memory, or what `load` takes. By default the strongest that
-            knows the game: `champion-2` in the printed one, and in a small one `nash`, whose
-            values are exact.
-        worlds: How many of `sample_worlds` each move is played in.
+        turns: The decisions. Without `turns.round`, they are taken to be in the first round.
+        judge: An agent without a memory, or what `load` takes. By default it is the strongest
+            built-in agent in this game: `champion-2` in the printed one, and in a small one
+            `nash`, whose values are exact.
+        worlds: In how many games from `sample_worlds` each move is played.
 
     Returns:
         float64, rows × 23, with NaN for the illegal actions.
@@ -71,14 +76,18 @@ def judged_game(
     judge: Any = None,
     worlds: int = WORLDS,
     seats: Collection[int] | None = None,
+    progress: Callable[[float], None] | None = None,
 ) -> JudgedGame:
-    """What the moves of these seats cost, and each seat's chance to win over the game."""
+    """Find what the moves of `seats` cost, and each seat's chance to win along the game.
+
+    `progress` is called from time to time with the share of the work that is done.
+    """
     worlds = count_of_worlds("worlds", worlds)
-    return judge_game(record, judge_for(judge, record.options), worlds, seats)
+    return judge_game(record, judge_for(judge, record.options), worlds, seats, progress=progress)
 
 
 def judge_for(given: Any, options: Options) -> Judge:
-    return Judge(_player(given, options, "the judge"))
+    return Judge(options, _player(given, options, "the judge"))
 
 
 def _player(given: Any, options: Options, role: str) -> Player:

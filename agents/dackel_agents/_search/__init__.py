@@ -1,1 +1,4 @@
-"""What a move is worth: worlds that fit what a seat knows, rollouts in them, and search."""
+"""Estimates what a move is worth, by rollouts in sampled games that fit what its seat knows.
+
+Such a sampled game is called a world. The agent that plays the rollouts is called the judge.
+"""

@@ -1,4 +1,4 @@
-"""Improves on a base agent by the values of its moves."""
+"""The agent `search`, which improves on a base agent by the values of its moves."""
 
 from collections.abc import Callable
 
@@ -22,13 +22,13 @@ from .worlds import options_of
 BUDGET = 192
 # A sure gain of 1 / STEP in win share makes a move e times as likely.
 STEP = 2000.0
-# How far the true values of a decision's moves are expected to lie apart.
+# The prior standard deviation of a move's true gain, as a share of the win.
 SPREAD = 0.01
-# Few worlds may agree by chance, so their squared deviations are taken to sum to this much more.
+# A few worlds may agree by luck, so this is added to the sum of their squared deviations.
 UNSEEN_NOISE = 0.25
 # A move that the base makes less often than this is not worth its rollouts.
 RARE = 1e-3
-# The chance that is granted to a move which the base never makes.
+# A move that the base never makes is tried too, and starts from this probability.
 FLOOR = 1e-5
 
 Factory = Callable[[], Agent]
@@ -47,8 +47,9 @@ class Search:
         opponents: Makes the agent that the other seats are taken to be. By default, the base.
     """
 
-    # The glimpses that it adds up are all that it keeps, and no exact answer has glimpses.
-    has_memory = False
+    # It keeps nothing but the sum of its glimpses, and in glimpse mode `has_memory` is tried out.
+    has_memory = has_own_randomness = False
+    reads_history = True
 
     def __init__(
         self, base: Factory | None = None, budget: int = BUDGET, opponents: Factory | None = None
@@ -63,21 +64,22 @@ class Search:
         return sample(self.policies(turns)[1], turns.uniform)
 
     def policies(self, turns: Turns) -> tuple[Array, Array]:
-        """The base's policy, and what the worlds of `turns.uniform` make of it: rows × 23."""
+        """Return the base's policy and the improved one, each rows × 23."""
         turns = self._with_recall(turns)
         judge = self._judge_for(options_of(turns))
         base = _policy_of(judge.player, turns)
         tried = turns.action_mask & ((base > RARE) | (base == 0))
-        counts, improved = tried.sum(1) * (turns.view["phase"] >= LAYING), base.copy()
+        tried[turns.view["phase"] < LAYING] = False
+        counts, improved = tried.sum(1), base.copy()
         for count in np.unique(counts[counts > 1]):
             wanted, worlds = tried & (counts == count)[:, None], max(self._budget // count, 1)
-            for rows, outcomes in judge.outcomes(turns, wanted, worlds):
+            for rows, shares, *_ in judge.outcomes(turns, wanted, worlds):
                 prior = np.where(tried[rows], base[rows].clip(FLOOR), base[rows])
-                improved[rows] = tilted(prior, outcomes)
+                improved[rows] = _tilted(prior, shares)
         return base, improved
 
     def _with_recall(self, turns: Turns) -> Turns:
-        """In glimpse mode, the decisions of a seat that adds up its glimpses."""
+        """In glimpse mode, replace each glimpse by the sum of this round's glimpses."""
         if not turns.view["glimpse"].any():
             return turns
         options, base = turns.options, self._base and self._base.agent
@@ -91,12 +93,12 @@ class Search:
     def _judge_for(self, options: Options) -> Judge:
         if options not in self._judges:
             base = self._base or Player(strongest_for(options), "the base of search")
-            self._judges[options] = Judge(base, self._opponents)
+            self._judges[options] = Judge(options, base, self._opponents)
         return self._judges[options]
 
 
-def tilted(prior: Array, outcomes: Array) -> Array:
-    """The policy after one step. A move without outcomes counts as gaining nothing."""
+def _tilted(prior: Array, outcomes: Array) -> Array:
+    """Shift `prior` towards the moves with better outcomes. An untried move gains nothing."""
     is_tried, worlds = ~np.isnan(outcomes[..., :1]), outcomes.shape[2]
     weights, outcomes = prior[..., None] * is_tried, np.nan_to_num(outcomes)
     usual = (weights * outcomes).sum(1, keepdims=True) / weights.sum(1, keepdims=True)
@@ -109,8 +111,10 @@ def tilted(prior: Array, outcomes: Array) -> Array:
 
 
 def _policy_of(player: Player, turns: Turns) -> Array:
-    """A subclass may not play by the `probabilities` that it inherits. Then `act` counts."""
-    probs, rows, actions = player.probs(turns), np.arange(len(turns)), player.act(turns)
+    """Return the base's policy. Where `act` contradicts inherited `probabilities`, `act` counts."""
+    # The base gets copies, since it may write into its turns.
+    rows = np.arange(len(turns))
+    probs, actions = player.probs(turns.take(rows)), player.act(turns.take(rows))
     if (differs := probs[rows, actions] == 0).any():
         probs[differs] = 0
         probs[rows[differs], actions[differs]] = 1

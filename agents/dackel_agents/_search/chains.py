@@ -1,7 +1,7 @@
-"""Moves worlds from the memory model's posterior to one that also heeds opponents' tells.
+"""Changes sampled games so that they also fit the opponents' moves, as `tells.py` reads them.
 
-Each world runs a short Metropolis chain. A step draws one die or one card afresh, with all
-that opponents noticed of it, so it is accepted by the ratio of the tells alone.
+Each game runs a short Metropolis chain. A step proposes a new die or card from the prior, together
+with all that the opponents noticed of it. So the ratio of the tells alone decides on acceptance.
 """
 
 from typing import Annotated, Protocol
@@ -21,7 +21,7 @@ from dackel_env._base.terms import (
     SLIP_RATE,
 )
 from dackel_env._engine.chance import Bits, below, draw, fraction
-from dackel_env._engine.game import GAME, Game, animal_on
+from dackel_env._engine.game import GAME, Game, animal_on, cards_in_play
 from dackel_env._engine.sampling import LABELS, TURN, UNCOUNTED, key_for, pick
 from dackel_env._jit.compiler import compiled, kernel
 from dackel_env._jit.intrinsics import clear, copy, record_at
@@ -29,11 +29,11 @@ from dackel_env._jit.layout import Field, dtype_of, fields_of
 
 from .tells import MOST_RECALLED, ONE_FACE_DOWN, PRODUCTS, noticing, tell_factors
 
-# How often each die and each card is drawn afresh. More sweeps no longer improve the worlds.
+# How often each die and each card is redrawn. More sweeps no longer improve the worlds.
 SWEEPS = 4
 # Few cards suit a face-down place, so it gets more tries.
 _TRIES_FACE_DOWN = 4
-# The parts of a world's chance that the sampler has not used.
+# The first of a world's random streams that `Batch.sample` has not used.
 _FIRST_PART = TURN + 1
 
 
@@ -41,15 +41,18 @@ class Secrets(Protocol):
     """What one opponent holds and has noticed."""
 
     likelihood: Annotated[float, Field(dtype=np.float64)]
-    # Its cards in four runs: face up, face down, in hand, in the pile. These end the first three.
+    # `cards` has four runs: face up, face down, in hand, and in the pile. The next three fields
+    # say where the first three runs end.
     face_up: Annotated[int, Field()]
     face_down: Annotated[int, Field()]
     drawn: Annotated[int, Field()]
     cards: Annotated[Array, Field((CARDS,))]
-    is_shown: Annotated[Array, Field((CARDS,))]  # by an earlier failure, so it is not in the pile
+    # An earlier failure showed this card, so it cannot be in the pile.
+    is_shown: Annotated[Array, Field((CARDS,))]
     is_noticed: Annotated[Array, Field((CARDS,))]
+    # For each die, the animal that the opponent recalls it as, or UNCOUNTED.
     labels: Annotated[Array, Field((DICE,))]
-    # These three count what is above.
+    # These three are counts by animal, and follow from `cards`, `is_noticed` and `labels`.
     holding: Annotated[Array, Field((ANIMALS,))]
     in_mind: Annotated[Array, Field((ANIMALS,))]
     recall: Annotated[Array, Field((LABELS,))]
@@ -59,7 +62,7 @@ SECRETS = dtype_of(fields_of(Secrets))
 
 
 def heed_tells(games: Array, views: Array, moves: Array) -> None:
-    """Change sampled games in place. Each view, from the laying, has as many of them in a row."""
+    """Run the chains in place. Each view must be from the laying, and has equally many games."""
     secrets, trials = np.zeros((2, MAX_SEATS, SECRETS.itemsize), np.int8)
     scratch = secrets, trials, np.empty((DICE, ANIMALS))
     _run_chains(games, noticing(views), tell_factors(views, moves), SWEEPS, *scratch)
@@ -79,12 +82,15 @@ def _count_cards(secrets: Secrets) -> None:
 
 
 @compiled
-def _notice_die(secrets: Secrets, die: int, animal: int, chances: Array, bits: Bits) -> None:
-    chance = chances[FOCUS_RATE if secrets.in_mind[animal] else GLANCE_RATE]
-    luck, slip = fraction(bits), chance * chances[SLIP_RATE]
-    label = animal if luck < chance else UNCOUNTED
+def _notice_die(
+    game: Game, secrets: Secrets, die: int, animal: int, probs: Array, bits: Bits
+) -> None:
+    """Redraw whether the opponent noticed this die, and as which animal."""
+    prob = probs[FOCUS_RATE if secrets.in_mind[animal] else GLANCE_RATE]
+    luck, slip = fraction(bits), prob * probs[SLIP_RATE]
+    label = animal if luck < prob else UNCOUNTED
     if luck < slip:
-        label = int(luck / slip * ANIMALS)
+        label = int(luck / slip * game.animals)
     secrets.recall[secrets.labels[die]] -= 1
     secrets.recall[label] += 1
     secrets.labels[die] = label
@@ -103,8 +109,8 @@ def _score(secrets: Secrets, factors: Array) -> None:
 
 
 @compiled
-def _read_secrets(game: Game, seat: int, secrets: Secrets, chances: Array, key: Bits) -> None:
-    """The cards are the world's, and what was noticed is drawn here."""
+def _read_secrets(game: Game, seat: int, secrets: Secrets, probs: Array, key: Bits) -> None:
+    """Copy a seat's cards from the world, and draw what it noticed of them and of the dice."""
     clear(secrets)
     count = 0
     for is_face_down in (0, 1):
@@ -119,17 +125,17 @@ def _read_secrets(game: Game, seat: int, secrets: Secrets, chances: Array, key: 
             secrets.cards[count] = animal
             count += 1
     secrets.drawn = count
-    for place in range(game.drawn[seat], CARDS):
+    for place in range(game.drawn[seat], cards_in_play(game)):
         secrets.cards[count + place - game.drawn[seat]] = game.pile[seat, place]
     for place in range(count):
         animal = secrets.cards[place]
         secrets.is_shown[place] = secrets.holding[animal] < game.shown[seat, animal]
         secrets.holding[animal] += 1
-        secrets.is_noticed[place] = fraction(draw(key, place)) < chances[HAND_RATE]
+        secrets.is_noticed[place] = fraction(draw(key, place)) < probs[HAND_RATE]
     _count_cards(secrets)
-    secrets.recall[0] = DICE  # All labels are still zero.
-    for die in range(DICE):
-        _notice_die(secrets, die, game.dice[die], chances, draw(key, CARDS + die))
+    secrets.recall[0] = game.dice_count  # Every die still has the label 0.
+    for die in range(game.dice_count):
+        _notice_die(game, secrets, die, game.dice[die], probs, draw(key, CARDS + die))
 
 
 @compiled
@@ -143,34 +149,35 @@ def _write_secrets(game: Game, seat: int, secrets: Secrets) -> None:
         game.hand[seat, animal] = secrets.holding[animal] % ONE_FACE_DOWN
         game.hand_recalled[seat, animal] = secrets.in_mind[animal]
         game.dice_recalled[seat, animal] = secrets.recall[animal]
-    for place in range(game.drawn[seat], CARDS):
+    for place in range(game.drawn[seat], cards_in_play(game)):
         game.pile[seat, place] = secrets.cards[secrets.drawn + place - game.drawn[seat]]
-    for die in range(DICE):
+    for die in range(game.dice_count):
         game.die_noticed[seat, die] = secrets.labels[die] != UNCOUNTED
 
 
 @compiled
-def _weigh_faces(game: Game, mine: Secrets, chances: Array, weights: Array) -> None:
-    """For each die, what it may show, given what I stored it as."""
+def _weigh_faces(game: Game, mine: Secrets, probs: Array, weights: Array) -> None:
+    """Write into `weights` how likely each die shows each animal, given the decider's recall."""
     clear(mine.recall)
     clear(weights)
-    for die in range(DICE):  # A noticed die is taken to be stored rightly while my recall allows.
+    # A noticed die is taken to be recalled correctly, as long as my recall has room for it.
+    for die in range(game.dice_count):
         animal = game.dice[die]
         is_right = game.die_noticed[0, die] and mine.recall[animal] < game.dice_recalled[0, animal]
         mine.labels[die] = animal if is_right else UNCOUNTED
         mine.recall[animal] += is_right
-    for die in range(DICE):
+    for die in range(game.dice_count):
         for animal in range(ANIMALS):
             has_slipped = game.die_noticed[0, die] and mine.labels[die] == UNCOUNTED
             if has_slipped and mine.recall[animal] < game.dice_recalled[0, animal]:
                 mine.labels[die] = animal
                 mine.recall[animal] += 1
-        label, slip = mine.labels[die], chances[SLIP_RATE]
+        label, slip = mine.labels[die], probs[SLIP_RATE]
         for face in range(game.face_count[die]):
             animal = animal_on(game, die, face)
-            chance = chances[FOCUS_RATE if game.hand_recalled[0, animal] else GLANCE_RATE]
-            as_label = slip / ANIMALS + (1 - slip) * (label == animal)
-            weights[die, animal] += 1 - chance if label == UNCOUNTED else chance * as_label
+            prob = probs[FOCUS_RATE if game.hand_recalled[0, animal] else GLANCE_RATE]
+            as_label = slip / game.animals + (1 - slip) * (label == animal)
+            weights[die, animal] += 1 - prob if label == UNCOUNTED else prob * as_label
 
 
 @compiled
@@ -180,10 +187,11 @@ def _try_die(
     weights: Array,
     secrets: Array,
     trials: Array,
-    chances: Array,
+    probs: Array,
     factors: Array,
     key: Bits,
 ) -> None:
+    """Propose a new face for one die, and keep it if the chain accepts it."""
     animal, ratio = pick(weights, draw(key, 0)), 1.0
     if animal == NOBODY:
         return
@@ -191,7 +199,7 @@ def _try_die(
         copy(trials[seat], secrets[seat])
         trial = record_at(trials[seat], SECRETS)
         label, before = trial.labels[die], trial.likelihood
-        _notice_die(trial, die, animal, chances[seat], draw(key, seat))
+        _notice_die(game, trial, die, animal, probs[seat], draw(key, seat))
         if trial.labels[die] != label:
             _score(trial, factors[seat - 1])
             ratio *= trial.likelihood / before
@@ -203,9 +211,9 @@ def _try_die(
 
 @compiled
 def _try_card(
-    game: Game, trial: Secrets, place: int, cards: int, chances: Array, factors: Array, key: Bits
+    game: Game, trial: Secrets, place: int, cards: int, probs: Array, factors: Array, key: Bits
 ) -> bool:
-    """Swap a card with one that is not face up. Returns whether the change is accepted."""
+    """Propose to swap a card with one that is not face up, and return whether that is accepted."""
     other = place
     if place >= trial.face_up:
         other = trial.face_up + below(draw(key, DICE), cards - trial.face_up)
@@ -215,13 +223,13 @@ def _try_card(
     was_in_mind = trial.in_mind[first] > 0, trial.in_mind[second] > 0
     trial.cards[place], trial.cards[other] = second, first
     trial.is_shown[place], trial.is_shown[other] = trial.is_shown[other], trial.is_shown[place]
-    trial.is_noticed[place] = fraction(draw(key, DICE + 1)) < chances[HAND_RATE]
+    trial.is_noticed[place] = fraction(draw(key, DICE + 1)) < probs[HAND_RATE]
     _count_cards(trial)
     for which, animal in enumerate((first, second)):
         if (trial.in_mind[animal] > 0) != was_in_mind[which]:
-            for die in range(DICE):
+            for die in range(game.dice_count):
                 if game.dice[die] == animal:
-                    _notice_die(trial, die, animal, chances, draw(key, die))
+                    _notice_die(game, trial, die, animal, probs, draw(key, die))
     _score(trial, factors)
     return fraction(draw(key, DICE + 2)) * before < trial.likelihood
 
@@ -229,7 +237,7 @@ def _try_card(
 @kernel
 def _run_chains(
     games: Array,
-    all_chances: Array,
+    all_probs: Array,
     all_factors: Array,
     sweeps: int,
     secrets: Array,
@@ -239,11 +247,11 @@ def _run_chains(
     each = len(games) // len(all_factors)
     for index in range(len(games)):
         game = record_at(games[index], GAME)
-        chances, factors = all_chances[index // each], all_factors[index // each]
-        _weigh_faces(game, record_at(secrets[0], SECRETS), chances[0], weights)
+        probs, factors = all_probs[index // each], all_factors[index // each]
+        _weigh_faces(game, record_at(secrets[0], SECRETS), probs[0], weights)
         for seat in range(1, game.num_players):
             theirs = record_at(secrets[seat], SECRETS)
-            _read_secrets(game, seat, theirs, chances[seat], key_for(game, _FIRST_PART, seat))
+            _read_secrets(game, seat, theirs, probs[seat], key_for(game, _FIRST_PART, seat))
             _score(theirs, factors[seat - 1])
         for part in range(_FIRST_PART + 1, _FIRST_PART + 1 + sweeps):
             for seat in range(1, game.num_players):
@@ -255,11 +263,11 @@ def _run_chains(
                         copy(trials[seat], secrets[seat])
                         key = draw(key, CARDS)
                         if _try_card(
-                            game, trial, place, cards, chances[seat], factors[seat - 1], key
+                            game, trial, place, cards, probs[seat], factors[seat - 1], key
                         ):
                             copy(secrets[seat], trials[seat])
-            for die in range(DICE):
+            for die in range(game.dice_count):
                 key = draw(key_for(game, part, 0), die)
-                _try_die(game, die, weights[die], secrets, trials, chances, factors, key)
+                _try_die(game, die, weights[die], secrets, trials, probs, factors, key)
         for seat in range(1, game.num_players):
             _write_secrets(game, seat, record_at(secrets[seat], SECRETS))

@@ -1,84 +1,148 @@
-"""What each move is worth to the seat that decides, if given agents play on."""
+"""The judge: it values a move by playing on from it in many worlds."""
 
 import functools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from dackel_env import DackelError, Options
+from dackel_env import Options
 from dackel_env._base.arrays import Array
 from dackel_env._base.checks import integer
 from dackel_env._base.settings import whole_number
 from dackel_env._base.terms import ACTIONS
-from dackel_env._shared import changed
+from dackel_env._shared import changed, records_of
 
 from .._core.turns import Agent, Turns
 from .._neural.agent import NeuralAgent, neural_agent
 from .._neural.checkpoint import SHIPPED
 from .._scripted.bayes import Bayes
-from .._solver.limits import require_exact
 from .._solver.nash import Nash
-from .learned import was_fitted_to
+from .cache import cached
 from .player import Player
-from .rollouts import GAMES_AT_ONCE, roll_out
-from .worlds import in_parts, options_of, worlds_of
+from .reasons import EFFECTS, effects_of
+from .rollouts import (
+    begin_next_round,
+    final_shares,
+    finish_round,
+    is_undecided,
+    new_games,
+    roll_out,
+    rounds_left,
+)
+from .value import expected_shares, features_of
+from .value_fit import NO_VALUE, ROUND_LIMIT, Value, fit_value
+from .worlds import in_parts, is_solvable, worlds_of
 
 MAX_WORLDS = 2**16
-_STRONGEST = SHIPPED["champion-2"]
+_CHAMPION = SHIPPED["champion-2"]
+# The games in which `champion-2` meets `bayes`, where it is not known which of them is stronger.
+_MATCH_GAMES = 2000
+# An exact value counts as the mean of this many worlds.
+_EXACT = 1e18
+
+
+class Outcomes(NamedTuple):
+    """How the moves of some decisions turned out. A move that was not asked for has NaN."""
+
+    rows: Array
+    """The decisions' rows in the `Turns`."""
+    shares: Array
+    """Rows × 23 × worlds: the deciding seat's share of the win."""
+    effective: Array
+    """For each row, how many independent worlds these are worth."""
+    effects: Array
+    """Rows × 23 × EFFECTS: how the round ends on average. It is NaN where the shares are exact."""
 
 
 class Judge:
-    """`player` makes the later moves of the seat that decides, and `opponents` all others."""
+    """Values moves. `player` plays the deciding seat's later moves, and `opponents` the others.
 
-    def __init__(self, player: Player, opponents: Player | None = None) -> None:
-        self.player, self._opponents = player, opponents
+    Without `opponents`, `player` plays all seats.
+    """
 
-    def outcomes(self, turns: Turns, wanted: Array, worlds: int) -> Iterator[tuple[Array, Array]]:
-        """For some rows at a time: their numbers, and win shares as rows × 23 × worlds.
+    def __init__(self, options: Options, player: Player, opponents: Player | None = None) -> None:
+        self.options = options = without_glimpses(options)
+        self.player = player.tried_out(options)
+        self._opponents = None if opponents is None else opponents.tried_out(options)
+        self._sampling_work = 0
 
-        A move that is not `wanted` gets NaN. All moves of a row meet the same worlds, so most
-        luck cancels in their differences.
-        """
-        options, rows = options_of(turns), np.flatnonzero(wanted.any(1))
-        if self._is_exact(options):
-            assert isinstance(self.player.agent, Nash)
-            exact = np.where(wanted, self.player.agent.action_values(turns), np.nan)[rows]
-            is_known = np.isnan(exact).sum(1) == (~wanted[rows]).sum(1)
-            for part in in_parts(np.flatnonzero(is_known), worlds):
-                yield rows[part], exact[part, :, None].repeat(worlds, 2)
-            rows = rows[~is_known]
-        for part in in_parts(rows, worlds):
-            games = worlds_of(turns.take(part), worlds, self._opponents or self.player, options)
-            places, actions = np.nonzero(wanted[part])
-            starts = (places[:, None] * worlds + np.arange(worlds)).ravel()
-            shares = self.shares(games, starts, actions.repeat(worlds), options)
-            outcomes = np.full((len(part), ACTIONS, worlds), np.nan)
-            outcomes[places, actions] = shares[:, 0].reshape(-1, worlds)
-            yield part, outcomes
+    @property
+    def work(self) -> int:
+        """How much it has computed so far, counted in rollout moves."""
+        players = {self.player, self._opponents or self.player}
+        return self._sampling_work + sum(each.moves_played for each in players)
 
     def values(self, turns: Turns, worlds: int) -> Array:
-        """The mean of `outcomes` for all legal moves: rows × 23."""
+        """Return the mean share of the win of every legal move: rows × 23."""
         values = np.full(turns.action_mask.shape, np.nan)
-        for rows, outcomes in self.outcomes(turns, turns.action_mask, worlds):
-            values[rows] = outcomes.mean(2)
+        for outcomes in self.outcomes(turns, turns.action_mask, worlds):
+            values[outcomes.rows] = outcomes.shares.mean(2)
         return values
 
-    def shares(self, games: Array, rows: Array, actions: Array | None, options: Options) -> Array:
-        """Each seat's share of the win in one rollout from each of these rows of the games."""
-        is_shipped = self.player.is_shipped and (self._opponents or self.player).is_shipped
-        use_value, players = is_shipped and was_fitted_to(options), (self.player, self._opponents)
-        parts = np.array_split(np.arange(len(rows)), -(-len(rows) // GAMES_AT_ONCE))
-        firsts = (None if actions is None else actions[part] for part in parts)
-        return np.concatenate(
-            [
-                roll_out(games[rows[part]], first, options, *players, use_value=use_value)
-                for part, first in zip(parts, firsts, strict=True)
-            ]
-        )
+    def outcomes(self, turns: Turns, wanted: Array, worlds: int) -> Iterator[Outcomes]:
+        """As `sampled_outcomes`, but take the solver's exact values where it has them."""
+        # The solver counts rewards, which are win shares only if nothing else is paid.
+        nash = self.player.agent
+        if type(nash) is Nash and not self._opponents and self.options.reward == "win":
+            exact = np.where(wanted, nash.action_values(turns), np.nan)
+            is_known = (np.isnan(exact) != wanted).all(1) & wanted.any(1)
+            for rows in in_parts(np.flatnonzero(is_known), worlds):
+                shares = exact[rows, :, None].repeat(worlds, 2)
+                unknown = np.full((len(rows), ACTIONS, EFFECTS), np.nan)
+                yield Outcomes(rows, shares, np.full(len(rows), _EXACT), unknown)
+            wanted = wanted & ~is_known[:, None]
+        yield from self.sampled_outcomes(turns, wanted, worlds)
 
-    def _is_exact(self, options: Options) -> bool:
-        """The solver counts rewards, which are win shares only where nothing else is paid."""
-        return type(self.player.agent) is Nash and not self._opponents and options.reward == "win"
+    def sampled_outcomes(self, turns: Turns, wanted: Array, worlds: int) -> Iterator[Outcomes]:
+        """Play the `wanted` moves, a mask of rows × 23, and yield some rows at a time.
+
+        All moves of a row meet the same worlds, so most luck cancels in their differences.
+        """
+        assumed = self._opponents or self.player
+        for rows in in_parts(np.flatnonzero(wanted.any(1)), worlds):
+            sampled = worlds_of(turns.take(rows), worlds, assumed, self.options)
+            self._sampling_work += sampled.work
+            shares = np.full((len(rows), ACTIONS, worlds), np.nan)
+            effects = np.full((len(rows), ACTIONS, EFFECTS), np.nan)
+            for moves in in_parts(np.argwhere(wanted[rows]), worlds):
+                places, actions = moves.T
+                games = sampled.games[(places[:, None] * worlds + np.arange(worlds)).ravel()]
+                ends = self.finish_round(games, actions.repeat(worlds))
+                shares[places, actions] = self.shares_after(ends)[:, 0].reshape(-1, worlds)
+                by_world = effects_of(ends, self.options).reshape(-1, worlds, EFFECTS)
+                effects[places, actions] = by_world.mean(1)
+            yield Outcomes(rows, shares, sampled.effective, effects)
+
+    def finish_round(self, games: Array, first_actions: Array | None = None) -> Array:
+        """Play the games to the end of their round, with seat 0 as the seat that decides."""
+        return finish_round(games, first_actions, self.options, self.player, self._opponents)
+
+    def shares_after(self, ends: Array) -> Array:
+        """Estimate each seat's share of the win in games from `finish_round`: games × seats."""
+        options = self.options
+        shares, undecided = final_shares(ends, options), is_undecided(ends, options)
+        if not undecided.any():
+            return shares
+        is_valued = undecided & (rounds_left(ends) >= self._value.rounds_needed)
+        if is_valued.any():
+            me = None if self._opponents is None else np.zeros(is_valued.sum(), np.int64)
+            features = features_of(ends[is_valued], options, me)
+            shares[is_valued] = expected_shares(self._value.weights, features)
+        if (rest := undecided & ~is_valued).any():
+            games = begin_next_round(ends[rest], options)
+            shares[rest] = roll_out(games, None, options, self.player, self._opponents)
+        return shares
+
+    @functools.cached_property
+    def _value(self) -> Value:
+        """The value of these agents' games, which is fitted when a rollout first needs it."""
+        players = [each for each in (self.player, self._opponents) if each]
+        fingerprints = [each.fingerprint(self.options) for each in players]
+        if None in fingerprints:
+            return NO_VALUE
+        fit = functools.partial(fit_value, self.options, self.player, self._opponents)
+        return Value(*cached(("value", *map(str, fingerprints)), self.options, fit))
 
 
 def count_of_worlds(name: str, given: object) -> int:
@@ -86,21 +150,30 @@ def count_of_worlds(name: str, given: object) -> int:
 
 
 def strongest_for(options: Options) -> Agent:
-    """The strongest built-in agent that knows a game, once its glimpses are added up."""
+    """Return the strongest built-in agent in a game whose glimpses are added up."""
     options = without_glimpses(options)
-    champion = neural_agent(_STRONGEST.read_bytes(), str(_STRONGEST))
+    champion = neural_agent(_CHAMPION.read_bytes(), str(_CHAMPION))
     assert isinstance(champion, NeuralAgent)
-    if champion.can_play(options):
-        champion.warns = False
+    if not champion.misfits(options):
         return champion
-    try:
-        require_exact(options)
-    except DackelError:
-        return Bayes()
-    return Nash()
+    if is_solvable(options):
+        return Nash()
+    # The network was not trained on this game, so a match decides. That makes its warning needless.
+    champion.warns = False
+    players = Player(champion, "champion-2"), Player(Bayes(), "bayes")
+
+    def match() -> list[Array]:
+        rows = np.arange(_MATCH_GAMES)
+        games, seats = new_games(len(rows), options, seed=0), rows % options.num_players
+        records_of(games)["max_rounds"] = min(options.max_rounds, ROUND_LIMIT)
+        return [roll_out(games, None, options, *players, seats)[rows, seats].mean()]
+
+    fingerprints = [str(each.fingerprint(options)) for each in players]
+    (share,) = cached(("match", *fingerprints), options, match)
+    return champion if share > 1 / options.num_players else players[1].agent
 
 
 @functools.lru_cache(maxsize=64)
 def without_glimpses(options: Options) -> Options:
-    """The game that a seat plays if it adds up its glimpses."""
+    """Return the options of the game that a seat plays if it adds up its glimpses."""
     return changed(options, glimpse=False) if options.glimpse else options

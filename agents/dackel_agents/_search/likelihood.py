@@ -1,4 +1,4 @@
-"""How likely a policy is to have made this round's moves, found by playing the round again."""
+"""Finds how likely a policy is to have made this round's moves, by playing the round again."""
 
 import numpy as np
 
@@ -21,8 +21,9 @@ from dackel_env._shared import SECRET, batch_of, games_in, records_of
 from .player import Player, turns_at
 from .round_moves import is_card
 
-# The share of random moves of an opponent who does not play as assumed.
+# An opponent who does not play as assumed is taken to make this share of its moves at random.
 _STRAYING = 0.3
+# The fields of a game that are zero when a round begins.
 _CLEARED = (
     *("hand_ticks", "dice_ticks", "hand_recalled", "dice_recalled", "die_noticed"),
     *("snake_length", "snake_animal", "snake_seat", "snake_hidden", "laid", "hidden"),
@@ -33,9 +34,10 @@ _CLEARED = (
 def likelihoods(
     games: Array, moves: Array, me: Array, opponents: Player, options: Options, doubt: float = 0.0
 ) -> Array:
-    """For each game in the laying, the chance that all seats but `me` make their `moves`.
+    """Return for each game in the laying the probability that the other seats make their `moves`.
 
-    `moves` counts seats as its game does. `doubt` is the chance that a seat strays from the policy.
+    `moves` and `me` count seats as their game does. `doubt` is the probability that a seat strays
+    from the policy of `opponents`.
     """
     hand_ticks, dice_ticks = (records_of(games)[f"{look}_ticks"] for look in ("hand", "dice"))
     batch = batch_of(_at_round_start(games, moves), options, begin=True)
@@ -49,7 +51,7 @@ def likelihoods(
         looks_on |= (now["dice_ticks"] > 0) & (now["dice_ticks"] < dice_ticks)
         is_call = now["phase"] < LAYING
         actions = np.where(is_call, np.where(looks_on, LOOK, STOP), actions)
-        # Moves that were only guessed may go astray, and then tell no more.
+        # Moves that were guessed from the snake may prove illegal, and then the replay stops.
         goes_on = (is_call | (seats == step.seat)) & step.action_mask[rows, actions]
         goes_on &= (actions != NOBODY) & (now["round"] == records_of(games)["round"])
         if not goes_on.any():
@@ -57,17 +59,17 @@ def likelihoods(
         if len(asked := np.flatnonzero(goes_on & (step.seat != me))):
             turns = turns_at(step, asked, options)
             at_random = 1 / turns.action_mask.sum(1)
-            chance = opponents.probs(turns)[np.arange(len(asked)), actions[asked]]
-            as_assumed[asked, step.seat[asked]] *= chance
-            straying[asked, step.seat[asked]] *= chance + _STRAYING * (at_random - chance)
+            prob = opponents.probs(turns)[np.arange(len(asked)), actions[asked]]
+            as_assumed[asked, step.seat[asked]] *= prob
+            straying[asked, step.seat[asked]] *= prob + _STRAYING * (at_random - prob)
         batch.step(actions, where=goes_on)
         played += goes_on & ~is_call
-    chances: Array = (as_assumed + doubt * (straying - as_assumed)).prod(1)
-    return chances
+    probabilities: Array = (as_assumed + doubt * (straying - as_assumed)).prod(1)
+    return probabilities
 
 
 def times_drawn(games: Array, shown: Array, me: Array) -> Array:
-    """In how many ways `Batch.sample` arrives at the opponents' hands of each game.
+    """Count the ways in which `Batch.sample` arrives at the opponents' hands of each game.
 
     It fills up a hand around the cards that were laid, so it counts a pair twice if one of the two
     was laid: either could have been that card. `shown` is the cards that were known beforehand.
@@ -82,7 +84,7 @@ def times_drawn(games: Array, shown: Array, me: Array) -> Array:
 
 
 def face_down_cards(records: Array) -> Array:
-    """Games × seats × animals."""
+    """Count the face-down cards in the snake: games × seats × animals."""
     cards = np.zeros_like(records["laid"])
     rows, places = np.nonzero(records["snake_hidden"])
     seats, animals = (records[name][rows, places] - 1 for name in ("snake_seat", "snake_animal"))
@@ -91,7 +93,10 @@ def face_down_cards(records: Array) -> Array:
 
 
 def _at_round_start(games: Array, moves: Array) -> Array:
-    """With the same hands and dice. A game's seed makes its seats notice the same again."""
+    """Rewind copies of the games to the start of their round, with the same hands and dice.
+
+    The games keep their seeds, so each seat will notice the same cards and dice again.
+    """
     games = games.copy()
     records = records_of(games)
     laid = records["laid"] + face_down_cards(records)
@@ -110,7 +115,7 @@ def _at_round_start(games: Array, moves: Array) -> Array:
 
 
 def _with_secrets(games: Array, moves: Array) -> Array:
-    """The moves, with each game's own animals for the face-down cards."""
+    """Replace each face-down card in `moves` by the animal that it is in that game."""
     moves = moves.copy()
     rows, numbers = np.nonzero(moves[..., 1] == SECRET)
     places = is_card(moves[..., 1]).cumsum(1)[rows, numbers] - 1

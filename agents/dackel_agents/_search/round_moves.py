@@ -1,4 +1,4 @@
-"""The moves of the round that is being played, from the first card on."""
+"""Finds the moves of the current round, from its first card on."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from .._core.turns import Turns
 
 
 def round_moves(turns: Turns, options: Options) -> Array:
-    """As `turns.history`, but only this round's laying, and nothing in the other phases.
+    """Return the end of `turns.history` that is this round's laying. It is empty in other phases.
 
     Where the history is not known or does not fit the view, the moves are read from the snake.
     """
@@ -19,7 +19,7 @@ def round_moves(turns: Turns, options: Options) -> Array:
     if history is None or not history.size:
         history = np.full((len(turns), 1, 2), NOBODY, np.int8)
     laid = _cards_by_seat(views)
-    # Who lays the last card of a hand is out without a pass.
+    # A seat that lays the last card of its hand is out of the round without a pass.
     passes = (views["passed"] & (laid < np.minimum(views["cards_left"], options.hand_size))).sum(1)
     extras = sum(options.specials) - views["specials_left"].astype(int)
     extras -= views["special_count"].sum(1) + views["hidden"].sum(1)
@@ -29,7 +29,7 @@ def round_moves(turns: Turns, options: Options) -> Array:
     places = ((history[..., 0] != NOBODY).sum(1) - count)[:, None] + number
     moves = np.take_along_axis(history, places.clip(0, history.shape[1] - 1)[..., None], 1)
     moves[(number >= count[:, None]) | (places < 0)] = NOBODY
-    fits = _lay_the_snake(moves, views)
+    fits = _match_the_snake(moves, views)
     for action, times in ((PASS, passes), (EXTRA, extras)):
         fits &= (moves[..., 1] == action).sum(1) == times
     for row in np.flatnonzero(~fits & (count > 0)):
@@ -55,8 +55,8 @@ def _cards_by_seat(views: Array) -> Array:
     return cards
 
 
-def _lay_the_snake(moves: Array, views: Array) -> Array:
-    """For each row, whether its moves lay the very cards that its view shows."""
+def _match_the_snake(moves: Array, views: Array) -> Array:
+    """Mark the rows whose moves lay exactly the snake that their view shows."""
     rows, numbers = np.nonzero(cards := is_card(moves[..., 1]))
     places = (cards.cumsum(1) - 1)[rows, numbers].clip(max=views["snake_seat"].shape[1] - 1)
     seats, actions = moves[rows, numbers].T
@@ -70,7 +70,7 @@ def _lay_the_snake(moves: Array, views: Array) -> Array:
 
 
 def _from_snake(seen: Array, hand_size: int, extras: int) -> list[tuple[int, int]]:
-    """Moves that lead to a view. It does not say when extras were played, or what I hid."""
+    """Guess moves that lead to a view, which does not say when extras were played or what I hid."""
     seats, length = int(seen["num_players"]), int(np.count_nonzero(seen["snake_seat"]))
     owners = (seen["snake_seat"][:length] - 1).tolist()
     animals = (seen["snake_animal"][:length] - 1).tolist()
@@ -80,7 +80,7 @@ def _from_snake(seen: Array, hand_size: int, extras: int) -> list[tuple[int, int
     while place < length or (seat and seen["passed"][seat]):
         run = next((n for n, owner in enumerate(owners[place:]) if owner != seat), length - place)
         others = {*owners[place + run :], *np.flatnonzero(seen["passed"][:seats] == 0).tolist()}
-        # Cards in a row took extras, unless everybody else may have passed between them.
+        # Several cards in a row needed extras, unless all other seats may have passed before them.
         run = min(run, 1 + extras) if others - {seat} else min(run, 1)
         if in_hand[seat] and not run:
             moves.append((seat, PASS))
@@ -91,6 +91,7 @@ def _from_snake(seen: Array, hand_size: int, extras: int) -> list[tuple[int, int
         for animal in animals[place : place + run]:
             hides = seat == 0 and to_hide > 0
             to_hide -= hides
-            moves.append((seat, SECRET if animal + 1 == FACE_DOWN else animal + HIDE * hides))
+            action = HIDE + animal if hides else animal
+            moves.append((seat, SECRET if animal + 1 == FACE_DOWN else action))
         place, seat = place + run, (seat + 1) % seats
     return moves

@@ -1,20 +1,27 @@
-"""What `champion-2`'s moves give away about the cards and the recall behind them.
+"""Tells: what a good player's moves give away about its cards and its recall of the dice.
 
-The likelihood of one seat's moves is taken to be a sum of a few products, each with one factor
+The likelihood of one seat's moves is modelled as a sum of a few products, each with one factor
 per animal. A factor depends only on how the seat holds that animal and how many dice it recalls,
-so a table of them scores any world without a pass through the policy.
+so a table of them scores any world without a pass through the policy. A small network computes
+that table from what is public. `benchmarks/fit_tells.py` fitted it to games of `champion-2`.
 """
+
+import functools
 
 import numpy as np
 
 from dackel_env._base.arrays import Array
+from dackel_env._base.formats import Format
 from dackel_env._base.terms import ANIMALS, COPIES, EXTRA, HAND_SIZE, PASS, PERCENT
 from dackel_env._jit.vectors import LINEAR, RELU
 
-from .._neural.compiled import dense
-from .learned import layers_in
+from .._neural.checkpoint import SHIPPED
+from .._neural.compiled import dense, layer_of
+from .._neural.tensors import read_tensors
 from .round_moves import is_card
 
+FORMAT = Format("judge", "judge's network")
+FILE = SHIPPED["champion-2"].parent / "judge" / "tells.safetensors"
 # The ways to hold an animal: none to two cards in hand, or one face down and none or one in hand.
 ONE_FACE_DOWN = COPIES + 1
 HOLDINGS = ONE_FACE_DOWN + COPIES
@@ -25,8 +32,8 @@ FACTORS = (HOLDINGS, MOST_RECALLED + 1, PRODUCTS)
 
 
 def tell_factors(views: Array, moves: Array) -> Array:
-    """Rows × opponents × animals × FACTORS, from views and their `round_moves`."""
-    *hidden, last = layers_in("tells")
+    """Return rows × opponents × animals × FACTORS, given views and their `round_moves`."""
+    *hidden, last = _layers()
     inputs = tell_inputs(views, moves)
     units = inputs.reshape(-1, inputs.shape[-1])
     for layer in hidden:
@@ -36,17 +43,23 @@ def tell_factors(views: Array, moves: Array) -> Array:
     return factors
 
 
+@functools.cache
+def _layers() -> list[Array]:
+    _, weights = read_tensors(FILE.read_bytes(), str(FILE), FORMAT)
+    return [layer_of(weights, str(layer), np.float32) for layer in range(len(weights) // 2)]
+
+
 def noticing(views: Array) -> Array:
-    """Rows × seats × 4: the rates of the memory model, but for the whole looks and as chances."""
+    """Turn the four memory rates per tick into probabilities per look: rows × seats × 4."""
     rates = views["memory"] / PERCENT
     dice_ticks = views["dice_ticks"]
     ticks = np.stack([views["hand_ticks"], dice_ticks, dice_ticks, np.ones_like(dice_ticks)], 1)
-    chances: Array = 1 - (1 - rates) ** ticks[:, None]
-    return chances
+    probabilities: Array = 1 - (1 - rates) ** ticks[:, None]
+    return probabilities
 
 
 def tell_inputs(views: Array, moves: Array) -> Array:
-    """Rows × opponents × animals × figures. All of them are public."""
+    """Return the network's inputs, which are all public: rows × opponents × animals × inputs."""
     seats = int(views["num_players"][0])
     by_opponent = [
         np.broadcast_arrays(*_of_animals(views, moves, seat), *_of_seat(views, moves, seat))
@@ -56,7 +69,7 @@ def tell_inputs(views: Array, moves: Array) -> Array:
 
 
 def _of_animals(views: Array, moves: Array, seat: int) -> list[Array]:
-    """Each is rows × animals. What counts is the snake as it was when the seat decided."""
+    """List the inputs, each rows × animals, that say what lay in the snake when `seat` moved."""
     decides = (moves[..., 0] == seat)[..., None]
     face_up = moves[..., 1, None] == np.arange(ANIMALS)
     before = face_up.cumsum(1, dtype=np.int8) - face_up
@@ -84,10 +97,10 @@ def _of_animals(views: Array, moves: Array, seat: int) -> list[Array]:
 
 
 def _of_seat(views: Array, moves: Array, seat: int) -> list[Array]:
-    """Each is rows × 1."""
+    """List the inputs, each rows × 1, that describe `seat` and its place in the race."""
     seats, (movers, actions) = int(views["num_players"][0]), moves.transpose(2, 0, 1)
     theirs = movers == seat
-    so_far = theirs[:, ::-1].cumsum(1)[:, ::-1] > 0  # up to the seat's latest move
+    so_far = theirs[:, ::-1].cumsum(1)[:, ::-1] > 0  # True up to the seat's latest move.
     cards = np.stack([(is_card(actions) & so_far & (movers == s)).sum(1) for s in range(seats)], 1)
     to_go = views["cards_left"][:, :seats] - views["goal"][:, None] - cards
     nearest = np.delete(to_go, seat, 1).min(1)

@@ -1,4 +1,4 @@
-"""`dackel review`."""
+"""The command `dackel review`, which lists the mistakes in recorded games."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,19 +12,27 @@ def review(
     file: Annotated[Path, typer.Argument(help="Game records, as JSON Lines.")],
     judge: Annotated[
         str | None,
-        typer.Option(metavar="AGENT", help="By default the strongest that knows the game."),
+        typer.Option(
+            metavar="AGENT", help="Plays on from each move. By default the strongest agent."
+        ),
     ] = None,
-    worlds: Annotated[int, typer.Option(metavar="N", help="More give less noise.")] = 64,
+    worlds: Annotated[
+        int, typer.Option(metavar="N", help="Sampled games per batch. More give less noise.")
+    ] = 64,
     games: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Only the first N games.")
+        int | None, typer.Option(metavar="N", min=1, help="Review only the first N games.")
     ] = None,
-    top: Annotated[int, typer.Option(metavar="N", min=0, help="Moves to list for a seat.")] = 5,
+    top: Annotated[
+        int, typer.Option(metavar="N", min=0, help="How many mistakes to list for each player.")
+    ] = 5,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The CSV. By default games.review.csv for games.jsonl."),
+        typer.Option(
+            metavar="FILE", help="The CSV file. By default games.review.csv for games.jsonl."
+        ),
     ] = None,
 ) -> None:
-    """List the costliest moves of recorded games, and write what every move cost.
+    """List the costliest mistakes in recorded games, and write what every move cost.
 
     \b
     Example:
@@ -51,40 +59,44 @@ def review(
         say("Costs are in points of win share, and ± is the noise of the rollouts (95%).")
         for moves in by_player(result.moves):
             _report(moves, top)
-        say(f"All {len(result.moves):,} moves that were a choice: {out}")
+        if result.left_out:
+            numbers = ", ".join(str(game + 1) for game in result.left_out)
+            noun = "Game" if len(result.left_out) == 1 else "Games"
+            say(f"{noun} {numbers}: left out, since there is no move that was a choice.")
+        say(f"All {len(result.moves):,} moves that were a choice are in {out}")
 
 
 def _report(moves: Any, top: int) -> None:
+    """Print one player's mean costs, and their `top` costliest mistakes."""
     from dackel_agents._evaluation.review import action_name, mean_costs, noise_of
 
     from ..output import print_table, say
 
-    name = "".join(letter if letter.isprintable() else "?" for letter in moves[0]["agent"])
+    name = moves[0]["label"] or moves[0]["agent"]
+    name = "".join(letter if letter.isprintable() else "?" for letter in name)
     say(f"\nSeat {moves[0]['seat']}: {name}")
     if moves["is_person"].any():
         say("A person is judged by the true dice, so these costs include lapses of memory.")
-    print_table(
-        ["Decision", "Moves", "Mean cost"],
-        (
-            [kind, f"{mean.moves:,}", _points(mean.cost, mean.noise)]
-            for kind, mean in mean_costs(moves).items()
-        ),
+        say("Their looks are left out, since they end them against the clock.")
+    rows = (
+        [kind, f"{mean.moves:,}", _points(mean.cost, mean.noise)]
+        for kind, mean in mean_costs(moves).items()
     )
-    costliest = [move for move in moves[(-moves["cost"]).argsort()[:top]] if move["cost"] > 5e-4]
-    if costliest:
-        print_table(
-            ["Costliest moves", "Best", "Game", "Move", "Cost"],
-            (
-                [
-                    *(action_name(move[column]) for column in ("action", "best")),
-                    *(str(move[column] + 1) for column in ("game", "move")),
-                    _points(move["cost"], noise_of(move)),
-                ]
-                for move in costliest
-            ),
-            names=2,
-        )
+    print_table(["Decision", "Moves", "Mean cost"], rows)
+    if top == 0:
+        return
+    mistakes = moves[moves["is_mistake"]]
+    say("Costliest moves:" if len(mistakes) else "No single move stands out from the noise.")
+    for move in mistakes[(-mistakes["cost"]).argsort()[:top]]:
+        played, best = action_name(move["action"]), action_name(move["best"])
+        say(f"  Game {move['game'] + 1}, move {move['move'] + 1} ({move['moment']})")
+        say(f'    "{played}" costs {_points(move["cost"], noise_of(move))} against "{best}".')
+        say(f"    {move['reason']}")
+    say("")
 
 
 def _points(cost: float, noise: float) -> str:
-    return f"{100 * cost:z.1f} ± {100 * noise:.1f}"
+    """Write a cost in points of win share. One that is within its noise is no finding."""
+    if cost <= noise or round(100 * cost, 1) == 0:
+        return f"none found (± {100 * noise:.1f})"
+    return f"{100 * cost:.1f} ± {100 * noise:.1f}"
