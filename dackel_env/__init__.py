@@ -11,7 +11,7 @@ from ._features import FeaturesWrapper
 from ._observation import beliefs, features, view
 from ._options import Options
 from ._records import read_records, write_records
-from ._text.moves import parse_action
+from ._text.moves import move_name, parse_action
 from ._text.position import describe
 from ._text.rules import describe_rules
 
@@ -31,6 +31,7 @@ __all__ = [
     "describe_rules",
     "env",
     "features",
+    "move_name",
     "parse_action",
     "read_records",
     "view",

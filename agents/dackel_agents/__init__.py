@@ -2,6 +2,8 @@
 
 from ._core.turns import Agent, Turns, choose
 from ._evaluation.exploitability.measure import Exploitability, exploitability
+from ._evaluation.position_scores import score_positions
+from ._evaluation.positions import move_reward, positions
 from ._evaluation.review import Review, review
 from ._evaluation.tournament.result import TournamentResult
 from ._evaluation.tournament.run import tournament
@@ -34,9 +36,12 @@ __all__ = [
     "fit_memory",
     "load",
     "mixture",
+    "move_reward",
+    "positions",
     "replay",
     "review",
     "sample_worlds",
+    "score_positions",
     "tournament",
     "transitions",
 ]
