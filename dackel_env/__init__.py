@@ -11,7 +11,7 @@ from ._features import FeaturesWrapper
 from ._observation import beliefs, features, view
 from ._options import Options
 from ._records import read_records, write_records
-from ._text.moves import move_name, parse_action
+from ._text.parsing import move_name, parse_action
 from ._text.position import describe
 from ._text.rules import describe_rules
 

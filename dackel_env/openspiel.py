@@ -8,7 +8,7 @@ from ._base.checks import illegal_action, integer
 from ._base.errors import DackelError, IllegalActionError
 from ._base.terms import ACTIONS, ANIMAL_NAMES, CARDS, MAX_SEATS, MIN_SEATS, SPECIAL_NAMES, Phase
 from ._options import Options, options_from
-from ._text.moves import move_name
+from ._text.parsing import move_name
 from ._tree.chance import OUTCOMES, Kind
 from ._tree.notes import Notes, NotesLayout
 from ._tree.observers import NotesObserver, ViewObserver, mask_of, rounds_of

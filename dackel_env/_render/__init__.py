@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._base.errors import DackelError, suggest
-from .._text.moves import move_name
+from .._text.parsing import move_name
 from .._text.position import counted
 from .scene import SEAT_COLOURS, Card, Scene, common_knowledge, listed, scene_of, settlement_scene
 from .text import as_text, describe_move, name_all

@@ -18,7 +18,7 @@ from .._base.terms import (
     Phase,
 )
 from .._observation import checked_rows, view
-from .moves import move_name
+from .parsing import move_name
 
 _PHASES = {
     Phase.HAND_LOOK: "All are looking at their hands.",

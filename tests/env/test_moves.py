@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dackel_env import Action, DackelError, parse_action
-from dackel_env._text.moves import move_name
+from dackel_env._text.parsing import move_name
 
 PHRASES = {
     Action.LAY_CAT: [

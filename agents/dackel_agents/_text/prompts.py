@@ -7,7 +7,7 @@ from dackel_env import DackelError, describe, parse_action
 from dackel_env._base.arrays import Array
 from dackel_env._base.errors import brief
 from dackel_env._base.terms import Phase
-from dackel_env._text.moves import move_name, without_thinking
+from dackel_env._text.parsing import move_name, without_thinking
 from dackel_env._text.position import legal_moves, tally
 
 REQUEST = "End your answer with one of your legal moves, alone on the last line."
