@@ -103,6 +103,33 @@ def test_a_users_agent_can_load_a_nested_spec_and_changes_with_its_files(own, tm
     assert digest() != before
 
 
+def test_an_agent_changes_with_the_files_in_a_list(own, tmp_path):
+    digests = set()
+    for weights in ("old", "new"):
+        (tmp_path / "b.pt").write_text(weights)
+        digests.add(PinnedAgent.of(Spec.parse('own.py:Keeper,nets=["a.pt","b.pt"]')).digest)
+    assert len(digests) == 2
+    assert own('nets=["a.pt","b.pt"]').keywords == {"nets": ["a.pt", "b.pt"]}
+
+
+def test_a_users_module_may_have_a_built_in_name():
+    assert Spec.parse("search:Agent,base=10").keywords == {"base": 10}
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        "mixture,racer=1,[champion,greedy=true]=2.5,[mixture,random=1]=1e-05",
+        "search,base=racer,budget=1024,opponents=trusting",
+        "llm,model=Qwen/Qwen3-8B:q4,temperature=0.7,url=http://127.0.0.1:8080/v1,extra.a.b=1",
+        "nash,tolerance=1e-06",
+        "racer,memory=hazy,memory.slip=40",
+    ],
+)
+def test_the_specs_that_earlier_releases_stored_are_written_as_they_were(stored):
+    assert str(Spec.parse(stored)) == stored
+
+
 def test_the_trust_of_a_search_goes_to_its_checkpoints():
     wanted = "search,base=[champion,trust=true],opponents=[champion-2,trust=true]"
     assert str(Spec.parse("search,base=champion,opponents=champion-2,trust=true")) == wanted

@@ -37,9 +37,6 @@ class NeuralAgent:
 
     reads_history = has_own_randomness = False
 
-    shipped: str | None = None
-    """The network's built-in name, if it comes with the package."""
-
     def __init__(
         self, checkpoint: Checkpoint, name: str, greedy: bool = False, live: Forward | None = None
     ) -> None:
@@ -67,10 +64,6 @@ class NeuralAgent:
     def misfits(self, options: Options) -> list[str]:
         """Return a sentence for each option with a value that the network was not trained with."""
         return self.known_games.misfits(options)
-
-    def can_play(self, options: Options) -> bool:
-        """Whether this game shows only observations of a kind that the network has seen."""
-        return self.known_games.can_play(options)
 
     def act(self, turns: Turns) -> Array:
         if self.greedy:
@@ -204,9 +197,6 @@ def checkpoint_agent(
             f"run with your rights. If you trust it, name it as {name},trust=true"
         )
     try:
-        agent = agent_of(checkpoint, name, greedy)
+        return agent_of(checkpoint, name, greedy)
     except DackelError as error:
         raise DackelError(f"{origin}: {error}") from error.__cause__
-    if isinstance(agent, NeuralAgent) and path in SHIPPED.values():
-        agent.shipped = name
-    return agent

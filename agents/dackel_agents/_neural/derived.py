@@ -64,6 +64,14 @@ def _squash(cards: float) -> float:
 
 @compiled
 def _of_animals(view: View, reading: Reading, safety: Array) -> tuple[Lanes, ...]:
+    """Return the 16 features of each animal, for columns 0 to 143.
+
+    In order: the dice that I recall; whether I noticed it in my hand; whether the looks are still
+    fresh; recalled dice less laid cards; whether I hold one, and two; the probability that one more
+    card finds a die, and two more; the probability that opponents take the last die first; the
+    cards that they probably hold, and that they still own; those that the next seat probably holds;
+    my laid cards, and theirs; the risk to my laid cards; my cards outside the snake.
+    """
     recalled, hand, mine = lanes(view.dice_recalled), lanes(view.hand), lanes(view.laid[0])
     spare = recalled - reading.laid
     return (
@@ -88,6 +96,13 @@ def _of_animals(view: View, reading: Reading, safety: Array) -> tuple[Lanes, ...
 
 @compiled
 def _of_round(view: View, material: Material) -> tuple[float, ...]:
+    """Return the features of the round, for columns 144 to 164.
+
+    In order: four flags for the phase; whether I start, and who does; the seats, and whether they
+    are two; the opponents still in, and whether none is; cards owed; the ticks of both looks, and
+    their limit; special cards left; the shares of my hand and of the dice that I recall; my four
+    memory rates.
+    """
     cards, dice, still_in = 0, 0, 0
     for animal in range(ANIMALS):
         cards += view.hand_recalled[animal]
@@ -122,6 +137,15 @@ def _of_round(view: View, material: Material) -> tuple[float, ...]:
 
 @compiled
 def _of_me(view: View, reading: Reading, safety: Array) -> tuple[float, ...]:
+    """Return the features of the observing seat, for columns 165 to 183.
+
+    In order: my hides; my extras; whether I hold one joker, and two; the probability that my laid
+    cards are safe; their number, and whether it is 0; my bare cards at the latest settlement; my
+    cards above the goal; the cards that I must still lay to reach it, and whether they are 0, 1 or
+    2; my best card's probability of a die; my number of good cards; the probability that an
+    opponent finishes; the leader's distance from the goal; my lead if my cards hold, and if they
+    fail.
+    """
     laid = cards_laid(view, 0)
     to_go = view.cards_left[0] - laid - view.goal
     hand, good_cards = lanes(view.hand), 0.0
@@ -159,6 +183,12 @@ def _of_me(view: View, reading: Reading, safety: Array) -> tuple[float, ...]:
 
 @compiled
 def _of_opponent(view: View, safety: Array, seat: int) -> tuple[float, ...]:
+    """Return the 9 features of one opponent. Four opponents fill columns 184 to 219.
+
+    In order: whether it is still in; its cards above the goal; its laid, special and face-down
+    cards; the probability that its cards are safe; whether they would finish the game; my lead over
+    it; its focus rate.
+    """
     laid = cards_laid(view, seat)
     left = view.cards_left[seat] - laid
     return (

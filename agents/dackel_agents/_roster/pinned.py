@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -67,7 +67,9 @@ class PinnedAgent:
     contents: dict[str, str] | None
     """A digest for each file and library of the agent, or None if some cannot be known."""
     weights: bytes | None = field(default=None, repr=False)
+    """The checkpoint file's bytes, if the agent is a network."""
     hook: Hook | None = None
+    """The source of its class, if that comes from a user's file or module."""
     named: Mapping[str, "PinnedAgent"] = field(default_factory=dict)
     """The agents that its keywords name, such as the base of a search."""
     files: dict[str, NamedFile] = field(default_factory=dict, repr=False)
@@ -143,8 +145,8 @@ class PinnedAgent:
         if self.spec.member:
             return {str(source).partition(".")[0]} - {"__main__"}
         top = str(getattr(source, "__module__", "")).partition(".")[0]
-        goes_by_name = "<" not in getattr(source, "__qualname__", "<") and top != "__main__"
-        return {top} if goes_by_name and find(top) else set()
+        is_importable = "<" not in getattr(source, "__qualname__", "<") and top != "__main__"
+        return {top} if is_importable and find(top) else set()
 
     @cached_property
     def network(self) -> Checkpoint | None:
@@ -268,20 +270,6 @@ def _contents_of_search(named: Mapping[str, PinnedAgent]) -> dict[str, str] | No
     return contents
 
 
-def changes(before: dict[str, str], now: dict[str, str]) -> list[str]:
-    """Name the files that differ between two `PinnedAgent.contents`."""
-    return sorted(name for name in before.keys() | now.keys() if before.get(name) != now.get(name))
-
-
-def without_guessed_files(contents: dict[str, str] | None) -> dict[str, str] | None:
-    """Upgrade stored `contents`: version 2 also listed data files that the source only named."""
-    return contents and {
-        name: digest
-        for name, digest in contents.items()
-        if "=" in name or Path(name).suffix in ("", ".py")
-    }
-
-
 def _is_imported(source: Path | str) -> bool:
     """Whether this process has already imported that module of the user's."""
     return (
@@ -294,9 +282,7 @@ def _is_imported(source: Path | str) -> bool:
 def _named_files(keywords: dict[str, Any]) -> tuple[dict[str, NamedFile], dict[str, str] | None]:
     """Read the files that keywords name. Also return their digests, or None if some are unknown."""
     files, contents, are_known = {}, {}, True
-    for key, value in keywords.items():
-        if not isinstance(value, str | Path) or not value:
-            continue
+    for key, value in _texts_in(keywords):
         label = f"{key}={value}"
         if not exists(path := Path(value).absolute()):
             if nested := _nested_agent(str(value)):
@@ -309,10 +295,21 @@ def _named_files(keywords: dict[str, Any]) -> tuple[dict[str, NamedFile], dict[s
             path /= CHECKPOINT_NAME
             are_known &= path.is_file()
         if _has_content(path):
-            if path.stat().st_size <= MAX_CARRIED_BYTES:
+            # A file in a list is only hashed, since a copy can replace only a whole keyword.
+            if key in keywords and path.stat().st_size <= MAX_CARRIED_BYTES:
                 files[key] = NamedFile(path, path.read_bytes(), is_run)
             contents[label] = digest_of(files[key].content) if key in files else _file_digest(path)
     return files, contents if are_known else None
+
+
+def _texts_in(values: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str, str | Path]]:
+    """Yield each text or path with its key. In a list or mapping, the key is like `nets.0`."""
+    for key, value in values.items():
+        if isinstance(value, list | dict):
+            inner = value if isinstance(value, dict) else dict(enumerate(value))
+            yield from _texts_in(inner, f"{prefix}{key}.")
+        elif isinstance(value, str | Path) and value:
+            yield f"{prefix}{key}", value
 
 
 def _nested_agent(text: str) -> PinnedAgent | None:

@@ -100,9 +100,10 @@ class Spec:
     def with_keywords(self, added: Mapping[str, Any], folder: Path = Path()) -> "Spec":
         """Return this spec with more keywords, which win over those that it has."""
         keywords = self.keywords | {key: added[key] for key in added if not is_memory_key(key)}
-        if self.source == "llm":  # This comes before anything can print or store the spec.
+        # Secrets are refused before anything can print or store the spec.
+        if self.source == "llm" and not self.member:
             refuse_secrets(keywords)
-        if self.source == "search":
+        if self.source == "search" and not self.member:
             keywords = _with_inner_specs(keywords, folder)
         memory = SeatMemory.read({key: added[key] for key in added if is_memory_key(key)})
         return replace(self, keywords=keywords, memory=memory or self.memory)
