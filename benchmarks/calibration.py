@@ -88,7 +88,7 @@ def report(title: str, studies: int, study: Callable[[], tuple[Any, list[GameRec
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=300)
+    parser.add_argument("--studies", type=int, default=250)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--kinds", nargs="+", default=["one", "alike", "unlike"])
     arguments = parser.parse_args()

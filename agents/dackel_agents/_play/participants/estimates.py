@@ -25,6 +25,7 @@ _Z = ndtri(1 - _LEVEL / 2)
 _BARTLETT = 0.2
 # The jackknife fits once for each group that it leaves out, so many people share a few groups.
 _MAX_GROUPS = 20
+_FEW_PEOPLE = 7
 
 
 def estimates(rounds: Sequence[ProbedRound]) -> Array:
@@ -75,7 +76,7 @@ def _jackknife_half_width(likelihood: Likelihood, best: Array, error: Array) -> 
     """Return half the width of each rate's interval, from leaving out people in turn.
 
     The likelihood assumes that all people have the same rates, so its standard `error` is too small
-    if they differ. Student's factor is huge for few people, so it is used only if they clearly do.
+    if they differ. Student's factor is huge for few people, who get it only if they clearly differ.
     """
     if (count := min(likelihood.people, _MAX_GROUPS)) < 2:
         return np.zeros_like(best)
@@ -86,7 +87,7 @@ def _jackknife_half_width(likelihood: Likelihood, best: Array, error: Array) -> 
 
     variance = (count - 1) * np.var([without(group) for group in range(count)], axis=0)
     differ = (count - 1) * variance > chdtri(count - 1, _LEVEL) * error**2
-    factor = np.where(differ, stdtrit(count - 1, 1 - _LEVEL / 2), _Z)
+    factor = np.where(differ | (count > _FEW_PEOPLE), stdtrit(count - 1, 1 - _LEVEL / 2), _Z)
     half_width: Array = factor * np.sqrt(variance)
     return half_width
 
