@@ -219,5 +219,5 @@ def test_the_games_costliest_move_and_its_verdict_are_one_tap_away(page, tmp_pat
         page.reload()
         assert is_on_screen(page, "#costliest")
         page.click(link)
-        assert "mine plays “lay dog” next" in page.inner_text("#verdict")
+        assert 'mine plays "lay dog" next' in page.inner_text("#verdict")
         assert is_on_screen(page, "#verdict")

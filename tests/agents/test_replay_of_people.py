@@ -1,5 +1,7 @@
 """What a replay says about people, and about random moves that replaced a model's reply."""
 
+import re
+
 import pytest
 
 from dackel_agents._play.replay.page import game_page
@@ -39,3 +41,12 @@ def test_a_random_move_in_place_of_a_reply_is_not_the_models_mistake(dackel, is_
     out = dackel("replay", "games.jsonl", "--judge", "champion-2")[1]
     news = "mine gave no legal move, so a random one is played: it lays a dog"
     assert (news in out, "costs" in out) == (is_replaced, not is_replaced)
+
+
+def test_a_replay_and_a_review_give_the_same_cost_and_reason(dackel):
+    write_records("games.jsonl", [blunder()])
+    review = dackel("review", "games.jsonl", "--judge", "champion-2")[1]
+    cost, best, reason = re.search(r'"lay dog" costs (.*) against (".*)\n +(.+)', review).groups()
+    replay = dackel("replay", "games.jsonl", "--judge", "champion-2")[1]
+    assert f"costs {cost} points against {best} {reason}\n" in replay
+    assert replay.count("costs") == review.count("costs")

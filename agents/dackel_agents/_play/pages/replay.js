@@ -100,12 +100,6 @@ function showLooks(step, observer) {
   fill("#looks", "Looks and probes in this round", "div", parts.length ? parts : [make("p", "quiet", "None to show yet.")]);
 }
 
-function verdictInWords({ played, best, value, cost, error }, name) {
-  const move = `${name} plays “${played}” next, which wins ${points(value)}% by what the seat could know.`;
-  if (played === best) return `${move} No move was better.`;
-  return `${move} The cost is ${points(cost)} ± ${points(2 * error)} points against “${best}”.`;
-}
-
 // Point a link at a step, and have it bring the verdict on that step's move onto the screen.
 function linkToMove(link, step) {
   link.href = `#step=${step}&view=${picker.value}`;
@@ -124,7 +118,7 @@ function showMistakes(scene, observer) {
   const steps = observer >= 0 ? mistakes[observer] : mistakes.flat().sort((a, b) => verdicts[b].cost - verdicts[a].cost);
   const heading = observer >= 0 ? `Costliest moves of ${scene.seats[observer].name}` : "Costliest moves of the game";
   fill("#mistakes", heading, "ol", steps.map((step) => {
-    const link = make("a", "", observer >= 0 ? "" : `${nameAt(step)}. `, mistakeInWords(verdicts[step]));
+    const link = make("a", "", observer >= 0 ? "" : `${nameAt(step)}. `, verdicts[step].entry);
     return make("li", "", linkToMove(link, step));
   }));
   const seats = observer >= 0 ? [game.seats[observer]] : game.seats;
@@ -149,7 +143,7 @@ function showReview(step, scene, seat, observer) {
   find("#chances").replaceChildren(chart, legend);
   const verdict = game.review.verdicts[step];
   const { name } = scene.seats[seat];
-  let words = verdict?.seat === seat ? verdictInWords(verdict, name) : "";
+  let words = verdict?.seat === seat ? `${name} plays "${verdict.played}" next. ${verdict.words}` : "";
   if (game.frames[step].isNextRandom && seat === scene.turn) words = `A random move is played for ${name} next, so it is not judged.`;
   find("#verdict").textContent = words;
   showMistakes(scene, observer);

@@ -13,7 +13,6 @@ from dackel_env._base.settings import real_number
 from ..._core.mixture import Mixture
 from ..._core.turns import Agent
 from ..._neural.agent import UntrustedCodeError, neural_agent
-from ..._roster.memory import split_memory
 from ..._roster.pinned import PinnedAgent
 from ..._roster.spec import Spec
 from .frames import Frame
@@ -43,7 +42,7 @@ def policy_of(record: GameRecord, seat: int, frames: Sequence[Frame]) -> Policy:
     if record.people[seat] or not text or text == f"player_{seat}":
         return Policy({}, _NO_NETWORK)
     try:
-        spec, _ = split_memory(Spec.parse(text))
+        spec = Spec.parse(text)
     except DackelError:
         return Policy({}, f"No checkpoint was found as “{text}”.")
     moves = {at: frame for at, frame in enumerate(frames) if frame.table.turn == seat}
@@ -52,7 +51,7 @@ def policy_of(record: GameRecord, seat: int, frames: Sequence[Frame]) -> Policy:
     if not spec.checkpoint:
         return Policy({}, _NO_NETWORK)
     try:
-        return _played_again(PinnedAgent.of(spec), record.digests[seat], moves)
+        return _played_again(PinnedAgent.of(spec, has_seat=True), record.digests[seat], moves)
     except UntrustedCodeError:
         return Policy({}, "Its checkpoint has code of its own, which a replay never runs.")
     except DackelError as error:
@@ -81,7 +80,7 @@ def _solved_again(spec: Spec, moves: dict[int, Frame]) -> Policy:
     try:
         if real_number(spec.keywords.get("tolerance", 1)) < _QUICKLY_SOLVED:
             return Policy({}, "Solving its game to that tolerance could take too long.")
-        agent = PinnedAgent.of(spec).build()
+        agent = PinnedAgent.of(spec, has_seat=True).build()
         if not _makes_recorded_moves(agent, moves):
             return Policy({}, "The equilibrium computed here does not make the recorded moves.")
         return Policy(_probs(agent, moves), "")

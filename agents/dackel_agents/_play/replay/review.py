@@ -1,4 +1,4 @@
-"""A judge's view of a game, by the steps of its replay."""
+"""Assigns a judge's verdicts on the moves of a game to the steps of its replay."""
 
 import math
 from collections.abc import Sequence
@@ -11,55 +11,81 @@ from .beliefs import rounded_probabilities
 from .frames import Frame
 
 _MISTAKES_LISTED = 3
-_NEGLIGIBLE = 0.005
+_NORMAL_95 = 1.96
 
 
 class Verdict(NamedTuple):
-    """A move beside the best one. All figures are win shares."""
+    """A move beside the best one. `value`, `cost` and its standard `error` are win shares."""
 
-    step: int
     round: int
     seat: int
+    moment: str
     played: str
     best: str
     value: float
     cost: float
     error: float
+    is_mistake: bool
+    reason: str
 
     @property
-    def is_mistake(self) -> bool:
-        """Whether its cost stands out from the noise."""
-        return self.cost > max(2 * self.error, _NEGLIGIBLE)
+    def words(self) -> str:
+        """The verdict in sentences. A cost is given only if it stands out from the noise."""
+        worth = f"It wins {self.value:.1%} by what the seat could know"
+        if not self.is_mistake:
+            return f"{worth}, and has no clear loss."
+        return f"{worth}, and {self._cost_in_words}"
+
+    @property
+    def list_entry(self) -> str:
+        """A mistake in sentences that say when it was made, what it cost, and why."""
+        return f'In {self.moment}, "{self.played}" {self._cost_in_words}'
+
+    @property
+    def _cost_in_words(self) -> str:
+        cost, noise = 100 * self.cost, 100 * _NORMAL_95 * self.error
+        return f'costs {cost:.1f} ± {noise:.1f} points against "{self.best}". {self.reason}'
 
 
 def verdicts_along(frames: Sequence[Frame], judged: JudgedGame) -> dict[int, Verdict]:
-    """By the step at which the move is due. A move without a choice has none."""
+    """Return each verdict by the step at which its move is due.
+
+    A forced move has none, and neither has a random one that replaced a model's reply.
+    """
     verdicts = {}
     for step, frame in enumerate(frames):
         move, action = frame.moves, frame.next_action
-        if action is None or frame.is_next_random:
+        if action is None or frame.is_next_random or math.isnan(judged.values[move, action]):
             continue
-        if math.isnan(value := judged.values[move, action]):
-            continue
-        best = int(judged.best[move])
-        figures = (value, judged.cost[move], judged.error[move])
         verdicts[step] = Verdict(
-            *(step, frame.round, int(judged.seats[move]), move_name(action), move_name(best)),
-            *(round(float(figure), 4) for figure in figures),
+            round=frame.round,
+            seat=int(judged.seats[move]),
+            moment=judged.moments[move],
+            played=move_name(action),
+            best=move_name(int(judged.best[move])),
+            value=float(judged.values[move, action]),
+            cost=float(judged.cost[move]),
+            error=float(judged.error[move]),
+            is_mistake=bool(judged.is_mistake[move]),
+            reason=judged.reasons[move],
         )
     return verdicts
 
 
 def review_for_page(frames: Sequence[Frame], judged: JudgedGame) -> dict[str, Any]:
+    """Return the data for a page's chart and verdicts, and the steps of each seat's mistakes."""
     verdicts = verdicts_along(frames, judged)
-    mistakes = [verdict for verdict in verdicts.values() if verdict.is_mistake]
-    mistakes.sort(key=lambda verdict: -verdict.cost)
+    mistakes = [step for step in verdicts if verdicts[step].is_mistake]
+    mistakes.sort(key=lambda step: -verdicts[step].cost)
     return {
         "chances": rounded_probabilities(judged.chances[[frame.moves for frame in frames]]),
         "settlements": [step for step, frame in enumerate(frames) if frame.is_settlement],
-        "verdicts": {step: verdict._asdict() for step, verdict in verdicts.items()},
+        "verdicts": {
+            step: each._asdict() | {"words": each.words, "entry": each.list_entry}
+            for step, each in verdicts.items()
+        },
         "mistakes": [
-            [each.step for each in mistakes if each.seat == seat][:_MISTAKES_LISTED]
+            [step for step in mistakes if verdicts[step].seat == seat][:_MISTAKES_LISTED]
             for seat in range(judged.chances.shape[1])
         ],
     }

@@ -15,7 +15,7 @@ from ..._search.hindsight import JudgedGame
 from ..names import printable
 from .frames import frames_of
 from .people import game_notes, look_notes
-from .review import Verdict, verdicts_along
+from .review import verdicts_along
 
 
 def replay(
@@ -88,7 +88,7 @@ def _print(record: GameRecord, seat: int | None, judged: JudgedGame | None) -> N
         if frame.news[seat]:
             print(frame.news[seat])
         if (verdict := verdicts.get(step - 1)) and seat in (None, verdict.seat):
-            print(f"    {_in_words(verdict)}")
+            print(f"    {verdict.words}")
         for look in looks:
             if look.step == step:
                 print(look.as_text)
@@ -100,14 +100,6 @@ def _print(record: GameRecord, seat: int | None, judged: JudgedGame | None) -> N
                 if exchange.refusal:
                     print(f"That is not played:\n{_quoted(exchange.refusal)}")
         phase = scene.phase
-
-
-def _in_words(verdict: Verdict) -> str:
-    chance = f"{verdict.value:.1%} to win"
-    if verdict.played == verdict.best:
-        return f"{chance}, the best move"
-    cost = f"{100 * verdict.cost:.1f} ± {200 * verdict.error:.1f} points"
-    return f'{chance}, which costs {cost} against "{verdict.best}"'
 
 
 def _quoted(text: str) -> str:
