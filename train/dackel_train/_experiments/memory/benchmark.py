@@ -93,7 +93,7 @@ def run_benchmark(
         curves += curves_of(sweep, f"{network} (yours)" if is_shipped else network)
         failures = sweep["failures"]
     results = [*results_of(curves, config), *played]
-    rows = [_row(result) for task in MARKS for result in results if result.task == task]
+    rows = [score_row(result) for task in MARKS for result in results if result.task == task]
     path.mkdir(parents=True, exist_ok=True)
     lines = ((row | {"network": csv_text(row["network"])}).values() for row in rows)
     write_csv(path / "scores.csv", [rows[0], *lines])
@@ -135,7 +135,8 @@ def _draw(path: Path, results: list[Result]) -> None:
     draw_figure(path, title, STEPS_LABEL, panels)
 
 
-def _row(result: Result) -> dict[str, Any]:
+def score_row(result: Result) -> dict[str, Any]:
+    """Return a result's row of `scores.csv`, which has its last evaluation."""
     row: dict[str, Any] = {"task": result.task, "network": result.network, "seeds": result.seeds}
     for name, estimate in (("score", result.scores), ("win_share", result.shares)):
         for end, curve in zip(("", "_low", "_high"), estimate, strict=True):

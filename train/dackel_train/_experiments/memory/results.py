@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from dackel_agents._output.tables import write_csv
 
+from ..._config.reader import Draft
 from ..._runs.folder import RunFolder
 from ..sweep.measures import is_evaluated
 
@@ -31,11 +32,13 @@ def curves_of(sweep: dict[str, Any], network: str | None = None) -> Iterator[Run
     for run in sweep["runs"]:
         if run["finished"]:
             folder = RunFolder(Path(sweep["folder"], run["run"]))
-            config, rows = folder.config(), [x for x in folder.metrics() if is_evaluated(x)]
+            # The config is not checked, since that would need the file of the user's network.
+            config = Draft.read(folder.config_file).content
+            rows = [row for row in folder.metrics() if is_evaluated(row)]
             # CPU time does not depend on the machine's load, but older runs have only wall time.
             rows = [x | {"seconds": round(x.get("cpu_seconds", x["seconds"]), 1)} for x in rows]
-            name, rate = network or config.network.kind, config.ppo.learning_rate[0]
-            yield RunCurve(name, str(config.env.preset), rate, config.seed, rows)
+            name, rate = network or config["network"]["kind"], config["ppo"]["learning_rate"][0]
+            yield RunCurve(name, config["env"]["preset"], float(rate), run["seed"], rows)
 
 
 def stored_curves() -> list[RunCurve]:

@@ -1,4 +1,4 @@
-"""One run of a sweep, here or on a worker that shares no files with us."""
+"""Trains one run of a sweep, on this machine or on a worker that shares no files with it."""
 
 import tempfile
 import threading
@@ -27,6 +27,8 @@ _ONE_RUN_AT_A_TIME = threading.Lock()
 
 
 class JobResult(NamedTuple):
+    """The cause if a run failed, and from a cluster also the run's files and warnings."""
+
     failure: str | None
     files: Files | None = None
     warnings: tuple[str, ...] = ()
@@ -34,12 +36,14 @@ class JobResult(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
+    """Everything that a worker needs to train one run."""
+
     config: TrainConfig
     sources: Sources
     path: Path
     time_limit: float | None
     files: Files | None = None
-    """What the run needs of its folder, if it has to travel."""
+    """The files from which the run resumes, if its worker cannot read `path`."""
 
     @property
     def folder(self) -> RunFolder:
@@ -63,7 +67,7 @@ class Job:
 
 
 def try_out(job: tuple[PinnedAgent | Hook, float | None]) -> None:
-    """Load it once, so that a wrong name or keyword is refused before any run."""
+    """Load an agent or a hook within the time limit, which raises an error if it is wrong."""
     from ..._algorithms.factory import import_hook
 
     source, time_limit = job
@@ -89,15 +93,15 @@ def train_job(job: Job) -> JobResult:
         failure = _train(job, folder)
         files = _read(folder.path, [*folder.path.rglob("*")])
 
-    def at_home(text: object) -> str:
+    def with_real_path(text: object) -> str:
         return str(text).replace(str(folder.path), str(job.path))
 
-    said = tuple(at_home(each.message) for each in heard)
-    return JobResult(failure and at_home(failure), files, said)
+    said = tuple(with_real_path(each.message) for each in heard)
+    return JobResult(failure and with_real_path(failure), files, said)
 
 
 def _train(job: Job, folder: RunFolder) -> str | None:
-    """A run that diverges is a result of the sweep, and must not stop the others."""
+    """Train the run. Return the cause of a failure, which must not stop the other runs."""
     try:
         with watching(job.time_limit):
             run(job.config, folder, job.sources)
@@ -112,7 +116,7 @@ def _read(folder: Path, paths: list[Path]) -> Files:
 
 
 def _write(folder: RunFolder, files: Files) -> None:
-    """In the order of a run's own writes, so that it can go on from wherever this breaks off."""
+    """Write the files in the order that a run does, so that it can resume if this breaks off."""
     order = {
         folder.config_file: -2,
         folder.about_file: -1,

@@ -1,4 +1,4 @@
-"""Trains what is open of a sweep."""
+"""The function `sweep`, which trains the runs that are not finished yet."""
 
 import warnings
 from collections.abc import Iterable, Sequence
@@ -22,7 +22,7 @@ from .config import expand
 from .folder import mark_as_sweep, place_runs, require_sweep_or_free
 from .job import Job, train_job, try_out
 from .report import report
-from .stored import check_configs, check_sources, mended
+from .stored import check_configs, check_sources, mend_finished_run
 
 
 def sweep(
@@ -71,7 +71,7 @@ def run_sweep(
     guarded: bool,
     time_limit: float | None = None,
 ) -> dict[str, Any]:
-    """If `guarded`, users' code never runs in this process, which must outlive its crashes."""
+    """Do what `sweep` does. If `guarded`, users' code runs in workers, which may safely crash."""
     if time_limit and cluster is not None:
         raise DackelError("a time limit needs local workers: a cluster's cannot be stopped")
     draft = Draft.read(config).override(overrides)
@@ -95,8 +95,8 @@ def run_sweep(
     ) as executor:
         if cluster is None and min(workers, len(waiting)) > 1:
             _warn_of_threads(min(workers, len(waiting)), waiting)
-            Batch(1).reset(0)  # Compiled here, and not by every worker at once.
-        # A wrong spec is refused here, before a cluster has workers.
+            Batch(1).reset(0)  # Compile once here, so that the workers find it in the cache.
+        # The checks run on this machine, so they need not wait for a cluster's workers.
         with (
             nullcontext(executor)
             if isolated and cluster is None
@@ -110,13 +110,13 @@ def run_sweep(
                 say(f"Keeping {kept:,} of {len(jobs):,} runs, which are finished in {path}.")
             failures = _train(waiting, executor, kept, progress)
             for job in jobs:
-                if job.path not in failures and (loss := mended(job)):
+                if job.path not in failures and (loss := mend_finished_run(job)):
                     failures[job.path] = loss
             return report(path, placed, failures)
 
 
 def _warn_of_threads(workers: int, jobs: Sequence[Job]) -> None:
-    """They are not lowered unasked, since a run's weights depend on their number."""
+    """Warn of more threads than cores. Lowering them unasked would change the runs' weights."""
     threads = max(job.config.threads for job in jobs)
     if threads > 1 and workers * threads > cores():
         warnings.warn(
@@ -127,16 +127,17 @@ def _warn_of_threads(workers: int, jobs: Sequence[Job]) -> None:
 
 
 def _try_out(jobs: Sequence[Job], executor: Executor) -> None:
+    """Load each agent and hook once, so that a wrong one is refused before any run."""
     agents = {pin for job in jobs for pin in job.sources.agents.values()}
     hooks = {hook.digest: hook for job in jobs for hook in job.sources.hooks.values()}
     pins: list[PinnedAgent | Hook] = [*sorted(agents, key=lambda pin: str(pin.spec))]
     for each in [*pins, *hooks.values()]:
-        # A crash will happen again, with a run to name.
+        # A crash is ignored here. It will happen again in a run, which then reports it.
         list(executor.attempt(try_out, [(each, jobs[0].time_limit)]))
 
 
 def _train(jobs: Sequence[Job], executor: Executor, kept: int, progress: bool) -> dict[Path, str]:
-    """Returns the cause for each run that failed."""
+    """Train the runs, and return the cause for each one that failed."""
     failures: dict[Path, str] = {}
     sent = jobs if executor.shares_files else (job.with_its_files() for job in jobs)
     try:

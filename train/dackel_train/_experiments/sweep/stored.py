@@ -1,4 +1,4 @@
-"""Whether the runs that a sweep's folder already holds belong with the ones that it will train."""
+"""Checks that the runs already in a sweep's folder match the sweep that is to continue them."""
 
 import warnings
 from collections import Counter
@@ -21,7 +21,7 @@ _PACKAGE = "dackel-drauf"
 
 
 def check_configs(jobs: Iterable[Job]) -> None:
-    """Refuse a stored run of another config."""
+    """Refuse a stored run that has another config than the sweep gives it."""
     for job in jobs:
         if not job.folder.about_file.exists():
             job.folder.require_free(job.config)
@@ -31,7 +31,7 @@ def check_configs(jobs: Iterable[Job]) -> None:
 
 
 def check_sources(jobs: Iterable[Job], executor: Executor) -> None:
-    """Refuse a stored run of other files or opponents, and say what cannot be checked."""
+    """Refuse a stored run whose code or opponents have changed, and warn of what is uncertain."""
     doubts: Counter[str] = Counter()
     release = metadata.version(_PACKAGE)
     # The runs of a setting share their sources, so they need only one replay of the same games.
@@ -65,8 +65,8 @@ def _replayed(job: Job, executor: Executor) -> dict[str, Replay | None]:
     return {} if isinstance(result, Crash) else result
 
 
-def mended(job: Job) -> str | None:
-    """Make a finished run's table and curve again. Returns the cause if its scores are lost."""
+def mend_finished_run(job: Job) -> str | None:
+    """Write a run's table and curve again if damaged. If its scores are lost, return why."""
     try:
         rows = job.folder.metrics()
     except DackelError:
