@@ -8,7 +8,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from dackel_agents._play.lineup import Opponent
-from dackel_agents._play.venue import PlayConfig, Venue
+from dackel_agents._play.settings import PlayConfig, PlaySettings
 from dackel_agents._play.web import app as app_module
 from dackel_agents._play.web import visits as visits_module
 from dackel_agents._play.web.app import web_app
@@ -23,8 +23,8 @@ class Server:
     def __init__(self, path, *opponents, seed=0, probe=False, **options):
         self.now, self.path = 0.0, path
         config = PlayConfig(seed=seed, env=options)
-        venue = Venue(config, [*map(Opponent.of, opponents)], 4.0, probe, save=path)
-        self.visits = Visits(venue, lambda: self.now)
+        settings = PlaySettings(config, [*map(Opponent.of, opponents)], 4.0, probe, save=path)
+        self.visits = Visits(settings, lambda: self.now)
         self.client = TestClient(web_app(self.visits), HOME)
 
     def start(self, opponents=(0,), **body):

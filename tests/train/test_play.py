@@ -16,7 +16,7 @@ import pytest
 
 import dackel_env
 from dackel_agents._play.lineup import Opponent, default_opponent, line_up
-from dackel_agents._play.terminal.moves import offer, read_animals, read_move
+from dackel_agents._play.terminal.typed_input import offer, read_animals, read_move
 from dackel_env import Action, DackelError, Options, read_records, view
 from dackel_env._base.terms import ANIMAL_NAMES
 from playing import DACKEL

@@ -11,18 +11,20 @@ from dackel_env._shared import Person, append_record
 
 from ..game import ME, Looking, Moving, Over, PersonsGame, Probing, Settling, Welcome
 from ..lineup import line_up
-from ..venue import Venue, read_label
+from ..settings import PlaySettings, read_label
 from . import board
-from .moves import offer, read_animals, read_move
 from .screen import Screen
+from .typed_input import offer, read_animals, read_move
 
 T = TypeVar("T")
 
 
-def play(venue: Venue) -> None:
-    person = Person(label=read_label(venue.participant), interface="terminal", tick=venue.tick)
-    table = line_up(venue.opponents, venue.config.env)
-    game, screen = PersonsGame(table, person, venue.config.seed, venue.probe), Screen()
+def play(settings: PlaySettings) -> None:
+    person = Person(
+        label=read_label(settings.participant), interface="terminal", tick=settings.tick
+    )
+    table = line_up(settings.opponents, settings.config.env)
+    game, screen = PersonsGame(table, person, settings.config.seed, settings.probe), Screen()
     try:
         with screen.private():
             while not isinstance(game.stage, Over):
@@ -33,9 +35,9 @@ def play(venue: Venue) -> None:
         print("You win!" if game.scene.seats[ME].status == "wins" else f"{game.scene.title}.")
         screen.console.print(board.seats(game.scene))
     finally:
-        if venue.save:
-            append_record(venue.save, game.record())
-            print(f"The game is saved in {venue.save}")
+        if settings.save:
+            append_record(settings.save, game.record())
+            print(f"The game is saved in {settings.save}")
 
 
 def _show_and_answer(game: PersonsGame, screen: Screen) -> None:

@@ -13,7 +13,7 @@ from ..._roster.judging import judged_game
 from ..game import agents_move
 from ..lineup import LineUp, Opponent, line_up
 from ..names import seat_names
-from ..venue import Venue
+from ..settings import PlaySettings
 
 _OFFERED = {
     "random": "plays at random",
@@ -28,8 +28,8 @@ _FIRST_CHOICE = "racer"
 class Lobby:
     """What the command has set is fixed, and the rest is the visitor's choice."""
 
-    def __init__(self, venue: Venue) -> None:
-        asked, self._given = venue.config.env, list(venue.opponents)
+    def __init__(self, settings: PlaySettings) -> None:
+        asked, self._given = settings.config.env, list(settings.opponents)
         self.options = line_up(self._given, asked).options
         self._asked, usual = asked, self.options.num_players
         is_set = {"num_players", "preset"} & asked.model_fields_set or self.options.preset

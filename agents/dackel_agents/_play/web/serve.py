@@ -9,15 +9,15 @@ import uvicorn
 from dackel_env import DackelError
 from dackel_env._render import counted
 
-from ..venue import Venue
+from ..settings import PlaySettings
 from .app import web_app
 from .guards import HOST
 from .visits import Visits
 
 
-def serve(venue: Venue, port: int, opens_browser: bool) -> None:
+def serve(settings: PlaySettings, port: int, opens_browser: bool) -> None:
     """Port 0 is any free one."""
-    visits = Visits(venue)
+    visits = Visits(settings)
     try:
         listener = socket.create_server((HOST, port))
     except OSError as error:
@@ -28,11 +28,11 @@ def serve(venue: Venue, port: int, opens_browser: bool) -> None:
         visits.lobby.warm_up()
         config = uvicorn.Config(web_app(visits), log_level="warning", timeout_graceful_shutdown=5)
         address = f"http://{HOST}:{listener.getsockname()[1]}/"
-        print(f"Play at {address}\nGames are saved in {venue.save}. Ctrl-C stops.", flush=True)
+        print(f"Play at {address}\nGames are saved in {settings.save}. Ctrl-C stops.", flush=True)
         if opens_browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         try:
             uvicorn.Server(config).run([listener])
         finally:
             visits.end_all()
-            print(f"Saved {counted(visits.saved, 'game')} in {venue.save}", flush=True)
+            print(f"Saved {counted(visits.saved, 'game')} in {settings.save}", flush=True)

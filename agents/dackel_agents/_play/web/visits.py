@@ -13,7 +13,7 @@ from dackel_env._shared import Person, append_record
 
 from ..._search.hindsight import JudgedGame
 from ..game import PersonsGame
-from ..venue import Venue, read_label
+from ..settings import PlaySettings, read_label
 from .lobby import Lobby
 
 MAX_OPEN = 200
@@ -41,22 +41,22 @@ class Visit:
 
 
 class Visits:
-    def __init__(self, venue: Venue, clock: Callable[[], float] = time.monotonic) -> None:
-        self.lobby, self._venue, self._clock = Lobby(venue), venue, clock
+    def __init__(self, settings: PlaySettings, clock: Callable[[], float] = time.monotonic) -> None:
+        self.lobby, self._settings, self._clock = Lobby(settings), settings, clock
         self._open: dict[str, Visit] = {}
         self._unwritten: list[GameRecord] = []
         self._started = self.saved = 0
         self._lock = threading.RLock()
 
     def start(self, choices: Sequence[int], participant: str | None) -> tuple[str, Visit]:
-        venue, table = self._venue, self.lobby.line_up(choices)
-        label = read_label(participant) or read_label(venue.participant)
-        person = Person(label=label, interface="web", tick=venue.tick)
+        settings, table = self._settings, self.lobby.line_up(choices)
+        label = read_label(participant) or read_label(settings.participant)
+        person = Person(label=label, interface="web", tick=settings.tick)
         with self._lock:
             self._make_room()
-            first = venue.config.seed
+            first = settings.config.seed
             seed = None if first is None else (first + self._started) % (MAX_SEED + 1)
-            game = PersonsGame(table, person, seed, venue.probe, self._clock)
+            game = PersonsGame(table, person, seed, settings.probe, self._clock)
             token, self._started = secrets.token_urlsafe(24), self._started + 1
             visit = self._open[token] = Visit(game, choices, self._clock())
         return token, visit
@@ -109,7 +109,7 @@ class Visits:
 
     def _write(self) -> None:
         while self._unwritten:
-            if self._venue.save:
-                append_record(self._venue.save, self._unwritten[0])
+            if self._settings.save:
+                append_record(self._settings.save, self._unwritten[0])
             del self._unwritten[0]
             self.saved += 1

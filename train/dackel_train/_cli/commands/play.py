@@ -55,7 +55,7 @@ def play(
     with plain_errors():
         from dackel_agents._output.extras import require_extra
         from dackel_agents._play.lineup import Opponent
-        from dackel_agents._play.venue import PlayConfig, Venue
+        from dackel_agents._play.settings import PlayConfig, PlaySettings
 
         from ..._config.reader import Draft
 
@@ -65,17 +65,17 @@ def play(
         config = draft.override(overrides or (), flags).check(PlayConfig)
         save = save or (_RECORDS if web or probe else None)
         seated = [Opponent.of(text) for text in opponents or ()]
-        venue = Venue(config, seated, tick, probe, participant, save)
+        settings = PlaySettings(config, seated, tick, probe, participant, save)
         with _stopping_on_hangup():
             if web:
                 require_extra("web", "dackel play --web")
                 from dackel_agents._play.web.serve import serve
 
-                serve(venue, port or 0, opens_browser=sys.stdout.isatty())
+                serve(settings, port or 0, opens_browser=sys.stdout.isatty())
             else:
                 from dackel_agents._play.terminal.play import play
 
-                play(venue)
+                play(settings)
 
 
 @contextmanager

@@ -19,7 +19,7 @@ class PlayConfig(Settings):
 
 
 @dataclass(frozen=True)
-class Venue:
+class PlaySettings:
     config: PlayConfig
     opponents: Sequence[Opponent] = ()
     tick: float = 4.0
