@@ -22,8 +22,9 @@ def reader(host: str, until: float, finished: list[str]) -> None:
     server = http.client.HTTPConnection(host)
     while time.monotonic() < until:
         if finished:
-            server.request("GET", f"{finished.pop(0)}/review")
-            server.getresponse().read()
+            server.request("GET", f"{finished[0]}/review")
+            if "progress" not in json.load(server.getresponse()):
+                del finished[0]
         else:
             time.sleep(TICK)
 
@@ -40,7 +41,7 @@ def visitor(host: str, seed: int, until: float, pause: float, finished: list[str
         view = ask("/games", {"opponents": [0] * (SEATS - 1)})
         game = f"/games/{view['token']}"
         while view["stage"] != "over" and time.monotonic() < until:
-            answer = {"step": view["step"]}
+            answer = {"step": view["step"], "shown": view.get("longest")}
             while view["stage"] == "looking" and not ask(f"{game}/wait/{view['step']}")["isOver"]:
                 pass
             if legal := view.get("legal"):

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import termios
+import time
 import urllib.request
 from collections import Counter
 
@@ -16,6 +17,7 @@ import pytest
 
 import dackel_env
 from dackel_agents._play.lineup import Opponent, default_opponent, line_up
+from dackel_agents._play.terminal.screen import DOUBLE_PRESS_SECONDS
 from dackel_agents._play.terminal.typed_input import offer, read_animals, read_move
 from dackel_env import Action, DackelError, Options, read_records, view
 from dackel_env._base.terms import ANIMAL_NAMES
@@ -53,6 +55,11 @@ class Terminal:
         self._stream.feed(printed)
         return "\n".join(self.screen.display)
 
+    def press(self, key="\n"):
+        """Press a key late enough that the game does not take it for a double press."""
+        time.sleep(DOUBLE_PRESS_SECONDS + 0.1)
+        self.child.send(key)
+
     def close(self):
         self.until(pexpect.EOF)
         modes = termios.tcgetattr(self.child.child_fd)[3]
@@ -89,7 +96,7 @@ def test_a_whole_game_at_five_seats(tmp_path):
         tmp_path / "g",
     )
     terminal.until("Enter to begin")
-    terminal.child.sendline()
+    terminal.press()
     hand = ANIMAL.findall(terminal.until("Karten hinlegen"))
     assert Counter(hand) == {ANIMAL_NAMES[a]: n for a, n in enumerate(state["hand"][0]) if n}
     assert hand != sorted(hand, key=ANIMAL_NAMES.index)
@@ -118,8 +125,8 @@ def test_a_game_of_smaller_material(tmp_path):
     seed, state = seed_where(0, preset="small")
     sets = ("--set", "env.preset=small", "--save", tmp_path / "g", "--probe", "--participant", "p1")
     terminal = Terminal("trusting", "--seed", seed, "--tick", 0.01, *sets)
-    assert "after one round" in terminal.until("Enter to begin")
-    terminal.child.sendline()
+    assert "has one round" in terminal.until("Enter to begin")
+    terminal.press()
     assert len(ANIMAL.findall(terminal.until("Karten hinlegen"))) == 3
     assert not ANIMAL.search(terminal.until("Animals"))
     terminal.child.sendline("3 dogs")
@@ -128,13 +135,13 @@ def test_a_game_of_smaller_material(tmp_path):
     dice = [ANIMAL_NAMES[die] for die in state["dice"][:4]]
     assert ANIMAL.findall(terminal.until("WUFF")) == dice
     terminal.until("Animals")
-    terminal.child.sendline()
+    terminal.press()
     terminal.until(r"Your move.*?:")
     terminal.child.sendline("pig")
     assert "no pig to lay" in terminal.until(r"Your move.*?:")
     terminal.child.sendline("pass")
     terminal.until("Enter to go on")
-    terminal.child.sendline()
+    terminal.press()
     assert terminal.close() == 0
     (record,) = read_records(tmp_path / "g")
     assert (record.options.animals, record.specs) == (3, (None, "trusting"))
@@ -153,9 +160,9 @@ def test_the_start_player_ends_the_looks_with_a_key_and_may_leave_at_any_time(
         "--players", 2, "--seed", seed_where(0, num_players=2)[0], "--tick", 999, *sets
     )
     terminal.until("Enter to begin")
-    terminal.child.sendline()
+    terminal.press()
     for call, press in (
-        ("Karten hinlegen", lambda: terminal.child.send("x")),
+        ("Karten hinlegen", lambda: terminal.press("x")),
         ("WUFF", lambda: terminal.child.sendcontrol(key)),
     ):
         assert "Press any key" in terminal.until(call)
@@ -164,6 +171,42 @@ def test_the_start_player_ends_the_looks_with_a_key_and_may_leave_at_any_time(
     assert terminal.close() == status
     assert not ANIMAL.search("".join(terminal.screen.display))
     assert next(read_records(tmp_path / "g")).actions == (Action.STOP,)
+
+
+@pytest.mark.slow
+def test_the_rules_come_first_and_double_presses_and_a_suspension_spoil_no_look(tmp_path):
+    seed, _ = seed_where(1, num_players=5)
+    words = ("racer", "--players", 5, "--seed", seed, "--tick", 999, "--save", tmp_path / "g")
+    terminal = Terminal(*words, "--probe")
+    rules = " ".join(terminal.until("Enter to begin").split())
+    for rule in ("Dackel drauf!", "5 cards or fewer", "pass is final", "you are asked", "joker"):
+        assert rule in rules
+    terminal.press("\n\n")
+    assert "racer #1 ends the look" in " ".join(terminal.until("Cards down!").split())
+    terminal.press("\n")
+    terminal.child.send("\n")
+    assert "your hand?" in terminal.until("Animals")
+    terminal.child.sendline("dog")
+    terminal.until("Woof!")
+    for stop_and_go in (signal.SIGSTOP, signal.SIGCONT):
+        terminal.child.kill(stop_and_go)
+    terminal.press()
+    terminal.until("Animals")
+    terminal.child.sendline("quit")
+    assert terminal.close() == 0
+
+    terminal = Terminal(*words)
+    terminal.until("Enter to begin")
+    terminal.child.sendline("quit")
+    assert terminal.close() == 0
+    first, second = read_records(tmp_path / "g")
+    hand, dice = first.people[0].looks
+    assert (hand.shown > DOUBLE_PRESS_SECONDS, sum(hand.recall)) == (True, 1)
+    assert (hand.interrupted, dice.interrupted, first.status) == (False, True, "abandoned")
+    assert (second.seed, first.people[0].participant != second.people[0].participant) == (
+        seed + 1,
+        True,
+    )
 
 
 def test_moves_are_read_in_either_language_and_offered_when_legal():

@@ -1,1 +1,1 @@
-"""Single games for people: replays, and a seat at the table."""
+"""Everything for people: playing against agents, studies, replays and fitting memory rates."""

@@ -1,12 +1,14 @@
 """A person's game against agents, as a series of stages that a terminal or a page shows.
 
-The person is shown the true hand and dice, and their own memory takes the place of the model's.
+The person sees the true hand and dice. Their own memory replaces the simulated one.
 """
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 import numpy as np
@@ -23,40 +25,50 @@ from .._core.turns import Agent, choose
 from .lineup import LineUp
 from .names import seat_names
 
+# The person always has seat 0.
 ME, _MY_NAME = 0, "player_0"
-_CALLS = {"hand": "Karten hinlegen!", "dice": "WUFF!"}
 _PHASES = {"hand": HAND_LOOK, "dice": DICE_LOOK}
 Sight = Literal["hand", "dice"]
 
 
 @dataclass(frozen=True)
 class Welcome:
-    """Before the first look."""
+    """The rules are shown, and the game waits until the person is ready for the first look."""
 
 
 @dataclass(frozen=True)
 class Looking:
-    """It is over after `seconds`, or sooner if the person `may_call` and does."""
+    """The person looks at their hand or at the dice."""
 
     at: Sight
     animals: list[int]
-    call: str
     may_call: bool
+    """Whether the person is the start player, whose call ends the look for all seats."""
+    may_end: bool
+    """Whether the person may stop looking early. They may unless the options fix the length."""
     seconds: float
-    longest: float  # by the rules, which is all that the person can know beforehand
+    """When the look ends by itself. It gives away when an agent calls, so it is never shown."""
+    longest: float
+    """The most seconds that the rules allow, which is all that the person may know in advance."""
+
+
+@dataclass(frozen=True)
+class Paused:
+    """The person missed a part of the hand look, so the dice wait until they are back."""
 
 
 @dataclass(frozen=True)
 class Probing:
-    """The person is asked for the animals of the look just ended."""
+    """The person is asked which animals they remember of the look that has just ended."""
 
     at: Sight
     most: int
     most_of_a_kind: int
     animals: int
+    """How many kinds of animals the game has."""
 
     def check(self, answer: Sequence[int]) -> Sequence[int]:
-        """`answer` has an entry for each card or die that the person remembers."""
+        """Return `answer`, which lists an animal for each remembered card or die, or refuse it."""
         if len(answer) > self.most:
             raise DackelError(f"There were only {self.most}.")
         if not all(0 <= animal < self.animals for animal in answer):
@@ -68,12 +80,14 @@ class Probing:
 
 @dataclass(frozen=True)
 class Moving:
+    """The person chooses one of the actions that `mask` allows."""
+
     mask: Array
 
 
 @dataclass(frozen=True)
 class Settling:
-    """The lid is off, and the round is decided."""
+    """The box is open, and the person sees how the round came out."""
 
 
 @dataclass(frozen=True)
@@ -81,14 +95,15 @@ class Over:
     """The game has ended."""
 
 
-Stage = Welcome | Looking | Probing | Moving | Settling | Over
+Stage = Welcome | Looking | Paused | Probing | Moving | Settling | Over
 _Flow = Generator[Stage, Any, None]
 
 
 class PersonsGame:
-    """Show `stage`, then answer it with `move`, `report` or `go_on`. Agents move in between.
+    """One game, which waits at each `stage` until `move`, `report` or `go_on` answers it.
 
-    `scene`, `hand` and `news` hold only what the person may see at that stage.
+    The agents move in between. `scene`, `hand` and `news` hold only what the person may see at
+    the current stage. In a study, which `person.condition` marks, opponents get neutral names.
     """
 
     def __init__(
@@ -101,113 +116,142 @@ class PersonsGame:
     ) -> None:
         self.options, self._opponents = line_up
         self._agents = {seat: each.pin.build() for seat, each in enumerate(self._opponents, 1)}
-        self._names = seat_names(["you", *(opponent.name for opponent in self._opponents)])
-        self._person, self._tick, self._probe, self._clock = person, person.tick or 0, probe, clock
+        if person.condition is None:
+            self.names = seat_names(["you", *(opponent.name for opponent in self._opponents)])
+        else:
+            self.names = ("you", *(f"Player {seat}" for seat in self._agents))
+        self.person, self.has_probes, self.started = person, probe, datetime.now(UTC)
+        self._tick, self._clock = person.tick or 0, clock
         self._env = dackel_env.env(options=self.options)
         self._env.reset(seed)
         self._seed = self._env.record().seed
         self._looks: list[Look] = []
         self._reactions: list[Reaction] = []
-        self._is_interrupted = False
+        self._recorded_actions: Sequence[int] = ()
         self.round = 0
         self.scene = self._scene()
-        self.hand: list[int | None] = []  # A card that was laid leaves a gap.
+        self.hand: list[int | None] = []  # A card that was laid leaves None in its place.
         self.news: list[str] = []
         self._flow = self._game()
         self._answer(None)
 
     @property
     def elapsed(self) -> float:
-        """The seconds since this stage began."""
+        """The seconds since the current stage began."""
         return self._clock() - self._began
 
     @property
     def is_decided(self) -> bool:
-        """From the last settlement on."""
+        """Whether the last round is settled, even if the person has not yet seen who won."""
         return bool(self._table()["phase"] == OVER)
 
-    def go_on(self) -> None:
-        """Leave a stage that asks nothing. During a look, this is the person's call."""
+    @property
+    def cards_owed(self) -> int:
+        """How many cards the seat to move must still lay in this turn, after playing an extra."""
+        return int(self._table()["owed"])
+
+    def go_on(self, shown: float | None = None) -> None:
+        """Leave a stage that asks for no move and no recall.
+
+        Args:
+            shown: If the stage is a look, for how many seconds it was really on the screen. A
+                look without this figure counts as interrupted and unseen.
+        """
         stage = self.stage
         if isinstance(stage, Probing | Moving | Over):
             raise DackelError("That is not possible now.")
-        if isinstance(stage, Looking) and not stage.may_call and self.elapsed < stage.seconds:
-            raise DackelError("Only the start player may end a look.")
-        self._answer(None)
+        if not isinstance(stage, Looking):
+            self._answer(None)
+        elif stage.may_end or self.elapsed >= stage.seconds:
+            self._answer(self._look_so_far(stage, shown))
+        else:
+            raise DackelError("This look has a fixed length.")
 
     def report(self, animals: Sequence[int]) -> None:
-        """Answer a probe."""
+        """Answer a probe with an animal for each card or die that the person remembers."""
         if not isinstance(stage := self.stage, Probing):
             raise DackelError("No question is open.")
         stage.check(animals)
         self._answer(tuple(map(animals.count, range(ANIMALS))))
 
     def move(self, action: int, place: int | None = None) -> None:
-        """`place` says which of two like cards of the hand is meant."""
+        """Play an action. If the hand has its animal twice, `place` is the index of the card."""
         stage = self.stage
         if not (isinstance(stage, Moving) and action in np.flatnonzero(stage.mask)):
             raise DackelError("That move is not possible now.")
-        if action < PASS:
-            places = [at for at, animal in enumerate(self.hand) if animal == action % ANIMALS]
-            self.hand[place if place is not None and place in places else places[0]] = None
-        self._answer(action)
+        reaction = Reaction(
+            move=self._moves_made(),
+            seconds=round(self.elapsed, 3),
+            interrupted=self._is_interrupted,
+            time=datetime.now(UTC),
+        )
+        self._play_move(action, reaction, place)
 
     def interrupt(self) -> None:
-        """Note that the person missed a part of this look."""
+        """Note that the person was away or disconnected for a part of the current stage."""
         self._is_interrupted = True
 
-    def record(self) -> GameRecord:
-        """The game so far. A look that is still going on counts as interrupted."""
+    def catch_up(self, record: GameRecord) -> None:
+        """Bring this new game to where `record`, a saved state of the same game, left off.
+
+        A look that was running when the record was saved is over, so it is never shown twice.
+        """
+        person = record.people[ME]
+        assert person is not None and record.started is not None
+        self.started, self._recorded_actions = record.started, record.actions
+        looks, reactions = deque(person.looks), deque(person.reactions)
+        while True:
+            match self.stage:
+                case Welcome() | Paused() | Settling() if looks:
+                    self._answer(None)
+                case Looking():
+                    self._answer(looks.popleft())
+                case Probing() if self._looks[-1].recall is not None:
+                    self._answer(self._looks[-1].recall)
+                case Moving() if reactions:
+                    reaction = reactions.popleft()
+                    self._play_move(record.actions[reaction.move], reaction)
+                case _:
+                    self.interrupt()
+                    return
+
+    def record(self, may_resume: bool = False) -> GameRecord:
+        """Return the game so far. A look that is still running counts as interrupted.
+
+        Args:
+            may_resume: Whether an unfinished game has the status "open", and not "abandoned".
+        """
         looks = self._looks.copy()
         if isinstance(self.stage, Looking):
-            looks.append(self._look_so_far(self.stage, interrupted=True))
+            looks.append(self._look_so_far(self.stage, shown=None))
         notes = {"looks": tuple(looks), "reactions": tuple(self._reactions)}
         pins = [opponent.pin for opponent in self._opponents]
+        unfinished = "open" if may_resume else "abandoned"
         return self._env.record(["human", *(each.name for each in self._opponents)]).model_copy(
             update={
                 "specs": (None, *(str(pin.spec) for pin in pins)),
                 "digests": (None, *(pin.digest for pin in pins)),
-                "people": (self._person.model_copy(update=notes), *(None for _ in pins)),
+                "people": (self.person.model_copy(update=notes), *(None for _ in pins)),
+                "started": self.started,
+                "status": "finished" if self.is_decided else unfinished,
             }
         )
 
+    def _play_move(self, action: int, reaction: Reaction, place: int | None = None) -> None:
+        if action < PASS:
+            places = [at for at, animal in enumerate(self.hand) if animal == action % ANIMALS]
+            self.hand[place if place is not None and place in places else places[0]] = None
+        self._reactions.append(reaction)
+        self._answer(action)
+
     def _answer(self, answer: object) -> None:
-        self.stage: Stage = Over()  # So it stays if an agent fails.
+        """Give the answer to the current stage, and play on until the next stage."""
+        self.stage: Stage = Over()  # If an agent raises an error, the game stays over.
         self.stage = self._flow.send(answer)
-        self._began, self._is_interrupted = self._clock(), False
+        self._began, self._began_at, self._is_interrupted = self._clock(), datetime.now(UTC), False
 
-    # The flow of a game
-
-    def _game(self) -> _Flow:
-        yield Welcome()
-        while not self.is_decided:
-            self.round += 1
-            self.scene, self.hand, self.news = self._scene(), [], []
-            order = np.random.default_rng([self._seed, self.round])
-            hand = order.permutation(listed(self._table()["hand"][ME])).tolist()
-            yield from self._look("hand", hand)
-            yield from self._look("dice", self._table()["dice"][: self.options.dice].tolist())
-            self.hand, self.news = hand, ['"WUFF!" The lid is on.']
-            yield from self._lay_and_settle()
-        self.scene, self.hand, self.news = self._scene(), [], []
-        yield Over()
-
-    def _look(self, at: Sight, animals: list[int]) -> _Flow:
-        # An agent's calls do not depend on the person, so they are made before the look is shown.
-        may_call = self.scene.start_seat == ME and self.options.looks is None
-        ticks = self.options.max_look if may_call else self._play_look(at, math.inf)
-        longest = ticks if self.options.looks else self.options.max_look
-        seconds = (ticks * self._tick, longest * self._tick)
-        yield (stage := Looking(at, animals.copy(), _CALLS[at], may_call, *seconds))
-        self._looks.append(look := self._look_so_far(stage, self._is_interrupted))
-        if may_call:
-            self._play_look(at, look.ticks)
-        if self._probe:
-            of_a_kind = COPIES if at == "hand" else len(animals)
-            recall = yield Probing(at, len(animals), of_a_kind, self.options.animals)
-            self._looks[-1] = look.model_copy(update={"recall": recall})
-
-    def _look_so_far(self, stage: Looking, interrupted: bool) -> Look:
+    def _look_so_far(self, stage: Looking, shown: float | None) -> Look:
+        """Describe the running look as if it ended now."""
         seconds, ticks = min(self.elapsed, stage.seconds), self._ticks(stage.at)
         if stage.may_call:
             is_cut_short = seconds < stage.seconds
@@ -217,11 +261,67 @@ class PersonsGame:
             at=stage.at,
             ticks=ticks,
             seconds=round(seconds, 3),
-            interrupted=interrupted,
+            shown=round(min(shown or 0, self.elapsed, stage.longest), 3),
+            interrupted=self._is_interrupted or shown is None,
+            time=self._began_at,
         )
 
+    # These generators play the game. Each yields a stage, and receives the person's answer.
+
+    def _game(self) -> _Flow:
+        yield Welcome()
+        while not self.is_decided:
+            self.round += 1
+            self.scene, self.hand, self.news = self._scene(), [], []
+            order = np.random.default_rng([self._seed, self.round])
+            hand = order.permutation(listed(self._table()["hand"][ME])).tolist()
+            yield from self._look("hand", hand)
+            if self._looks[-1].interrupted and not self.has_probes:  # A probe is a pause, too.
+                yield Paused()
+            yield from self._look("dice", self._table()["dice"][: self.options.dice].tolist())
+            self.hand, self.news = hand, ["The box is shut."]
+            yield from self._lay_and_settle()
+        self.scene, self.hand, self.news = self._scene(), [], []
+        yield Over()
+
+    def _look(self, at: Sight, animals: list[int]) -> _Flow:
+        may_end = self.options.looks is None
+        may_call = may_end and self.scene.start_seat == ME
+        # An agent's calls do not depend on the person, so they are made before the look is shown.
+        ticks = self.options.max_look if may_call else self._play_look(at, math.inf)
+        longest = self.options.max_look if may_end else ticks
+        look = yield Looking(
+            at, animals.copy(), may_call, may_end, ticks * self._tick, longest * self._tick
+        )
+        self._looks.append(look)
+        if may_call:
+            self._play_look(at, look.ticks)
+        if self.has_probes:
+            of_a_kind = COPIES if at == "hand" else len(animals)
+            recall = yield Probing(at, len(animals), of_a_kind, self.options.animals)
+            self._looks[-1] = look.model_copy(update={"recall": recall})
+
+    def _lay_and_settle(self) -> _Flow:
+        while (settlement := latest_settlement(self._env)).rounds_ended < self.round:
+            self.scene, seat = self._scene(), int(self._table()["turn"])
+            if seat == ME:
+                action = yield Moving(self._mask())
+                self._env.step(action)
+                self.news = []
+            else:
+                action = self._agent_moves(seat)
+                what = describe_move(action, self.scene.phase, secret=True)
+                self.news.append(f"{self.names[seat]} {what}.")
+        state = self._env.state()
+        self.scene = settlement_scene(self.scene, action, self._scene(), state, settlement)
+        self.hand = []
+        yield Settling()
+
     def _play_look(self, at: Sight, my_call: float) -> int:
-        """Make the look's decisions, in which the person calls after that many ticks."""
+        """Step through one look, in which the person calls after `my_call` ticks if they may.
+
+        Returns how many ticks the look lasted.
+        """
         while self._table()["phase"] == _PHASES[at]:
             if (seat := int(self._table()["turn"])) != ME:
                 self._agent_moves(seat)
@@ -231,28 +331,12 @@ class PersonsGame:
             self._env.step(Action.STOP if calls else Action.LOOK)
         return self._ticks(at)
 
-    def _lay_and_settle(self) -> _Flow:
-        while (settlement := latest_settlement(self._env)).rounds_ended < self.round:
-            self.scene, seat = self._scene(), int(self._table()["turn"])
-            if seat == ME:
-                action = yield Moving(self._mask())
-                move = len(self._env.record().actions)
-                self._reactions.append(Reaction(move=move, seconds=round(self.elapsed, 3)))
-                self._env.step(action)
-                self.news = []
-            else:
-                action = self._agent_moves(seat)
-                what = describe_move(action, self.scene.phase, secret=True)
-                self.news.append(f"{self._names[seat]} {what}.")
-        state = self._env.state()
-        self.scene = settlement_scene(self.scene, action, self._scene(), state, settlement)
-        self.hand = []
-        yield Settling()
-
     def _agent_moves(self, seat: int) -> int:
-        return agents_move(self._agents[seat], self._names[seat], self._env)
+        move, recorded = self._moves_made(), self._recorded_actions
+        instead = recorded[move] if move < len(recorded) else None
+        return agents_move(self._agents[seat], self.names[seat], self._env, instead)
 
-    # The table
+    # These methods read the environment.
 
     def _table(self) -> Any:
         return view(self._env.state())
@@ -263,18 +347,30 @@ class PersonsGame:
     def _mask(self) -> Array:
         return self._env.observe(_MY_NAME)["action_mask"]
 
+    def _moves_made(self) -> int:
+        return len(self._env.record().actions)
+
     def _scene(self) -> Scene:
-        """The seat's own view, without the recall that the memory model makes up for it."""
-        scene = scene_in(self._env, ME).named(self._names)
+        """Return what the person's seat can see, without the recall that the engine simulates."""
+        scene = scene_in(self._env, ME).named(self.names)
         seats = [replace(seat, hand=[None] * len(seat.hand)) for seat in scene.seats]
         return replace(scene, seats=seats, box=scene.box if scene.phase >= JOKERS else [])
 
 
-def agents_move(agent: Agent, name: str, env: DraufEnv) -> int:
-    """Have the agent make the move that is due. Whatever goes wrong is an `AgentError`."""
+def agents_move(agent: Agent, name: str, env: DraufEnv, instead: int | None = None) -> int:
+    """Ask the agent for its move, play it and return it. Any failure becomes an `AgentError`.
+
+    Args:
+        agent: The agent whose turn it is.
+        name: What an error calls the agent.
+        env: The game.
+        instead: A recorded action to play in place of the agent's. The agent is still asked, so
+            that one with a memory sees every position of a resumed game.
+    """
     seat = env.possible_agents.index(env.agent_selection)
     try:
-        env.step(action := choose(agent, env))
+        action = choose(agent, env)
+        env.step(action := action if instead is None else instead)
     except Exception as error:
         cause = f"{name}: {type(error).__name__}: {error}"
         raise AgentError(cause, seat, env.record().seed) from error

@@ -8,12 +8,12 @@ from os.path import commonprefix
 from .._neural.checkpoint import CHECKPOINT_NAME
 
 _LONGEST = 22
-# So much of a word is kept before the letter in which two names differ.
+# A shortened name keeps at most this many letters before the first one that tells it apart.
 _LEAD = 13
 
 
 def seat_names(agents: Sequence[str]) -> tuple[str, ...]:
-    """Printable names that keep what tells agents apart. One agent's seats get their numbers."""
+    """Shorten the agents' names, keeping them distinct. Seats of one agent get their numbers."""
     full = [printable(name) for name in agents]
     short = {name: _shortened(name) for name in full}
     for _ in full:
@@ -21,7 +21,9 @@ def seat_names(agents: Sequence[str]) -> tuple[str, ...]:
         short |= {name: _difference(name, group) for name, group in alike.items() if group[1:]}
     names = [short[name] for name in full]
     counts = Counter(names)
-    return tuple(name if counts[name] == 1 else f"{name} {seat}" for seat, name in enumerate(names))
+    return tuple(
+        name if counts[name] == 1 else f"{name} #{seat}" for seat, name in enumerate(names)
+    )
 
 
 def printable(text: str) -> str:
@@ -29,7 +31,7 @@ def printable(text: str) -> str:
 
 
 def _shortened(name: str) -> str:
-    """A path keeps its end, less what all checkpoints share. Any other name keeps both ends."""
+    """Shorten a path to its end, without the usual file name, and other names to both ends."""
     if len(name) > _LONGEST:
         name = name.removesuffix(f"/{CHECKPOINT_NAME}").removesuffix(".safetensors")
     if len(name) <= _LONGEST:
@@ -39,9 +41,9 @@ def _shortened(name: str) -> str:
 
 
 def _difference(name: str, group: Collection[str]) -> str:
-    """The part of a name where those of its group begin to differ."""
+    """Shorten a name to the part where it first differs from the others in `group`."""
     shared = commonprefix(list(group))  # noqa: RUF071 (letter by letter is what is wanted)
     word = re.split(r"[/\\, ]", shared)[-1]
     start = len(shared) - len(word[-_LEAD:])
-    rest = "..." * (start > 0) + name[start:]
+    rest = f"...{name[start:]}" if start > 0 else name
     return rest if len(rest) <= _LONGEST else f"{rest[: _LONGEST - 3]}..."

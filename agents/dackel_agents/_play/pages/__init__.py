@@ -1,4 +1,4 @@
-"""The replay's page and the browser game's, which share their cards and dice."""
+"""Renders the pages of the replay and of the browser game, which share their cards and dice."""
 
 import base64
 import functools
@@ -14,7 +14,10 @@ from ..._output.pages import render_page
 
 
 def render(name: str, options: Options, game: dict[str, Any], pixels: int, **content: Any) -> str:
-    """One file that needs no other. Its script reads `game`, and an animal is `pixels` wide."""
+    """Return the template `name`.html as one page that needs no other file.
+
+    Its script gets `game` as a constant, and each animal's picture is `pixels` wide.
+    """
     words = {"animals": ANIMAL_NAMES[: options.animals], "specials": SPECIAL_NAMES}
     return render_page(
         Path(__file__).with_name(f"{name}.html"),

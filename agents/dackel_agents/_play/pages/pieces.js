@@ -1,6 +1,8 @@
+// The cards, dice and chart that the game's page and the replay's page share.
+
 const find = (selector) => document.querySelector(selector);
 
-// Text only ever enters the page as text nodes.
+// Makes an element. Strings become text nodes, so that no name or label can inject HTML.
 function make(tag, classes, ...children) {
   const element = document.createElement(tag);
   element.className = classes;
@@ -34,7 +36,7 @@ function snakeCard({ seat, animal, face_down, has_die, has_joker }, seats) {
 
 const special = (kind) => make("span", "special", game.specials[kind] ?? "special");
 
-// Rounding never makes a chance look certain.
+// Formats a probability, without rounding one that is not certain to 0% or 100%.
 function percent(share) {
   if (share > 0 && share < 0.005) return "<1%";
   if (share < 1 && share >= 0.995) return ">99%";
@@ -43,6 +45,7 @@ function percent(share) {
 
 const points = (share) => (100 * share).toFixed(1);
 
+// Makes an SVG element.
 function draw(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -50,7 +53,8 @@ function draw(tag, attributes, ...children) {
   return element;
 }
 
-// Each seat's chance to win, by step. Upright lines part the rounds, and a dark one marks `now`.
+// Plots each seat's probability of winning at every step, and returns the chart and its legend.
+// Vertical lines separate the rounds, and a dark one marks the step `now`.
 function chanceChart({ chances, settlements }, names, now) {
   const plot = (width, ...children) =>
     draw("svg", { class: "chart", viewBox: `0 -4 ${width} 108`, preserveAspectRatio: "none" }, ...children);
@@ -73,5 +77,6 @@ function chanceChart({ chances, settlements }, names, now) {
   return [chart, make("div", "legend", ...keys)];
 }
 
-const mistakeInWords = ({ round, played, best, cost, error }) =>
-  `Round ${round}: “${played}” cost ${points(cost)} ± ${points(2 * error)} points against “${best}”.`;
+// Describes a judged move: when it was made, what it cost, and why the best move was better.
+const mistakeInWords = ({ round, moment = `round ${round}`, played, best, cost, error, reason = "" }) =>
+  `In ${moment}: “${played}” cost ${points(cost)} ± ${points(2 * error)} points against “${best}”. ${reason}`;

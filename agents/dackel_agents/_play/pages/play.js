@@ -1,158 +1,153 @@
-// Talks to the server, which holds the rules and the clock. The address holds the game's token.
+// Talks to the server, which holds the rules and the clock, and shows the screen that it names.
 
-const stage = find("#stage");
-// A tap that was meant for a look which has just run out must not hit what follows it.
-const LATE_TAP_MS = 400;
-let token = "";
+const SCREENS = { lobby, consent, declined, completed, welcome, looking, paused, probing, moving, settling, over };
+// A press this soon after a new screen appears was meant for the one before, so it is dropped.
+// Between two turns of laying the time is shorter, so that a quick player is not held up.
+const DOUBLE_PRESS_MS = 500;
+const DOUBLE_PRESS_BETWEEN_TURNS_MS = 300;
+const TIMEOUT_MS = 30000;
+
+// The server's view that is on the screen.
 let shown = null;
+// The time of `performance.now()` until which presses are dropped.
+let dropsPressesUntil = 0;
+// Whether the tab was hidden or a request failed since the current stage appeared.
+let wasInterrupted = false;
+// Settles when all requests so far are done.
+let requests = Promise.resolve();
 
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-
+// An error that the server has explained, unlike a lost connection.
 class Refusal extends Error {
   constructor(message, status) {
     super(message);
     this.isGone = status === 404 || status === 410;
+    this.mayPass = status === 503;
   }
 }
 
-async function ask(path, method = "GET", body) {
-  const response = await fetch(path, { method, body: body && JSON.stringify(body) });
+async function ask(path, method = "GET", body = undefined) {
+  const timeout = new AbortController();
+  setTimeout(() => timeout.abort(), TIMEOUT_MS);
+  // By this header the server knows its own page in browsers that do not say where they come from.
+  const headers = { "X-Requested-With": "dackel" };
+  const response = await fetch(path, { method, headers, body: JSON.stringify(body), signal: timeout.signal });
   const content = await response.json();
   if (content.error) throw new Refusal(content.error, response.status);
-  return content;
+  return response.status === 409 ? { ...content, wasStale: true } : content;
 }
 
-function complain(...words) {
-  find("#trouble").hidden = !words.length;
-  find("#trouble").replaceChildren(...words);
+// Runs `work` after all earlier requests, with the stage busy. A failure is shown with a way on.
+function request(work) {
+  stage.setAttribute("aria-busy", "true");
+  const mine = (requests = requests.then(async () => {
+    notify();
+    await work().catch((error) => recover(error, work));
+    await pause(dropsPressesUntil - performance.now());
+    if (requests === mine) stage.removeAttribute("aria-busy");
+  }));
 }
 
-// One request at a time: whatever is pressed meanwhile is dropped.
-async function exclusively(work) {
-  if (stage.ariaBusy) return;
-  stage.ariaBusy = "true";
-  complain();
-  try {
-    await work();
-  } catch (error) {
-    if (error.isGone) showLobby();
-    if (error instanceof Refusal) complain(error.message);
-    else complain("The server does not answer. ", button("Try again", "", resume));
-  } finally {
-    stage.ariaBusy = null;
-  }
+function recover(error, work) {
+  wasInterrupted = true;
+  stage.querySelector(".played")?.classList.remove("played");
+  const again = button("Try again", "", () => request(work));
+  if (error.isGone) enter(error.message);
+  else if (error.mayPass) notify(error.message, again);
+  else if (error instanceof Refusal) notify(error.message);
+  else notify("The server does not answer.", again);
 }
 
-const send = async (body) => show(await ask(`games/${token}`, "POST", { step: shown.step, ...body }));
-const answer = (body) => exclusively(() => send(body));
+// Answers the stage of `view`. Sending it twice is safe, since the server takes each step once.
+async function send(view, body, isRepeated = false) {
+  const next = await ask(`games/${view.token}`, "POST", { step: view.step, interrupted: wasInterrupted, ...body });
+  show(next);
+  if (next.wasStale && !isRepeated) notify("The game had already moved on, so that was not played. This is where it stands now.");
+}
 
-const start = (opponents) =>
-  exclusively(async () => {
-    const participant = new URLSearchParams(location.search).get("participant");
-    const view = await ask("games", "POST", { opponents, participant });
-    token = view.token;
-    history.replaceState(null, "", `#${token}`);
-    shown = null;
-    find("#rules").open = false;
-    show(view);
+function answer(body) {
+  const view = shown;
+  let attempts = 0;
+  request(() => send(view, body, attempts++ > 0));
+}
+
+// Asks the server what this visitor should see. `reason` explains why the last game was lost.
+function enter(reason) {
+  request(async () => {
+    const lost = shown;
+    show(await ask("enter", "POST", visitor()));
+    if (reason) notify(shown.token && shown.started === lost?.started ? "The game was interrupted, and goes on from here." : reason);
   });
+}
 
-const resume = () =>
-  exclusively(async () => {
-    token = encodeURIComponent(location.hash.slice(1));
-    shown = null;
-    find("#rules").open = false;
-    if (token) show(await ask(`games/${token}`));
-    else showLobby();
-  });
+function start(opponents = []) {
+  rememberVisitor();
+  request(async () => show(await ask("games", "POST", { ...visitor(), opponents })));
+}
 
-const leave = () =>
-  exclusively(async () => {
+function leave() {
+  const { token } = shown;
+  request(async () => {
     await ask(`games/${token}`, "DELETE");
-    showLobby();
-  });
-
-// The server says when a look is over. Should it fall silent, the look ends at its longest.
-async function endLookInTime(view, cover) {
-  const watch = async () => {
-    while (shown === view && !(await ask(`games/${token}/wait/${view.step}`)).isOver);
-  };
-  const longest = pause(1000 * view.left);
-  await Promise.race([watch().catch(() => longest), longest]);
-  if (shown !== view) return;
-  cover();
-  while (stage.ariaBusy) await pause(20);
-  if (shown !== view) return;
-  exclusively(async () => {
-    await watch();
-    await send({});
-    await pause(LATE_TAP_MS);
+    enter();
   });
 }
 
 function show(view) {
-  const before = shown;
+  exposure.stop();
+  const before = shown?.token === view.token ? shown : null;
+  const isBetweenTurns = before?.legal && view.legal && !view.isOpen;
+  if (!before || before.step !== view.step) [exposure.seconds, wasInterrupted] = [0, document.hidden];
+  if (shown) dropsPressesUntil = performance.now() + (isBetweenTurns ? DOUBLE_PRESS_BETWEEN_TURNS_MS : DOUBLE_PRESS_MS);
   shown = view;
-  find("#lobby").hidden = true;
-  find("#table").hidden = false;
-  find("#leave").hidden = view.isDecided;
-  find("#goal").textContent = view.goal;
-  find("#round").textContent = view.round && view.stage !== "over" ? `Round ${view.round}` : "";
   document.body.dataset.stage = view.stage;
-  stage.dataset.step = view.step;
+  stage.dataset.step = view.step ?? "";
   say("");
-  showSeats(view);
-  STAGES[view.stage](view, before);
+  showAroundStage(view);
+  SCREENS[view.stage](view, before);
   (stage.querySelector("[autofocus]") ?? stage.querySelector("h2")).focus({ preventScroll: true });
   scrollTo(0, 0);
-  if (view.stage !== "over") stage.lastChild.scrollIntoView({ block: "nearest" });
+  if (view.round && view.stage !== "over") stage.lastChild.scrollIntoView({ block: "nearest" });
 }
 
-function showLobby() {
-  [token, shown] = ["", null];
-  history.replaceState(null, "", location.pathname + location.search);
-  stage.replaceChildren();
-  say("");
-  find("#table").hidden = find("#leave").hidden = true;
-  find("#lobby").hidden = false;
-  find("#rules").open = true;
-  find("#round").textContent = find("#goal").textContent = "";
-  document.body.dataset.stage = "lobby";
-  find("#lobby h2").focus();
+// Updates the header, the seats and the folded rules, which only a game has.
+function showAroundStage(view) {
+  const isGame = "token" in view;
+  const round = view.round && view.stage !== "over" ? `Round ${view.round}` : "";
+  find("#seats").hidden = find("#rules").hidden = !isGame;
+  find("#leave").hidden = !isGame || view.isDecided || !view.context.choices;
+  find("#goal").textContent = [view.context?.title, view.goal].filter(Boolean).join(" · ");
+  find("#round").textContent = round;
+  if (!isGame) return;
+  find("#rules div").replaceChildren(rulesOf(view));
+  showSeats(view);
+  if (!notes.catchesBack) catchBack();
 }
 
-function offerOpponents(seats) {
-  const chosen = [...document.querySelectorAll("#opponents select")].map((select) => select.value);
-  const rows = Array.from({ length: seats - 1 }, (_, at) => {
-    if (game.given.length) return make("p", "", owner(at + 1), game.given[at % game.given.length]);
-    const select = make("select", "", ...game.offered.map((words, number) => new Option(words, number)));
-    select.value = chosen[at] ?? chosen.at(-1) ?? game.firstChoice;
-    select.ariaLabel = `Opponent ${at + 1}`;
-    return make("p", "", owner(at + 1), select);
-  });
-  find("#opponents div").replaceChildren(...rows);
+// Adds a history entry, so that the first press of Back stays on this page and gets a warning.
+function catchBack() {
+  keepNotes({ catchesBack: true });
+  history.pushState(notes, "");
 }
 
-find("#seat-count").hidden = game.seats.length === 1;
-for (const seats of game.seats) {
-  const choice = Object.assign(make("input", ""), { type: "radio", name: "seats", checked: seats === game.usualSeats });
-  choice.onchange = () => offerOpponents(seats);
-  find("#seat-count").append(make("label", "", choice, seats));
-}
-offerOpponents(game.usualSeats);
-
-find("#lobby").onsubmit = (event) => {
-  event.preventDefault();
-  start([...document.querySelectorAll("#opponents p")].map((row) => Number(row.querySelector("select")?.value ?? 0)));
+window.onpopstate = () => {
+  keepNotes({ catchesBack: false });
+  if (!shown?.token) return history.back();
+  const stay = button("Stay", "", () => (notify(), catchBack()));
+  notify("Back takes no move back. Press it again to leave; this page's address brings you back to your game.", stay);
 };
+
 find("#leave").onclick = () => confirm("Leave this game for good?") && leave();
-document.onkeydown = (event) => {
-  if (event.repeat && event.key !== "Tab" && !event.key.startsWith("Arrow")) return event.preventDefault();
-  if (event.altKey || event.ctrlKey || event.metaKey) return;
-  const key = event.key.toLowerCase();
-  [...stage.querySelectorAll("button")].findLast((each) => each.ariaKeyShortcuts?.toLowerCase() === key)?.click();
+
+// A hidden look is covered at once. Only the server knows whether any of it is left afterwards.
+document.onvisibilitychange = () => {
+  wasInterrupted = true;
+  if (document.hidden) coverLook("");
+  else if (shown?.stage === "looking") enter();
 };
-window.onhashchange = resume;
-window.onpageshow = resume;
+
 // The browser may keep a page that is left, and would show its dice again on the way back.
-window.onpagehide = () => stage.replaceChildren();
+window.onpagehide = () => {
+  shown = null;
+  stage.replaceChildren();
+};
+window.onpageshow = () => enter();

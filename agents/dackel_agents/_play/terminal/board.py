@@ -1,4 +1,4 @@
-"""What a person at the table sees. Five seats fit on 24 lines of 80 columns."""
+"""Draws the parts of the table as text. Five seats fit on 24 lines of 80 columns."""
 
 import sys
 from collections import Counter
@@ -20,12 +20,14 @@ def heading(number: int, title: str) -> Text:
 
 
 def animal(which: int) -> str:
-    has_pictures = (sys.stdout.encoding or "").lower().startswith("utf")
-    return f"{_FACES[which] * has_pictures}{ANIMAL_NAMES[which]}"
+    """Return the animal's name, after its emoji if the terminal's encoding has emojis."""
+    if (sys.stdout.encoding or "").lower().startswith("utf"):
+        return _FACES[which] + ANIMAL_NAMES[which]
+    return ANIMAL_NAMES[which]
 
 
 def spread(animals: Sequence[int]) -> Text:
-    """Cards or dice for a look, five to a line."""
+    """Lay out the cards or dice of a look, five to a line."""
     cells = [animal(each) + " " * (12 - len(ANIMAL_NAMES[each])) for each in animals]
     return Text("".join(f"   {''.join(cells[at : at + 5])}\n\n" for at in range(0, len(cells), 5)))
 
@@ -36,7 +38,7 @@ def seats(scene: Scene) -> Text:
         specials = f"specials: {name_all(seat.specials, SPECIAL_NAMES)}" if seat.specials else ""
         notes = (
             counted(seat.cards_left, "card"),
-            "starts" * (at == scene.start_seat),
+            "starts" if at == scene.start_seat else "",
             specials,
             *seat.notes,
         )
@@ -77,7 +79,7 @@ def _card(card: Card) -> Text:
 
 
 def _flow(label: str, items: Iterable[Text]) -> Text:
-    """Wraps between items, never within one."""
+    """Put the items after the label, and break lines only between two items."""
     text, used = Text.assemble("\n", (label, "dim")), len(label)
     for item in items:
         if used + 2 + cell_len(item.plain) > _WIDTH:

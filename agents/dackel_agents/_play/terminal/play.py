@@ -1,32 +1,43 @@
 """Shows the stages of a person's game in the terminal."""
 
-from collections.abc import Callable
+import secrets
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from rich.console import RenderableType
+from rich.text import Text
 
-from dackel_env import DackelError
-from dackel_env._base.terms import JOKERS
-from dackel_env._shared import Person, append_record
+from dackel_env import Action, DackelError
+from dackel_env._base.arrays import Array
+from dackel_env._base.terms import JOKER_CARD, JOKERS
+from dackel_env._render import counted
+from dackel_env._shared import Person
 
-from ..game import ME, Looking, Moving, Over, PersonsGame, Probing, Settling, Welcome
+from ..game import ME, Looking, Moving, Over, Paused, PersonsGame, Probing, Settling, Welcome
 from ..lineup import line_up
-from ..settings import PlaySettings, read_label
+from ..rules import CALLS, CALLS_IN_ENGLISH, goal_in_words, rules_in_words, specials_in_words
+from ..saving import SaveQueue
+from ..settings import PlaySettings, read_label, unused_seeds
 from . import board
 from .screen import Screen
 from .typed_input import offer, read_animals, read_move
 
 T = TypeVar("T")
+_NEWS_SHOWN = 6
 
 
 def play(settings: PlaySettings) -> None:
+    """Play one game, and append it to the save file however it ends."""
+    label = read_label(settings.participant)
     person = Person(
-        label=read_label(settings.participant), interface="terminal", tick=settings.tick
+        label=label, visitor=secrets.token_hex(8), interface="terminal", tick=settings.tick
     )
     table = line_up(settings.opponents, settings.config.env)
-    game, screen = PersonsGame(table, person, settings.config.seed, settings.probe), Screen()
+    game, screen = PersonsGame(table, person, _seed_for(label, settings), settings.probe), Screen()
     try:
-        with screen.private():
+        with screen.private(), _noting_suspension(game):
             while not isinstance(game.stage, Over):
                 _show_and_answer(game, screen)
     except EOFError:
@@ -36,32 +47,54 @@ def play(settings: PlaySettings) -> None:
         screen.console.print(board.seats(game.scene))
     finally:
         if settings.save:
-            append_record(settings.save, game.record())
+            queue = SaveQueue(settings.save)
+            queue.add(game.record())
+            queue.close()
             print(f"The game is saved in {settings.save}")
+
+
+def _seed_for(label: str | None, settings: PlaySettings) -> int | None:
+    """Return the first seed from `--seed` on that this label has not yet played in the file."""
+    own = (
+        record
+        for record in settings.saved_games()
+        if any(person and person.label == label for person in record.people)
+    )
+    if (seed := next(unused_seeds(settings.config.seed, own))) != settings.config.seed:
+        print(f"You have played seed {settings.config.seed} before, so this game has seed {seed}.")
+    return seed
+
+
+@contextmanager
+def _noting_suspension(game: PersonsGame) -> Iterator[None]:
+    """Mark the current stage as interrupted whenever the process continues after Ctrl-Z."""
+    before = signal.signal(signal.SIGCONT, lambda *_: game.interrupt())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGCONT, before)
 
 
 def _show_and_answer(game: PersonsGame, screen: Screen) -> None:
     scene = game.scene
-    table = (board.heading(game.round, scene.title), board.seats(scene), board.snake(scene))
-    news = "\n" + " ".join(game.news[-6:])
+    heading = board.heading(game.round, f"{scene.title} ({goal_in_words(game.options)})")
+    table = (heading, board.seats(scene), board.snake(scene))
+    news = "\n" + " ".join(game.news[-_NEWS_SHOWN:])
     match game.stage:
         case Welcome():
-            screen.show(
-                f"Dackel drauf! Get rid of your cards. {scene.goal}.\n",
-                "You will see your hand, then the dice. Then lay cards for which a die is left,\n"
-                "or pass. One card without a die, and you take all of yours back.\n",
-                board.seats(scene),
-            )
-            screen.ask("\nPress Enter to begin.")
+            _ask(screen, _rules(game), "Press Enter to begin.", str)
             game.go_on()
-        case Looking(at, animals, call, may_call, seconds):
+        case Looking(at, animals) as stage:
             screen.show(
                 board.heading(game.round, f"study {board.SIGHTS[at]}"),
                 board.spread(animals),
-                f'Press any key to call "{call}"' if may_call else f'Until the call: "{call}"',
+                _how_the_look_ends(stage, scene.seats[scene.start_seat].name),
             )
-            screen.wait(seconds, until_key=may_call)
+            screen.wait(stage.seconds, until_key=stage.may_end)
             screen.show()
+            game.go_on(shown=game.elapsed)
+        case Paused():
+            _ask(screen, (), "You were away. Press Enter to see the dice.", str)
             game.go_on()
         case Probing(at) as stage:
             question = board.heading(game.round, f"what do you remember of {board.SIGHTS[at]}?")
@@ -70,18 +103,45 @@ def _show_and_answer(game: PersonsGame, screen: Screen) -> None:
             game.report(_ask(screen, parts, prompt, lambda text: stage.check(read_animals(text))))
         case Moving(mask):
             mine = board.box(scene) if scene.phase == JOKERS else board.hand(game.hand)
-            action = _ask(screen, (*table, mine, news), offer(mask), lambda x: read_move(x, mask))
-            game.move(action)
+            above = (*table, mine, news, _what_a_pass_means(game, mask))
+            game.move(_ask(screen, above, offer(mask), lambda text: read_move(text, mask)))
         case Settling():
-            screen.show(*table, board.box(scene), news)
-            screen.ask("Press Enter to go on.")
+            _ask(screen, (*table, board.box(scene), news), "Press Enter to go on.", str)
             game.go_on()
 
 
+def _rules(game: PersonsGame) -> list[Text]:
+    """Return the paragraphs of the first screen, which fit on 24 lines of 80 columns."""
+    rules = rules_in_words(game.options, game.has_probes).values()
+    specials = specials_in_words(game.options).items()
+    return [
+        Text(f"Dackel drauf! You play against {', '.join(game.names[1:])}.", "bold"),
+        *(Text.assemble((title, "bold"), " ", text) for title, text in rules),
+        *(Text.assemble("- ", (name, "bold"), " ", text) for name, text in specials),
+    ]
+
+
+def _how_the_look_ends(stage: Looking, starter: str) -> str:
+    call = f'"{CALLS[stage.at]}" ({CALLS_IN_ENGLISH[stage.at]})'
+    if stage.may_call:
+        return f"Press any key to end the look for everyone, by calling\n{call}"
+    if stage.may_end:
+        return f"Press any key when you have seen enough.\n{starter} ends the look with {call}"
+    return f"The look ends after {stage.longest:g} seconds with {call}"
+
+
+def _what_a_pass_means(game: PersonsGame, mask: Array) -> str:
+    if game.scene.phase != JOKERS:
+        return "A pass is final for this round." if mask[Action.PASS] else ""
+    bare = sum(card.seat == ME and not card.has_die for card in game.scene.snake)
+    held = game.scene.seats[ME].specials.count(JOKER_CARD)
+    return f"You need {counted(bare, 'joker')}, and have {held}. A pass takes your cards back."
+
+
 def _ask(
-    screen: Screen, parts: tuple[RenderableType, ...], prompt: str, read: Callable[[str], T]
+    screen: Screen, parts: Sequence[RenderableType], prompt: str, read: Callable[[str], T]
 ) -> T:
-    """Ask until `read` takes the answer."""
+    """Show `parts` and ask again and again, until `read` accepts what the person types."""
     complaint = ""
     while True:
         screen.show(*parts, complaint)

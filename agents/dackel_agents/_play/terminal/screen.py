@@ -1,4 +1,4 @@
-"""The terminal during a game."""
+"""Controls the terminal during a game: its screen, its keys and its line input."""
 
 import os
 import select
@@ -17,18 +17,22 @@ try:
 except ImportError:
     raise DackelError("dackel play needs a POSIX terminal; on Windows, add --web") from None
 
-# Home, then erase downwards. Some terminals push the screen into the scrollback on a full erase.
+# This moves the cursor home and erases downwards. After a full erase, some terminals would keep
+# the dice in their scrollback.
 _WIPE = "\x1b[H\x1b[J"
 _END_OF_INPUT = b"\x04"
+# A key this soon after a new screen appears is taken for a double press, meant for the one before.
+DOUBLE_PRESS_SECONDS = 0.5
 
 
 class Screen:
     def __init__(self) -> None:
         self.console = Console(highlight=False, markup=False, emoji=False)
+        self._shown_at = time.monotonic()
 
     @contextmanager
     def private(self) -> Iterator[None]:
-        """The alternate screen keeps no scrollback, and gives the old screen back afterwards."""
+        """Use the alternate screen, which keeps no scrollback, and restore the old one after."""
         self.console.set_alt_screen(True)
         try:
             yield
@@ -37,20 +41,24 @@ class Screen:
             self.console.set_alt_screen(False)
 
     def show(self, *parts: RenderableType) -> None:
+        """Replace all that is on the screen."""
         if self.console.is_terminal:
             self.console.file.write(_WIPE)
         for part in parts:
             self.console.print(part)
         self.console.file.flush()
+        self._shown_at = time.monotonic()
 
     def ask(self, prompt: str) -> str:
+        """Read a line. An empty one that is the second half of a double Enter is skipped."""
         self.console.print(prompt, end=" ")
-        if not (line := sys.stdin.buffer.readline()):
-            raise EOFError
-        return line.decode(sys.stdin.encoding, "replace").strip()
+        while line := sys.stdin.buffer.readline():
+            if line.strip() or not self._is_double_press():
+                return line.decode(sys.stdin.encoding, "replace").strip()
+        raise EOFError
 
     def wait(self, seconds: float, until_key: bool) -> None:
-        """Keys that do not end the wait are dropped, unseen."""
+        """Wait this long, or with `until_key` until a key is pressed. No key is echoed or kept."""
         if not sys.stdin.isatty():
             time.sleep(seconds)
             return
@@ -62,7 +70,11 @@ class Screen:
                 keys = os.read(keyboard, 1024)
                 if not keys or _END_OF_INPUT in keys:
                     raise EOFError
-                if until_key:
+                if until_key and not self._is_double_press():
                     return
         finally:
             termios.tcsetattr(keyboard, termios.TCSANOW, mode)
+
+    def _is_double_press(self) -> bool:
+        """Whether input that arrives now comes from a keyboard, too soon after the last `show`."""
+        return sys.stdin.isatty() and time.monotonic() - self._shown_at < DOUBLE_PRESS_SECONDS

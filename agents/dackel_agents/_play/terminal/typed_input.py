@@ -1,4 +1,4 @@
-"""What a person may type, and why something is refused."""
+"""Reads the moves and the answers to probes that a person types, and explains any refusal."""
 
 import re
 from contextlib import suppress
@@ -7,11 +7,12 @@ from dackel_env import Action, DackelError, parse_action
 from dackel_env._base.arrays import Array
 from dackel_env._base.terms import ANIMAL_NAMES, ANIMALS, HIDE, PASS
 
+# This matches an animal's name with an optional count before it, as in "2 cats" or "2x cat".
 _COUNTED = re.compile(r"(?:(\d{1,2}) *[x×*]? *)?([^\W\d_]+)[\s,;.]*")
 
 
 def offer(mask: Array) -> str:
-    """The legal moves, as a prompt."""
+    """Return a prompt that lists the kinds of move that `mask` allows."""
     choices = {
         "an animal's name or number": mask[:HIDE].any(),
         "hide ANIMAL": mask[HIDE:PASS].any(),
@@ -23,6 +24,7 @@ def offer(mask: Array) -> str:
 
 
 def read_move(text: str, mask: Array) -> int:
+    """Return the action that the text names, or raise a `DackelError` if it is not legal."""
     try:
         action = int(parse_action(text))
     except DackelError:
@@ -37,7 +39,7 @@ def read_move(text: str, mask: Array) -> int:
 
 
 def read_animals(text: str) -> list[int]:
-    """From "2 cats, dog" an entry for each animal. A number is always a count here."""
+    """Read a text such as "2 cats, dog" as [3, 3, 0]. A number is a count, never an animal."""
     if rest := _COUNTED.sub("", text).strip():
         raise DackelError(f"I did not understand {rest[:40]!r}: a count goes before its animal.")
     pairs = _COUNTED.findall(text.lower())
@@ -45,7 +47,7 @@ def read_animals(text: str) -> list[int]:
 
 
 def _animal(word: str) -> int:
-    # Also "cats", "mice", "Katzen" and "Hunde".
+    # Plurals such as "cats", "mice", "Katzen" and "Hunde" are accepted too.
     for name in (word, word[:-1], word.replace("mice", "mouse")):
         with suppress(DackelError):
             if (action := int(parse_action(name))) < ANIMALS:

@@ -1,11 +1,15 @@
-"""The web game's requests. All addresses are relative, so that a proxy may put them in a folder."""
+"""The browser game's requests. All addresses are relative, so a proxy may serve it in a folder."""
 
 import asyncio
+import hashlib
+import html
 import json
+import secrets
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from typing import TypeVar
+from contextlib import asynccontextmanager
+from typing import Annotated, TypeVar
 
+from pydantic import Field
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -13,52 +17,79 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from dackel_env import DackelError
-from dackel_env._base.settings import Settings, Whole, read_as
+from dackel_env import DackelError, GameRecord, Options
+from dackel_env._base.settings import Real, Settings, Whole, read_as
 from dackel_env._base.terms import EXTRA, HIDE, JOKER, PASS
+from dackel_env._shared import Person
 
 from ..._core.table import AgentError
-from ..._roster.judging import judged_game
-from ..._search.hindsight import JudgedGame
 from .. import pages
-from ..game import ME, Looking
+from ..game import ME, Looking, PersonsGame
 from ..replay.frames import frames_of
 from ..replay.page import game_page
 from ..replay.review import review_for_page
+from ..saving import log
+from ..settings import read_label
 from .guards import GUARDS
+from .reviews import Review
 from .views import view_of
-from .visits import FullError, Visit, Visits, log
+from .visits import GoneError, UnavailableError, View, Visit, Visits
 
 MAX_BODY_BYTES = 4096
-# No request waits longer, so that neither a proxy nor a stop of the server has to cut one off.
+# A page that waits for a look or a review asks again after this many seconds. So neither a proxy
+# nor a stop of the server has to cut off a long request.
 _LONGEST_WAIT = 1.0
 _SWEEP_SECONDS = 60
+_ANIMAL_PIXELS = 192
+_ERROR_PAGE = """<!doctype html>
+<html lang="en">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Dackel drauf!</title>
+<body style="margin: 2em; background: #f6f1e7; font: 18px/1.4 system-ui, sans-serif">
+<p>{message}</p>
+<p><a href="{home}">Back to the game</a></p>
+</html>"""
 
 
-class _NewGame(Settings):
-    opponents: tuple[Whole, ...]
+class _Visitor(Settings):
+    """The body of a request to enter the site or to start a game."""
+
     participant: str | None = None
+    browser: str = Field(default_factory=secrets.token_hex)
+    """A random secret that the page has made up, and that its browser keeps."""
+    opponents: tuple[Whole, ...] = ()
+
+    def as_person(self) -> Person:
+        # A record may be shared, so it holds a hash that cannot be used to take over a game.
+        visitor = hashlib.sha256(ascii(self.browser).encode()).hexdigest()[:16]
+        return Person(label=read_label(self.participant), visitor=visitor, interface="web")
 
 
 class _Answer(Settings):
+    """The body of a request that answers the stage with the number `step`."""
+
     step: Whole
     action: Whole | None = None
     place: Whole | None = None
     recall: tuple[Whole, ...] | None = None
+    shown: Annotated[Real, Field(ge=0)] | None = None
+    """For how many seconds the page had the look on a visible screen."""
+    interrupted: bool = False
+    """Whether the page was hidden or had no connection at some time during this stage."""
 
 
-Body = TypeVar("Body", _NewGame, _Answer)
+Body = TypeVar("Body", _Visitor, _Answer)
 
 
 def web_app(visits: Visits) -> Starlette:
-    options, lobby = visits.lobby.options, visits.lobby.for_page()
-    rules = {"specials": options.specials, "actions": (HIDE, PASS, EXTRA, JOKER)}
-    page = pages.render("play", options, lobby, 192, **rules)
+    # The page gets the pictures of all animals, since its games may differ in their options.
+    constants = {"hasFeedback": visits.has_feedback, "actions": (HIDE, PASS, EXTRA, JOKER)}
+    page = pages.render("play", Options(), constants, _ANIMAL_PIXELS)
     app = Starlette(
         routes=[
             Route("/", lambda _: HTMLResponse(page)),
+            Route("/enter", _enter, methods=["POST"]),
             Route("/games", _start, methods=["POST"]),
-            Route("/games/{token}", _resume),
             Route("/games/{token}", _answer, methods=["POST"]),
             Route("/games/{token}", _leave, methods=["DELETE"]),
             Route("/games/{token}/wait/{step:int}", _wait),
@@ -67,34 +98,46 @@ def web_app(visits: Visits) -> Starlette:
         ],
         middleware=GUARDS,
         exception_handlers={DackelError: _refuse, HTTPException: _refuse},
-        lifespan=_sweeping,
+        lifespan=_closing_idle_games,
         max_body_size=MAX_BODY_BYTES,
     )
-    app.state.visits, app.state.judging = visits, asyncio.Lock()
+    app.state.visits, app.state.review_queue = visits, asyncio.Lock()
     return app
 
 
+async def _enter(request: Request) -> Response:
+    """Tell a page that has just been opened or reloaded what to show."""
+    visits, person = _visits(request), (await _read(request, _Visitor)).as_person()
+    return await run_in_threadpool(lambda: _show_afresh(visits, visits.enter(person)))
+
+
 async def _start(request: Request) -> Response:
-    new = await _read(request, _NewGame)
-    token, visit = await run_in_threadpool(_visits(request).start, new.opponents, new.participant)
-    return JSONResponse({"token": token} | view_of(visit))
+    """Begin the visitor's next game. In a study, the first such request gives their consent."""
+    visits, visitor = _visits(request), await _read(request, _Visitor)
+    person, choices = visitor.as_person(), visitor.opponents
+    return await run_in_threadpool(lambda: _show_afresh(visits, visits.start(person, choices)))
 
 
-def _resume(request: Request) -> Response:
-    """After a reload. The clock of a look has kept running, so only its rest is shown."""
-    with (visit := _visit(request)).lock:
+def _show_afresh(visits: Visits, found: Visit | View) -> Response:
+    """Send a screen or a game. A look's clock has kept running, so only its rest is shown."""
+    if not isinstance(found, Visit):
+        return JSONResponse(found)
+    with visits.using(found.token) as visit:
         visit.game.interrupt()
         return JSONResponse(view_of(visit))
 
 
 async def _answer(request: Request) -> Response:
-    return await run_in_threadpool(_play, request, await _read(request, _Answer))
+    answer, token = await _read(request, _Answer), request.path_params["token"]
+    return await run_in_threadpool(_play, _visits(request), token, answer)
 
 
-def _play(request: Request, answer: _Answer) -> Response:
-    with (visit := _visit(request)).lock:
-        game = visit.game
-        if answer.step != visit.step:  # A second click, or a tab that has fallen behind.
+def _play(visits: Visits, token: str, answer: _Answer) -> Response:
+    with visits.using(token) as visit:
+        game, is_stale = visit.game, answer.step != visit.step
+        if answer.interrupted or is_stale:
+            game.interrupt()
+        if is_stale:  # The page has repeated a request, or another tab has played on.
             return JSONResponse(view_of(visit), 409)
         try:
             if answer.action is not None:
@@ -102,31 +145,30 @@ def _play(request: Request, answer: _Answer) -> Response:
             elif answer.recall is not None:
                 game.report(answer.recall)
             else:
-                game.go_on()
+                game.go_on(answer.shown)
         except AgentError as error:
             log.error("A game has ended early: %s", error)
-            _visits(request).end(request.path_params["token"])
-            raise HTTPException(410, "An opponent has failed, so this game has ended.") from None
-        visit.step += 1
-        if game.is_decided:
-            _visits(request).save(visit)
+            visits.close(visit, for_good=True)
+            raise HTTPException(410, "An opponent has failed, so that game has ended.") from None
+        visits.answered(visit)
         return JSONResponse(view_of(visit))
 
 
 def _leave(request: Request) -> Response:
-    with _visit(request).lock:
-        _visits(request).end(request.path_params["token"])
+    """Close the game. A study resumes it, so that nobody can drop a game that goes badly."""
+    visits = _visits(request)
+    with visits.using(request.path_params["token"]) as visit:
+        visits.close(visit)
     return JSONResponse({})
 
 
 async def _wait(request: Request) -> Response:
-    """Says whether a look is over, as soon as it is."""
-    visit = _visit(request)
+    """Say whether a look is over, as soon as it is or after `_LONGEST_WAIT`."""
+    visit = _visits(request).find(request.path_params["token"])
 
     def seconds_left() -> float:
-        if visit.step == request.path_params["step"] and isinstance(
-            stage := visit.game.stage, Looking
-        ):
+        stage = visit.game.stage
+        if visit.step == request.path_params["step"] and isinstance(stage, Looking):
             return stage.seconds - visit.game.elapsed
         return 0
 
@@ -135,42 +177,52 @@ async def _wait(request: Request) -> Response:
 
 
 async def _review(request: Request) -> Response:
-    judged = await _judged(request, visit := _finished(request))
-    frames = await run_in_threadpool(frames_of, visit.game.record())
-    return JSONResponse(review_for_page(frames, judged))
+    """Send the review if it is ready within `_LONGEST_WAIT`, and otherwise its progress."""
+    record, review = _feedback(request)
+    await asyncio.wait([review.task], timeout=_LONGEST_WAIT)
+    if not review.task.done():
+        return JSONResponse({"progress": review.progress}, 202)
+    if isinstance(judged := review.task.result(), DackelError):
+        raise judged
+    return JSONResponse(await run_in_threadpool(lambda: review_for_page(frames_of(record), judged)))
 
 
 async def _replay(request: Request) -> Response:
-    visit, judged = _finished(request), None
-    with suppress(DackelError):  # Not every game has a judge, and its review has said why.
-        judged = await _judged(request, visit)
-    return HTMLResponse(await run_in_threadpool(game_page, visit.game.record(), ME, judged=judged))
+    record, review = _feedback(request)
+    result = await asyncio.shield(review.task)
+    judged = None if isinstance(result, DackelError) else result
+    return HTMLResponse(await run_in_threadpool(game_page, record, ME, judged=judged))
 
 
-async def _judged(request: Request, visit: Visit) -> JudgedGame:
-    """One game at a time. The others wait without a thread, which the running games need."""
-    if visit.judged is None:
-        async with request.app.state.judging:
-            visit.judged = visit.judged or await run_in_threadpool(judged_game, visit.game.record())
-    return visit.judged
+def _feedback(request: Request) -> tuple[GameRecord, Review]:
+    """Return the game's record as its player may see it, and start its review if need be."""
+    visits = _visits(request)
+    if not visits.has_feedback:
+        raise HTTPException(403, "This study shows no reviews and no replays.")
+    visit = visits.find(request.path_params["token"])
+    if not visit.is_finished:  # A replay shows every secret.
+        raise HTTPException(403, "The game is not over yet.")
+    record = _record_for_player(visit.game)
+    visit.review = visit.review or Review(record, request.app.state.review_queue)
+    return record, visit.review
+
+
+def _record_for_player(game: PersonsGame) -> GameRecord:
+    """Return the record, but in a study without the condition and without who the opponents are."""
+    record = game.record()
+    person, *others = record.people
+    if person is None or person.condition is None:
+        return record
+    unknown = (None,) * len(game.names)
+    people = (person.model_copy(update={"condition": None}), *others)
+    return record.model_copy(
+        update={"agents": game.names, "specs": unknown, "digests": unknown, "people": people}
+    )
 
 
 def _visits(request: Request) -> Visits:
     visits: Visits = request.app.state.visits
     return visits
-
-
-def _visit(request: Request) -> Visit:
-    if not (visit := _visits(request).find(request.path_params["token"])):
-        raise HTTPException(404, "That game is no longer open.")
-    return visit
-
-
-def _finished(request: Request) -> Visit:
-    """A replay shows every secret, so there is none before the end."""
-    if not (visit := _visit(request)).game.is_decided:
-        raise HTTPException(403, "The game is not over yet.")
-    return visit
 
 
 async def _read(request: Request, model: type[Body]) -> Body:
@@ -181,22 +233,28 @@ async def _read(request: Request, model: type[Body]) -> Body:
     return read_as(model, content)
 
 
-def _refuse(_: Request, error: Exception) -> Response:
+def _refuse(request: Request, error: Exception) -> Response:
+    """Answer an error with JSON for the page's script, or with a page if a link was followed."""
     if isinstance(error, HTTPException):
-        words, status = error.detail, error.status_code
+        message, status = error.detail, error.status_code
     else:
-        words, status = str(error), 503 if isinstance(error, FullError) else 400
-    return Response(json.dumps({"error": words}), status, media_type="application/json")
+        message, status = str(error), {GoneError: 404, UnavailableError: 503}.get(type(error), 400)
+    if "text/html" not in request.headers.get("accept", ""):
+        return Response(json.dumps({"error": message}), status, media_type="application/json")
+    # The query holds the participant's label, without which they would come back as a stranger.
+    home = f"./{'../' * (request.url.path.count('/') - 1)}?{request.url.query}"
+    page = _ERROR_PAGE.format(message=html.escape(message), home=html.escape(home))
+    return HTMLResponse(page, status)
 
 
 @asynccontextmanager
-async def _sweeping(app: Starlette) -> AsyncIterator[None]:
-    """Saves abandoned games while the server runs."""
+async def _closing_idle_games(app: Starlette) -> AsyncIterator[None]:
+    """While the server runs, take the games that nobody plays any more out of its memory."""
 
     async def sweep() -> None:
         while True:
             await asyncio.sleep(_SWEEP_SECONDS)
-            await run_in_threadpool(app.state.visits.end_idle)
+            await run_in_threadpool(app.state.visits.close_idle)
 
     task = asyncio.create_task(sweep())
     yield

@@ -1,4 +1,4 @@
-"""Keeps other sites away from the server, and their code off its pages."""
+"""Refuses requests that other sites make, and keeps their code off the server's pages."""
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 HOST = "127.0.0.1"
 _HEADERS = {
-    # A stored answer would be a second look.
+    # Browsers must not cache responses: a cached one would show the dice again.
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "
@@ -20,9 +20,13 @@ _HEADERS = {
 
 
 def _is_foreign(headers: Headers) -> bool:
-    """Browsers say where a request comes from. Other programs act for nobody but themselves."""
+    """Whether a browser says that a page of another site has made this request."""
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
+    # Safari before 16.4 sends only the origin, which differs from the host behind a proxy. Our
+    # page adds this header, and a browser would let another site add it only with our permission.
+    if headers.get("x-requested-with") == "dackel":
+        return False
     origin = headers.get("origin")
     return origin is not None and origin.partition("://")[2] != headers.get("host")
 
@@ -34,7 +38,7 @@ def _guarded(app: ASGIApp) -> ASGIApp:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        # A study's invitation links to the first page from another site.
+        # Any site may link to the first page, since a study's invitation does so.
         if scope["type"] == "http" and scope["path"] != "/" and _is_foreign(Headers(scope=scope)):
             refusal = JSONResponse({"error": "Requests of other sites are refused."}, 403)
             await refusal(scope, receive, send_with_headers)
@@ -45,7 +49,7 @@ def _guarded(app: ASGIApp) -> ASGIApp:
 
 
 GUARDS = [
-    # A site whose name is made to point at this machine would otherwise count as our own.
+    # This stops DNS rebinding, by which another site points its own name at this machine.
     Middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"]),
     Middleware(_guarded),
 ]

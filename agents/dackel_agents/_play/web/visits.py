@@ -1,115 +1,171 @@
-"""The games that are open, each behind a token, and their way into the file of records."""
+"""The games that a server has in memory, each under a secret token that its page sends along."""
 
-import logging
 import secrets
 import threading
 import time
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
-from dackel_env import DackelError, GameRecord
-from dackel_env._base.settings import MAX_SEED
-from dackel_env._shared import Person, append_record
+from dackel_env import DackelError
+from dackel_env._shared import Person
 
-from ..._search.hindsight import JudgedGame
 from ..game import PersonsGame
-from ..settings import PlaySettings, read_label
-from .lobby import Lobby
+from ..saving import log
+from .reviews import Review
 
 MAX_OPEN = 200
-# The seconds without a request after which a game is abandoned, usually and when all are taken.
-PATIENCE, PATIENCE_WHEN_FULL = 3600, 300
+# A game leaves memory after this many seconds without a request, or sooner if room is needed.
+IDLE_SECONDS, IDLE_SECONDS_WHEN_FULL = 3600, 300
 
-log = logging.getLogger(__name__)
+# What a page is sent as JSON. Its key "stage" names the screen to show.
+View = dict[str, Any]
 
 
-class FullError(DackelError):
-    """All games are taken."""
+class UnavailableError(DackelError):
+    """The server cannot go on just now, but the same request may work later."""
+
+
+class GoneError(DackelError):
+    """The game that a page asks about is no longer in the server's memory."""
+
+    def __init__(self, message: str = "That game is no longer open.") -> None:
+        super().__init__(message)
 
 
 @dataclass(eq=False)
 class Visit:
-    """Hold `lock` to touch `game`. `step` counts its answers, and tells a stale one."""
+    """One game in the server's memory. A thread must hold `lock` to read or change `game`."""
 
     game: PersonsGame
-    choices: Sequence[int]
-    last_seen: float
+    context: View
+    """What the page is told about the game's place in the visit, such as "Game 1 of 2"."""
+    token: str = field(default_factory=lambda: secrets.token_urlsafe(24))
+    last_seen: float = 0
     step: int = 0
-    is_saved: bool = False
-    judged: JudgedGame | None = None
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    """How many answers the game has taken. An answer that names another step is out of date."""
+    is_finished: bool = False
+    """Whether the game is decided and has been passed on for saving."""
+    review: Review | None = None
+    lock: threading.RLock = field(default_factory=threading.RLock)
 
 
-class Visits:
-    def __init__(self, settings: PlaySettings, clock: Callable[[], float] = time.monotonic) -> None:
-        self.lobby, self._settings, self._clock = Lobby(settings), settings, clock
+class Visits(ABC):
+    """Keeps at most one game for each person. Subclasses choose the games and save them."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
         self._open: dict[str, Visit] = {}
-        self._unwritten: list[GameRecord] = []
-        self._started = self.saved = 0
         self._lock = threading.RLock()
 
-    def start(self, choices: Sequence[int], participant: str | None) -> tuple[str, Visit]:
-        settings, table = self._settings, self.lobby.line_up(choices)
-        label = read_label(participant) or read_label(settings.participant)
-        person = Person(label=label, interface="web", tick=settings.tick)
-        with self._lock:
-            self._make_room()
-            first = settings.config.seed
-            seed = None if first is None else (first + self._started) % (MAX_SEED + 1)
-            game = PersonsGame(table, person, seed, settings.probe, self._clock)
-            token, self._started = secrets.token_urlsafe(24), self._started + 1
-            visit = self._open[token] = Visit(game, choices, self._clock())
-        return token, visit
+    @property
+    @abstractmethod
+    def has_feedback(self) -> bool:
+        """Whether a person may see the review and the replay of their finished game."""
 
-    def find(self, token: str) -> Visit | None:
-        if visit := self._open.get(token):
-            visit.last_seen = self._clock()
+    @abstractmethod
+    def warm_up(self) -> None:
+        """Compile what the games will need, so that no person has to wait for the compiler."""
+
+    @abstractmethod
+    def shut_down(self) -> str:
+        """Save all that is not saved yet, and return a sentence that says what the file holds."""
+
+    @abstractmethod
+    def _identity(self, person: Person) -> Hashable:
+        """Return what two requests have in common if they come from the same person."""
+
+    @abstractmethod
+    def _arrive(self, person: Person) -> Visit | View:
+        """Return the game or screen for a person who has no game in memory."""
+
+    @abstractmethod
+    def _next(self, person: Person, choices: Sequence[int]) -> Visit | View:
+        """Return a person's next game, or the screen that comes instead. May raise `OSError`."""
+
+    @abstractmethod
+    def _save_step(self, visit: Visit) -> None:
+        """Save as much as this kind of server saves after an answer. May raise `OSError`."""
+
+    @abstractmethod
+    def _save_closed(self, visit: Visit, for_good: bool) -> None:
+        """Save an unfinished game that leaves memory. `for_good` means that it cannot go on."""
+
+    def enter(self, person: Person) -> Visit | View:
+        """Return the game or screen for a page that has just been opened or reloaded."""
+        with self._lock:
+            return self._visit_of(person) or self._arrive(person)
+
+    def start(self, person: Person, choices: Sequence[int]) -> Visit | View:
+        """Begin the person's next game, unless they have an unfinished one, which is returned."""
+        with self._lock:
+            if visit := self._visit_of(person):
+                if not visit.is_finished:
+                    return visit
+                self.close(visit)
+            self._make_room()
+            try:
+                started = self._next(person, choices)
+            except OSError as error:
+                raise _cannot_save(error) from None
+            if isinstance(started, Visit):
+                started.last_seen = self._clock()
+                self._open[started.token] = started
+            return started
+
+    def find(self, token: str) -> Visit:
+        """Return the game with this token, or raise a `GoneError`."""
+        if not (visit := self._open.get(token)):
+            raise GoneError
+        visit.last_seen = self._clock()
         return visit
 
-    def save(self, visit: Visit) -> None:
-        """Once for each game. What cannot be written now is tried again with the next."""
-        with self._lock:
-            if not visit.is_saved:
-                visit.is_saved = True
-                self._unwritten.append(visit.game.record())
-            self._try_to_write()
+    @contextmanager
+    def using(self, token: str) -> Iterator[Visit]:
+        """Find a game and hold its lock."""
+        with self.find(token).lock:
+            yield self.find(token)  # Another thread may have closed it while this one waited.
 
-    def end(self, token: str) -> None:
-        with self._lock:
-            if visit := self._open.pop(token, None):
-                self.save(visit)
+    def answered(self, visit: Visit) -> None:
+        """Count and save an answer. If it cannot be saved, the page is not shown what follows."""
+        visit.step += 1
+        try:
+            self._save_step(visit)
+        except OSError as error:
+            self.close(visit)
+            raise _cannot_save(error) from None
+        visit.is_finished = visit.game.is_decided
 
-    def end_idle(self, patience: float = PATIENCE) -> None:
+    def close(self, visit: Visit, for_good: bool = False) -> None:
+        """Take a game out of memory. `for_good` means that it must not be resumed."""
         with self._lock:
-            for token, visit in list(self._open.items()):
-                if self._clock() - visit.last_seen > patience:
-                    self.end(token)
-            self._try_to_write()
+            if self._open.pop(visit.token, None) and not visit.is_finished:
+                self._save_closed(visit, for_good)
 
-    def end_all(self) -> None:
-        """Raises the file's error if a game is still not written."""
+    def close_idle(self, seconds: float = IDLE_SECONDS) -> None:
+        """Close the games that have had no request for more than this many seconds."""
         with self._lock:
-            self.end_idle(-1)
-            self._write()
+            for visit in list(self._open.values()):
+                if self._clock() - visit.last_seen > seconds:
+                    self.close(visit)
+
+    def _visit_of(self, person: Person) -> Visit | None:
+        identity = self._identity(person)
+        visits = self._open.values()
+        return next((each for each in visits if self._identity(each.game.person) == identity), None)
 
     def _make_room(self) -> None:
         if len(self._open) >= MAX_OPEN:
-            self.end_idle(PATIENCE_WHEN_FULL)
+            self.close_idle(IDLE_SECONDS_WHEN_FULL)
         if len(self._open) >= MAX_OPEN:
-            finished = [token for token, visit in self._open.items() if visit.is_saved]
+            finished = [visit for visit in self._open.values() if visit.is_finished]
             if not finished:
-                raise FullError("All tables are taken. Please try again in a few minutes.")
-            self.end(finished[0])
+                raise UnavailableError("All tables are taken. Please try again in a few minutes.")
+            self.close(finished[0])
 
-    def _try_to_write(self) -> None:
-        try:
-            self._write()
-        except OSError as error:
-            log.error("%d games are not saved yet: %s", len(self._unwritten), error)
 
-    def _write(self) -> None:
-        while self._unwritten:
-            if self._settings.save:
-                append_record(self._settings.save, self._unwritten[0])
-            del self._unwritten[0]
-            self.saved += 1
+def _cannot_save(error: OSError) -> UnavailableError:
+    log.error("A person has to wait, because their game cannot be saved: %s", error)
+    return UnavailableError("The server cannot save games just now. Please try again later.")
