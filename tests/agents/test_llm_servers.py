@@ -89,7 +89,9 @@ def test_a_reply_that_fills_the_context_is_one_bad_move_at_most(reason):
     assert len(refused) == {"length": 1, "stop": 2}[reason]
 
 
-@pytest.mark.parametrize("fault", [TOO_LONG, (200, {"choices": []}), (500, {})])
+@pytest.mark.parametrize(
+    "fault", [TOO_LONG, (200, {"choices": []}), (200, {"error": "flagged"}), (500, {})]
+)
 def test_a_prompt_that_always_fails_is_a_refused_reply_while_other_calls_succeed(fault):
     def answer(prompt):
         return fault if prompt == server.requests[0]["messages"][0]["content"] else careful(prompt)

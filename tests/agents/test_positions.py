@@ -130,3 +130,11 @@ def test_stored_replies_serve_only_their_own_model_and_a_cut_off_one_is_no_move(
             score_positions(f"{server.spec},temperature=2", rows, out)
     with pytest.raises(DackelError, match="need the name of their model"):
         score_positions(TextAgent(careful), rows, tmp_path / "other.jsonl")
+
+
+def test_a_file_that_holds_something_else_is_not_written_to(tmp_path):
+    (tmp_path / "notes.csv").write_text("a,b\n")
+    for out in (tmp_path, tmp_path / "notes.csv"):
+        with pytest.raises(DackelError, match="no file of stored replies"):
+            score_positions(TextAgent(careful, model="careful"), tiny(), out)
+    assert (tmp_path / "notes.csv").read_text() == "a,b\n"

@@ -12,7 +12,7 @@ import numpy as np
 from dackel_env import DackelError
 from dackel_env._base.errors import brief
 
-from .._roster.build import agent_from
+from .._roster.build import load
 from .._text.agent import TextAgent
 from .._text.asker import Prompt
 from .._text.replies import Replies, claim_replies
@@ -98,20 +98,22 @@ def _replies(
     model: Any, prompts: Sequence[Prompt], out: str | PathLike[str] | None
 ) -> list[str | None]:
     """Return the model's finished answer to each prompt, or None where it gave none."""
-    agent = agent_from(model)
+    agent = load(model) if isinstance(model, str) else model
     if not isinstance(agent, TextAgent):
-        raise DackelError(f"only a TextAgent or llm can be scored on prompts, not {brief(model)}")
-    path = None if out is None else Path(out)
-    if path:
-        if not agent.model:
-            raise DackelError(
-                'stored replies need the name of their model: TextAgent(ask, model="its name")'
-            )
-        claim_replies(path, (agent.model,), is_vouched_for=False)
-    store = Replies(path)
+        raise DackelError(f"expected TextAgent(ask), a spec of llm or a list, not {brief(model)}")
+    store = Replies(None) if out is None else _open_store(Path(out), agent.model)
     store.models = (agent.model,)
     attempts = agent.asker.attempts(prompts, store)
     return [None if attempt.refusal else attempt.reply for attempt in attempts]
+
+
+def _open_store(path: Path, model: str | None) -> Replies:
+    if model is None:
+        raise DackelError('stored replies need the name of their model: TextAgent(ask, model="…")')
+    if path.is_dir() or (path.exists() and path.stat().st_size and not Replies(path).calls):
+        raise DackelError(f"{path} exists, and is no file of stored replies")
+    claim_replies(path, (model,), is_vouched_for=False)
+    return Replies(path)
 
 
 def _percent(share: float, interval: Interval) -> str:

@@ -28,6 +28,7 @@ _CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_length")
 _FILTERED = ("content_filter", "refusal", "safety")
 _ABORTED = ("abort", "aborted", "cancelled", "error", "insufficient_system_resource", "timeout")
 
+# An odd response that may be paid for is asked for at most this often in a round.
 FEW_TRIES = 4
 # A prompt counts as refused once it has failed in this many rounds while the service worked.
 _ROUNDS = 2
@@ -70,10 +71,8 @@ class Asker:
             failures = calls.run([partial(self._call, each, store) for each in waiting])
             if not failures:
                 break
-            waiting, failure = (
-                [waiting[index] for index in sorted(failures)],
-                failures[min(failures)],
-            )
+            waiting = [waiting[index] for index in sorted(failures)]
+            failure = failures[min(failures)]
             self._check_service(calls, store, waiting[0], failure)
         else:
             say(f"Other calls succeed, so this counts as a refused reply: {failure}")
@@ -111,10 +110,11 @@ class Asker:
         control = self._answered
         if control is None and (stored := self._first_usable(store.calls)):
             control = suspect._replace(question=stored.prompt)
-        if control is None or calls.run(
-            [partial(self._call, control._replace(key=_CHECK_KEY), store)]
-        ):
-            raise OutageError(str(failure)) from failure.__cause__
+        if control is not None:
+            check = partial(self._call, control._replace(key=_CHECK_KEY), store)
+            if not calls.run([check]):
+                return
+        raise OutageError(str(failure)) from failure.__cause__
 
     def _attempt(self, prompt: Prompt, store: Replies) -> Attempt:
         call = self._find(prompt, store)

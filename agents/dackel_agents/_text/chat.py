@@ -115,9 +115,8 @@ class Chat:
             completion = json.loads(text)
         if (reply := reply_in(completion)) is None:
             cause = f"{self._url} sent no chat completion: {self._quote(text)}"
-            if isinstance(completion, dict) and completion.get("choices") == []:
-                raise SuspectPrompt(cause, FEW_TRIES)
-            raise FailedCall(cause)
+            is_empty = isinstance(completion, dict) and completion.get("choices") == []
+            raise SuspectPrompt(cause, FEW_TRIES if is_empty else None)
         self._require_model(prompt, completion.get("model"))
         if self._key.is_in(reply.text):
             return reply._replace(text=self._key.hidden_in(reply.text))
