@@ -170,13 +170,12 @@ def replay(build: Callable[[], Agent], samples: Sequence[Sample]) -> Replay:
 
     if not any((sample.moves != NO_ACTION).any() for sample in samples):
         return Replay.NO_MOVES
-    # One instance never serves two seats of a game.
-    copies = [build() for _ in range(max(sample.is_mine.sum(1).max() for sample in samples))]
+    copies = copies_for(samples, build)
     stored = _flat(sample.moves for sample in samples)
-    first = _flat(_answers(copies, sample) for sample in samples)
+    first = _flat(answers_in(sample, copies) for sample in samples)
     if (first == stored).all():
         return Replay.SAME
-    second = _flat(_answers(copies, sample) for sample in samples)
+    second = _flat(answers_in(sample, copies) for sample in samples)
     if (first == second).all():
         return Replay.DIFFERENT
     # This is a sign test. If the agent is unchanged, its first answers are as likely to agree
@@ -185,6 +184,33 @@ def replay(build: Callable[[], Agent], samples: Sequence[Sample]) -> Replay:
     only_second = ((first != stored) & (first == second)).sum()
     probability = special.bdtr(only_stored, only_stored + only_second, 0.5)
     return Replay.NOISY if probability > _FALSE_ALARM else Replay.DIFFERENT
+
+
+def copies_for(samples: Sequence[Sample], build: Callable[[], Agent]) -> list[Agent]:
+    """Build an agent once for each seat that it has in one game, since each needs its own."""
+    return [build() for _ in range(max(sample.is_mine.sum(1).max() for sample in samples))]
+
+
+def answers_in(sample: Sample, copies: Sequence[Agent]) -> Array:
+    """Return the sample's moves, with the agent's answers of today in place of its stored ones.
+
+    The games follow the stored moves, whatever the agent answers.
+    """
+    # The agent's first seat in a game gets the first copy, and so on. Other seats get None.
+    seated = np.where(sample.is_mine, sample.is_mine.cumsum(1), 0)
+    seating = Seating(seated, slot=np.indices(seated.shape)[0])
+    batch = Batch(len(seated), sample.options, autoreset=False)
+    table = Table(batch, [None, *copies], lenient=True, seating=seating)
+    table.reset(seeds=sample.seeds)
+    answers = sample.moves.copy()
+    for number, moves in enumerate(sample.moves.T):
+        is_moving = moves != NO_ACTION
+        if not is_moving.any():
+            break
+        is_asked = is_moving & (table.movers() > 0)
+        answers[is_asked, number] = table.decide(is_asked)[is_asked]
+        table.step(moves, is_moving)
+    return answers
 
 
 def without_guessed_files(contents: dict[str, str] | None) -> dict[str, str] | None:
@@ -263,28 +289,6 @@ def _changed_files(before: Identity, now: Identity) -> list[str] | None:
 
 def _only_in(contents: Mapping[str, str], other: Mapping[str, str]) -> dict[str, str]:
     return {name: digest for name, digest in contents.items() if name not in other}
-
-
-def _answers(copies: Sequence[Agent], sample: Sample) -> Array:
-    """Return the sample's moves, with the agent's answers of today in place of its stored ones.
-
-    The games follow the stored moves, whatever the agent answers.
-    """
-    # The agent's first seat in a game gets the first copy, and so on. Other seats get None.
-    seated = np.where(sample.is_mine, sample.is_mine.cumsum(1), 0)
-    seating = Seating(seated, slot=np.indices(seated.shape)[0])
-    batch = Batch(len(seated), sample.options, autoreset=False)
-    table = Table(batch, [None, *copies], lenient=True, seating=seating)
-    table.reset(seeds=sample.seeds)
-    answers = sample.moves.copy()
-    for number, moves in enumerate(sample.moves.T):
-        is_moving = moves != NO_ACTION
-        if not is_moving.any():
-            break
-        is_asked = is_moving & (table.movers() > 0)
-        answers[is_asked, number] = table.decide(is_asked)[is_asked]
-        table.step(moves, is_moving)
-    return answers
 
 
 def _flat(arrays: Iterable[Array]) -> Array:

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,6 @@ from ..._workers.executor import Executor
 from ..._workers.worker import Crash
 from .planning.config import TournamentConfig
 from .planning.entrants import Entrant
-from .planning.games import REPLACED, Games
 from .planning.plan import Plan, part_size
 from .playing.judging import GAMES_PER_JOB, Judging
 from .playing.part import Failure, Part, after_crash, play_part
@@ -32,7 +32,7 @@ from .report.wording import count
 from .result import TournamentResult
 from .statistics.summary import Totals
 from .storage.folder import RECORDS, TournamentFolder
-from .storage.ledger import Ledger
+from .storage.ledger import Ledger, usable_games
 from .storage.manifest import Manifest
 from .storage.parts import PartStore
 
@@ -116,9 +116,11 @@ class Tournament:
             self._open(folder, executor)
         store = folder.store if folder else PartStore(None)
         judge_ids = self._judging.ids if self._judging else ()
+        needs_moves = self._writes_records or self._judging is not None
+        usable = partial(usable_games, is_lenient=self._setup.is_lenient, needs_moves=needs_moves)
         # After a failure, the plan is made again without that agent. Stored games still count.
         while True:
-            ledger = Ledger(self._plan.rows(), store, self._usable, judge_ids)
+            ledger = Ledger(self._plan.rows(), store, usable, judge_ids)
             if folder and not self._failures:
                 _say_what_is_reused(ledger, folder)
             stop = self._play_stages(ledger, executor, progress)
@@ -132,7 +134,7 @@ class Tournament:
         ended = EndedTournament(
             self._config, setup, ranked, self._failures, self.warnings, ledger, stop
         )
-        summary = ended.summary()
+        summary = ended.summary(self._manifest)
         if folder:
             ended.write(folder, summary, self._writes_records)
         path = folder.path if folder else None
@@ -159,15 +161,6 @@ class Tournament:
         """Records are also written if the folder has some already, so that those stay current."""
         are_there = self._folder is not None and (self._folder.path / RECORDS).exists()
         return self._config.records or self.has_language_model or are_there
-
-    def _usable(self, games: Games) -> Array:
-        """Mark the stored games that suit the present settings, and so need not be played again."""
-        usable = np.ones(len(games), bool)
-        if self._writes_records or self._judging:
-            usable &= games.has_moves
-        if self._config.on_illegal == "fail":
-            usable &= ~games.rows["illegal"].any(1) & ~(games.moves >= REPLACED).any(1)
-        return usable
 
     def _play_stages(self, ledger: Ledger, executor: Executor, progress: bool) -> int | Failure:
         """Play until the plan ends or the result is clear, and return how many games count."""

@@ -1,4 +1,4 @@
-"""`dackel tournament`."""
+"""The command `dackel tournament`."""
 
 import json
 from pathlib import Path
@@ -28,7 +28,10 @@ def tournament(
             help="Built-in agents, checkpoints, run folders or file.py:Class. NAME=SPEC names one."
         ),
     ] = None,
-    config: Annotated[str | None, typer.Option(metavar="FILE", help="A YAML config.")] = None,
+    config: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A YAML config, or a folder's tournament.json."),
+    ] = None,
     players: Players = None,
     games: Annotated[str | None, typer.Option(metavar="N", help="Each agent's games.")] = None,
     until_clear: Annotated[
@@ -72,12 +75,13 @@ def tournament(
     with plain_errors():
         from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
         from dackel_agents._evaluation.tournament.run import run_tournament
+        from dackel_agents._evaluation.tournament.storage.manifest import config_in
         from dackel_agents._workers.machine import cores
 
         from ..._config.reader import Draft
         from ..output import results_only_on_stdout
 
-        draft = Draft() if config is None else Draft.read(config)
+        draft = Draft() if config is None else Draft.read(config_in(Path(config)) or config)
         checked = draft.override(overrides or (), flags).check(TournamentConfig)
         with results_only_on_stdout():
             result = run_tournament(
@@ -88,6 +92,7 @@ def tournament(
 
 
 def _report(summary: dict[str, Any], out: Path | None, as_json: bool) -> None:
+    """Print the failures on standard error, and the results as tables or as JSON."""
     from dackel_agents._evaluation.tournament.report.page import wording
 
     from ..output import print_table, say

@@ -1,6 +1,6 @@
 """The settings of a tournament, which are the keys of its config."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
@@ -95,3 +95,17 @@ def agents_and_field(config: TournamentConfig) -> list[NamedSpec]:
 def judge_of(config: TournamentConfig) -> NamedSpec | None:
     """Return the agent that adjusts the win shares, if any. `judge: true` means the field."""
     return config.field if config.judge is True else config.judge or None
+
+
+def repeatable_config(config: TournamentConfig) -> dict[str, Any] | None:
+    """Return a config as plain data that `--config` can read, or None if it has a Python object.
+
+    Only the game's options that were set are listed, so that the goal still follows the seats.
+    """
+    agents = [*config.agents, config.field, config.judge]
+    if any(isinstance(each, NamedSpec) and callable(each.spec.source) for each in agents):
+        return None
+    *ranked, field, judge = (a.as_setting() if isinstance(a, NamedSpec) else a for a in agents)
+    env = config.env.model_dump(mode="json", exclude_unset=True)
+    others = config.model_dump(mode="json", exclude={"batch_size", "records"})
+    return others | {"agents": ranked, "field": field, "judge": judge, "env": env}

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dackel_env import DackelError
 from dackel_env._base.errors import brief
 from dackel_env._base.settings import KeyPath, SettingError, as_list
 
@@ -32,6 +34,16 @@ class NamedSpec:
 
     def __str__(self) -> str:
         return f"{self.name}={self.given}" if self.is_named else self.given
+
+    def as_setting(self) -> str | dict[str, str]:
+        """Write this agent for a config, such that it is read back from the current folder."""
+        text = str(self.spec)
+        with suppress(DackelError):  # A path in a config file starts at that file's folder.
+            text = self.given if Spec.parse(self.given) == self.spec else text
+        if not self.is_named:
+            return text
+        match = _NAME_AND_SPEC.fullmatch(f"{self.name}={text}")
+        return match[0] if match and match[1] == self.name else {self.name: text}
 
 
 class Entrant(NamedTuple):

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,8 +20,9 @@ from ..playing.seating import Setup
 from ..statistics.summary import summarise
 from ..storage.folder import LEFT_OUT_RECORDS, RECORDS, RESULTS, TournamentFolder
 from ..storage.ledger import Ledger
-from ..storage.manifest import FORMAT
+from ..storage.manifest import FORMAT, Manifest
 from . import wording
+from .command import command_for, installed_versions
 from .records import records_in
 from .tables import game_lines, standing_lines
 
@@ -47,11 +47,15 @@ class EndedTournament(NamedTuple):
     def names(self) -> list[str]:
         return [entrant.name for entrant in self.setup.entrants]
 
-    def summary(self) -> dict[str, Any]:
-        """Return the content of `results.json`."""
-        games, entrants = self.ledger.rows[: self.stop], self.setup.entrants
+    def statistics(self) -> dict[str, Any]:
+        """Return the part of the summary that follows from the games alone."""
+        games = self.ledger.rows[: self.stop]
         adjusted = self.ledger.adjusted[: self.stop] if self.config.judge else None
-        statistics = summarise(games, self.names, self.ranked, self.config.until_clear, adjusted)
+        return summarise(games, self.names, self.ranked, self.config.until_clear, adjusted)
+
+    def summary(self, manifest: Manifest) -> dict[str, Any]:
+        """Return the content of `results.json`."""
+        entrants, versions = self.setup.entrants, dict(installed_versions())
         circumstances = {
             "failures": [self._described(failure) for _, failure in sorted(self.failures.items())],
             "warnings": self.warnings,
@@ -65,10 +69,12 @@ class EndedTournament(NamedTuple):
                 {"name": entrant.name, "spec": entrant.spec.given, "digest": entrant.pin.digest}
                 for entrant in entrants
             ],
-            "settings": self.config.model_dump(mode="json", exclude={"batch_size"}),
-            "release": metadata.version("dackel-drauf"),
+            "settings": manifest.settings,
+            "command": command_for(manifest.config),
+            "versions": versions,
+            "release": versions["dackel-drauf"],
         }
-        return FORMAT.header | statistics | circumstances
+        return FORMAT.header | self.statistics() | circumstances
 
     def write(self, folder: TournamentFolder, summary: dict[str, Any], with_records: bool) -> None:
         """Write the records, the report and the tables, and last of all `results.json`."""
@@ -79,10 +85,23 @@ class EndedTournament(NamedTuple):
             self._write_records(folder.path / RECORDS, self.ledger.in_order(self.stop))
         if with_records and self.failures:
             self._write_records(folder.path / LEFT_OUT_RECORDS, self.ledger.unplanned())
-        write_report(folder.path, summary, self._examples(summary))
+        write_report(folder.path, summary, self.examples(summary))
         write_csv(folder.path / "standings.csv", standing_lines(summary))
         write_csv(folder.path / "games.csv", game_lines(self.ledger.rows[: self.stop], self.names))
         write_file(folder.path / RESULTS, json.dumps(summary, indent=2) + "\n")
+
+    def examples(self, summary: dict[str, Any]) -> list[GameRecord]:
+        """Pick a game for each of the best agents: the first that it won, or else its first."""
+        rows, has_moves = self.ledger.rows[: self.stop], self.ledger.has_moves[: self.stop]
+        picked: list[int] = []
+        for place, _, _ in wording.rows(summary)[: min(_EXAMPLES, len(self.ranked))]:
+            is_mine = rows["agent"] == self._listed[place]
+            can_show = has_moves & is_mine.any(1)
+            can_show[picked] = False
+            has_won = can_show & (is_mine & (rows["win_share"] == 1)).any(1)
+            if can_show.any():
+                picked.append(int((has_won if has_won.any() else can_show).argmax()))
+        return list(records_in(self.ledger.fetch(np.array(picked, np.int64)), self.setup))
 
     @property
     def _listed(self) -> list[int]:
@@ -104,19 +123,6 @@ class EndedTournament(NamedTuple):
                 each = seconds / decisions
                 entries.append({"name": names[who], "place": place, "seconds_per_decision": each})
         return entries
-
-    def _examples(self, summary: dict[str, Any]) -> list[GameRecord]:
-        """Pick a game for each of the best agents: the first that it won, or else its first."""
-        rows, has_moves = self.ledger.rows[: self.stop], self.ledger.has_moves[: self.stop]
-        picked: list[int] = []
-        for place, _, _ in wording.rows(summary)[: min(_EXAMPLES, len(self.ranked))]:
-            is_mine = rows["agent"] == self._listed[place]
-            can_show = has_moves & is_mine.any(1)
-            can_show[picked] = False
-            has_won = can_show & (is_mine & (rows["win_share"] == 1)).any(1)
-            if can_show.any():
-                picked.append(int((has_won if has_won.any() else can_show).argmax()))
-        return list(records_in(self.ledger.fetch(np.array(picked, np.int64)), self.setup))
 
     def _write_records(self, path: Path, pieces: Iterable[Games]) -> None:
         with replacing(path) as file:

@@ -7,9 +7,10 @@ from typing import Any
 from markupsafe import Markup
 
 from dackel_env import GameRecord, Options, view
+from dackel_env._base.files import write_file
 from dackel_env._shared import has_one_round
 
-from ...._output.pages import render_page, write_page
+from ...._output.pages import render_page
 from ...._play.replay.page import write_game_page
 from . import wording
 
@@ -31,12 +32,15 @@ _TITLES = {
 
 
 def write_report(folder: Path, summary: dict[str, Any], examples: list[GameRecord]) -> None:
-    games = []
+    """Write `report.html`, and a page that replays each of the example games."""
     for number, record in enumerate(examples, 1):
         write_game_page(folder / f"game-{number}.html", record, None, back="report.html")
-        games.append((f"game-{number}.html", _title(record)))
-    write_page(
-        folder / "report.html",
+    write_file(folder / "report.html", report_html(summary, examples))
+
+
+def report_html(summary: dict[str, Any], examples: list[GameRecord]) -> str:
+    games = [(f"game-{number}.html", _title(each)) for number, each in enumerate(examples, 1)]
+    html = render_page(
         _HERE / "report.html",
         summary=summary,
         wording=wording,
@@ -46,6 +50,7 @@ def write_report(folder: Path, summary: dict[str, Any], examples: list[GameRecor
         settings=_settings(summary["settings"]),
         even=1 / summary["settings"]["env"]["num_players"],
     )
+    return html.encode(errors="replace").decode()  # A path may hold bytes that are not text.
 
 
 def standings_html(summary: dict[str, Any]) -> str:

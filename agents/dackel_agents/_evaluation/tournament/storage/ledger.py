@@ -6,7 +6,7 @@ import numpy as np
 
 from dackel_env._base.arrays import Array
 
-from ..planning.games import NO_MOVE, Games
+from ..planning.games import NO_MOVE, REPLACED, Games
 from ..planning.plan import seating_codes
 from .parts import PartStore, StoredPart
 
@@ -114,6 +114,16 @@ class Ledger:
                 places[rows] += 1
                 rows = rows[keys.are_equal(first[rows], places[rows])]
             self._enter(name, timing, places[taken], games, np.flatnonzero(taken))
+
+
+def usable_games(games: Games, is_lenient: bool, needs_moves: bool) -> Array:
+    """Mark the stored games that suit a tournament's present settings, and so may be reused."""
+    usable = np.ones(len(games), bool)
+    if needs_moves:
+        usable &= games.has_moves
+    if not is_lenient:
+        usable &= ~games.rows["illegal"].any(1) & ~(games.moves >= REPLACED).any(1)
+    return usable
 
 
 def _progress(games: Games) -> Array:

@@ -15,7 +15,7 @@ from ...._code.hooks import digest_of
 from ...._code.imports import release_digest
 from ...._output.folders import unused_path
 from ...._roster.identity import Identity, without_guessed_files
-from ..planning.config import TournamentConfig
+from ..planning.config import TournamentConfig, repeatable_config
 from ..planning.entrants import Entrant, NamedSpec
 
 # Version 1 stored this digest for an agent without a file.
@@ -58,6 +58,8 @@ class Manifest:
     """There is one for each agent, and then one for the field."""
     release_digest: str | None
     """A digest of the project's own code, which decides how the built-in agents play."""
+    config: Content | None = None
+    """The config that repeats the tournament. It is None if an agent was a Python object."""
     short_digests: Sequence[str] = ()
     """Version 1 has only these: the start of the digest of each entrant's first file."""
 
@@ -69,7 +71,7 @@ class Manifest:
             for agent, entrant in zip(named, entrants, strict=True)
         ]
         settings = config.model_dump(mode="json", exclude={"batch_size"})
-        return cls(settings, identities, release_digest())
+        return cls(settings, identities, release_digest(), repeatable_config(config))
 
     @classmethod
     def read(cls, file: Path) -> Self:
@@ -84,10 +86,11 @@ class Manifest:
             short_digests = [str(each) for each in stored.get("agent_files", ())]
         except (KeyError, TypeError, DackelError) as error:
             raise DackelError(f"{file} is damaged: {error}") from None
-        return cls(settings, identities, stored.get("release_digest"), short_digests)
+        return cls(settings, identities, stored.get("release_digest"), None, short_digests)
 
     def to_json(self) -> Content:
         return FORMAT.header | {
+            "config": self.config,
             "settings": self.settings,
             "identities": [identity.to_json() for identity in self.identities],
             "release_digest": self.release_digest,
@@ -140,6 +143,25 @@ class Manifest:
         }
         path = Path("runs", f"tournament-{digest_of(named_after)[:8]}")
         return unused_path(path) if None in contents else path
+
+
+def config_in(file: Path) -> Content | None:
+    """Return the config that repeats the tournament of a manifest, or None for any other file."""
+    try:
+        is_manifest = json.loads(file.read_bytes())["format"] == FORMAT.name
+    except (OSError, ValueError, LookupError, TypeError):
+        is_manifest = False
+    if not is_manifest:
+        return None
+    stored = FORMAT.read_json(file)
+    if "config" not in stored:
+        # Before version 4, only the results had all settings, such as the number of games.
+        results = file.with_name("results.json")
+        settings = (FORMAT.read_json(results) if results.exists() else stored)["settings"]
+        return {key: settings[key] for key in settings if key != "records"}
+    if stored["config"] is None:
+        raise DackelError(f"{file}: an agent was a Python object, so only Python can repeat this")
+    return dict(stored["config"])
 
 
 def _stored_text(agent: NamedSpec) -> str:
