@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from breaking import killed, out_of_space
-from dackel_agents import load, tournament
+from dackel_agents import TextAgent, load, tournament
 from dackel_agents._evaluation.tournament import loop as playing
 from dackel_agents._evaluation.tournament.storage import manifest as identity
 from dackel_agents._evaluation.tournament.storage.parts import PartStore
@@ -213,7 +213,7 @@ def test_a_mended_agent_plays_after_a_kill_at_any_write(tmp_path):
 def test_a_checkpoint_that_is_replaced_in_mid_tournament_plays_as_it_was(monkeypatch):
     Path("run").mkdir()
     file = shutil.copy(Spec.parse("champion").checkpoint, "run/checkpoint.safetensors")
-    how, play_part = {"games": 20, "batch_size": 2}, playing.play_part
+    how, play_part = {"games": 20, "batch_size": 2, "goal": 2}, playing.play_part
     expected = tournament(["run"], **DUEL | how).games
 
     def replacing(part):
@@ -257,6 +257,13 @@ def test_a_folder_of_version_2_goes_on_with_its_checkpoint_under_another_path(pl
     with warnings.catch_warnings(action="ignore"):
         assert len(tournament(["racer", "copy.safetensors"], **how).games) == 12
     assert played == []
+
+
+def test_a_language_model_never_gets_the_games_of_the_agent_that_had_its_place():
+    how = {"field": "racer", "games": 2, "preset": "small", "on_illegal": "random", "out": "t"}
+    tournament({"mine": lambda: load("racer")}, **how)
+    result = tournament({"mine": lambda: TextAgent(lambda _: "?", model="dumb")}, **how)
+    assert result.summary["agents"][0]["illegal_rate"] > 0
 
 
 def test_entrants_with_a_helper_each_play_their_own():

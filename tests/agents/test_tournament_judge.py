@@ -113,6 +113,8 @@ class OwnGeneratorWithoutMemory(OwnGenerator):
         ({"judge": "racer,memory=sharp", "field": "racer"}, "judge: .*none of its own"),
         ({"judge": True, "field": "racer", "glimpse": True}, "glimpse"),
         ({"judge": "racer", "field": "llm,model=m,url=http://127.0.0.1:9/v1"}, "language model"),
+        ({"judge": "racer", "field": LateHistorian}, "turns.history"),
+        ({"judge": LateHistorian, "field": "racer"}, "turns.history"),
         ({"judge": "racer", "field": OwnGenerator}, "answers the same turns differently"),
         ({"judge": True, "field": OwnGeneratorWithoutMemory}, "answers the same turns differently"),
     ],

@@ -37,7 +37,7 @@ _FIRST_LETTER = ord("A")
 _FALSE_ALARM = 0.001
 # This finds the paths in a spec's text: at its start, and as the agents of a search.
 _PATHS = re.compile(r"(^|(?<=,base=)|(?<=,opponents=))[^,]*?(?=:\w+(,|$)|,|$)")
-_FREE_KEYWORDS = re.compile(rf",(url|{'|'.join(FREE_KEYWORDS)})=[^,\] ]*")
+_FREE_KEYWORDS = re.compile(rf",({'|'.join(FREE_KEYWORDS)})=[^,\] ]*")
 
 
 class Sample(NamedTuple):
@@ -231,7 +231,7 @@ def _without_paths(pin: PinnedAgent) -> Spec:
     if pin.weights is not None:
         spec, ignored = replace(spec, source="network"), ("trust",)
     elif spec.source == "llm":
-        ignored = ("url", *FREE_KEYWORDS)
+        ignored = FREE_KEYWORDS
     elif pin.hook and pin.hook.code.files:
         spec = replace(spec, source="code")
     keywords = spec.keywords | dict.fromkeys([*pin.files, *_keyword_files(pin)], "file")

@@ -26,7 +26,7 @@ from .planning.plan import Plan, part_size
 from .playing.judging import GAMES_PER_JOB, Judging
 from .playing.part import Failure, Part, after_crash, play_part
 from .playing.reuse import open_folder
-from .playing.seating import Setup, is_language_model
+from .playing.seating import Setup, models_in
 from .report.outputs import EndedTournament
 from .report.wording import count
 from .result import TournamentResult
@@ -85,18 +85,16 @@ class Tournament:
         for who, entrant in enumerate(self._entrants):
             # A user's code is built by the executor, since it could crash this process.
             builder = Executor(None) if entrant.pin.is_built_in else executor
-            ((_, answer),) = builder.attempt(
-                is_language_model, [(entrant, self._config.time_limit)]
-            )
+            ((_, answer),) = builder.attempt(models_in, [(entrant, self._config.time_limit)])
             # A crash will happen again in play, where it is reported with a game and a seat.
             if not isinstance(answer, Crash):
-                self._entrants[who] = entrant._replace(is_language_model=answer)
+                self._entrants[who] = entrant._replace(models=answer)
         if self._config.records and not (self._folder or self.has_language_model):
             raise DackelError("records need an output folder")
 
     def play(self, executor: Executor, progress: bool) -> TournamentResult:
         if self.has_language_model and not self._folder:
-            self._folder = TournamentFolder(self._manifest.default_folder())
+            self._folder = TournamentFolder(self._manifest.default_folder(self._entrants))
             say(f"The replies and results are kept in {self._folder.path}.")
         with locked(self._folder.path) if self._folder else nullcontext():
             try:
@@ -148,8 +146,10 @@ class Tournament:
 
     def _open(self, folder: TournamentFolder, executor: Executor) -> None:
         """Check what the folder holds, and give each language model its file of replies."""
-        for failure in open_folder(folder, self._manifest, self._setup, executor):
+        reuse_replies = self._config.reuse_replies
+        for failure in open_folder(folder, self._manifest, self._setup, executor, reuse_replies):
             self._leave_out(failure)
+        folder.begin(self._manifest)
         for who, entrant in enumerate(self._entrants):
             if entrant.is_language_model:
                 self._entrants[who] = entrant._replace(replies_file=folder.replies_file(who))

@@ -32,6 +32,7 @@ def tournament(
     until_clear: bool = False,
     seed: int = 0,
     records: bool = False,
+    reuse_replies: bool = False,
     on_illegal: Literal["fail", "random"] = "fail",
     time_limit: float | None = None,
     batch_size: int | None = None,
@@ -56,6 +57,8 @@ def tournament(
             allow for that, and are wider.
         seed: Fixes the deals, the line-ups and the agents' choices.
         records: Keep a record of every game in `out`.
+        reuse_replies: Treat the replies in `out` as those of the present language model, where
+            nothing else shows that it is the same.
         on_illegal: `"fail"` leaves an agent out after an illegal action. `"random"` plays a
             legal one instead, and counts it in the agent's `illegal_rate`.
         time_limit: The seconds that your own agent may take for one call of `act`. With a limit,
@@ -86,6 +89,7 @@ def tournament(
         seed=seed,
         env=options_from(options, keywords),
         records=records,
+        reuse_replies=reuse_replies,
         on_illegal=on_illegal,
         time_limit=time_limit,
         batch_size=batch_size,

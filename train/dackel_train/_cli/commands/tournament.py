@@ -50,6 +50,10 @@ def tournament(
     cluster: Cluster = None,
     out: Out = None,
     records: Annotated[bool, typer.Option("--records", help="Keep every game in --out.")] = False,
+    reuse_replies: Annotated[
+        bool,
+        typer.Option("--reuse-replies", help="Vouch that the replies in --out are this model's."),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Compare agents over rotated seats and shared deals.
@@ -69,6 +73,7 @@ def tournament(
         "field": ("--field", field),
         "judge": ("--judge", judge),
         "records": ("--records", records or None),
+        "reuse_replies": ("--reuse-replies", reuse_replies or None),
         "on_illegal": ("--on-illegal", on_illegal),
         "time_limit": ("--time-limit", time_limit),
     }

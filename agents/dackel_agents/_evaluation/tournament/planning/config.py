@@ -64,6 +64,9 @@ class TournamentConfig(Settings):
     seed: Seed = Field(0, description="fixes the deals, the line-ups and the agents' choices")
     env: Options = Field(default_factory=Options, description="the environment's options")
     records: bool = Field(False, description="keep a record of every game; needs an output folder")
+    reuse_replies: bool = Field(
+        False, description="vouch that the folder's replies are the present language model's"
+    )
     on_illegal: Annotated[Literal["fail", "random"], AnyCase] = Field(
         "fail",
         description="`fail` leaves an agent out after an illegal action; `random` plays a legal "
@@ -107,5 +110,5 @@ def repeatable_config(config: TournamentConfig) -> dict[str, Any] | None:
         return None
     *ranked, field, judge = (a.as_setting() if isinstance(a, NamedSpec) else a for a in agents)
     env = config.env.model_dump(mode="json", exclude_unset=True)
-    others = config.model_dump(mode="json", exclude={"batch_size", "records"})
+    others = config.model_dump(mode="json", exclude={"batch_size", "records", "reuse_replies"})
     return others | {"agents": ranked, "field": field, "judge": judge, "env": env}

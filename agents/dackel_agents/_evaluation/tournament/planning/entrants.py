@@ -14,6 +14,7 @@ from dackel_env._base.settings import KeyPath, SettingError, as_list
 from ...._roster.in_configs import read_spec
 from ...._roster.pinned import PinnedAgent
 from ...._roster.spec import Spec
+from ...._text.replies import Models
 
 _NAME_AND_SPEC = re.compile(r"([^=,:/\\]+)=(.+)", re.DOTALL)
 
@@ -56,9 +57,14 @@ class Entrant(NamedTuple):
     spec: Spec
     pin: PinnedAgent
     """Its files as they were read. Entrants that differ only in `spec.memory` share one pin."""
-    is_language_model: bool = False
+    models: Models = ()
+    """The names of the language models in it, which are known once it has been built."""
     replies_file: Path | None = None
     """The file in which a language model's replies are stored."""
+
+    @property
+    def is_language_model(self) -> bool:
+        return bool(self.models)
 
 
 def read_entrants(given: Any, key: KeyPath) -> Any:

@@ -8,7 +8,6 @@ from dackel_env import DackelError, Options
 from dackel_env._base.arrays import Array
 
 from ...._code.hooks import digest_of
-from ...._core.traits import Traits
 from ...._core.turns import Agent
 from ...._output.progress import progress_bar
 from ...._roster.identity import Identity
@@ -60,9 +59,8 @@ class Judging:
         return self._judge.build(), None if self._field is self._judge else self._field.build()
 
     def _try_agents(self, options: Options) -> None:
-        judge, field = self._build()
-        players_of(options, judge, field)
-        if Traits(field or judge, options).has_own_randomness:
+        judge, field = players_of(options, *self._build())
+        if (field or judge).traits(options).has_own_randomness:
             raise DackelError(
                 "adjusted win shares need a field that takes its random numbers from "
                 "turns.uniform, but this one answers the same turns differently"

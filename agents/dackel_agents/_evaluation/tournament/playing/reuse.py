@@ -10,7 +10,7 @@ from dackel_env import DackelError
 from ...._core.table import AgentError
 from ...._output.progress import say
 from ...._roster.identity import Comparison, Replay, Sample, compare, replay
-from ...._text.replies import Replies
+from ...._text.replies import Replies, claim_replies
 from ...._workers.executor import Executor
 from ...._workers.worker import Crash
 from ..planning.games import NO_MOVE, Games
@@ -34,20 +34,42 @@ class _ReplayJob(NamedTuple):
 
 
 def open_folder(
-    folder: TournamentFolder, manifest: Manifest, setup: Setup, executor: Executor
+    folder: TournamentFolder, now: Manifest, setup: Setup, executor: Executor, reuse_replies: bool
 ) -> list[Failure]:
-    """Set aside the stored games that these entrants would not play, and write the manifest.
+    """Set aside the stored games that these entrants would not play, or refuse the folder.
 
     Returns the failures of the entrants that broke down when they were asked to repeat moves.
     """
-    failures: list[Failure] = []
-    if folder.manifest_file.is_file():
-        stored = manifest.read_earlier(folder.manifest_file)
-        if keys := manifest.other_settings(stored):
-            _start_over(folder, keys)
-        else:
-            failures = _check_entrants(folder, stored, manifest, setup, executor)
-    folder.begin(manifest)
+    if not folder.manifest_file.is_file():
+        return []
+    stored = now.read_earlier(folder.manifest_file)
+    if keys := now.other_settings(stored):
+        _start_over(folder, keys)
+        return []
+
+    by_files = map(compare, stored.identities, now.identities)
+    stale = {who: found for who, found in enumerate(by_files) if found.changes}
+    # If the user vouches for a changed language model, its games are played again from its replies.
+    changed = {
+        who: found
+        for who, found in stale.items()
+        if not (reuse_replies and setup.entrants[who].is_language_model)
+    }
+    _refuse_changes_after_play(folder, changed, setup)
+    for who, entrant in enumerate(setup.entrants):
+        if entrant.is_language_model and who not in changed:
+            file = folder.replies_file(who)
+            claim_replies(file, entrant.models, reuse_replies or entrant.pin.is_built_in)
+            if not file.exists() and who in _with_finished_games(folder):
+                stale[who] = Comparison([], "has no stored replies that name its model")
+
+    by_moves, failures = _compare_moves(folder, stored, now, setup, executor)
+    stale |= by_moves
+    for who, found in sorted(stale.items()):
+        reason = found.doubt or f"has changed ({', '.join(found.changes)})"
+        say(f"{setup.entrants[who].name} {reason}, so its games are played again.")
+    if stale:
+        folder.set_aside(set(stale), with_replies=changed)
     return failures
 
 
@@ -62,23 +84,23 @@ def _start_over(folder: TournamentFolder, other_settings: list[str]) -> None:
     folder.set_aside({who for games, _ in parts for who in games.rows["agent"].flat}, ())
 
 
-def _check_entrants(
+def _compare_moves(
     folder: TournamentFolder, stored: Manifest, now: Manifest, setup: Setup, executor: Executor
-) -> list[Failure]:
-    """Compare each entrant with its stored identity: first by its files, then by its moves."""
+) -> tuple[dict[int, Comparison], list[Failure]]:
+    """Have the entrants whose files do not settle the question repeat their stored moves.
+
+    Returns those that are not shown to be the same, and the failures of those that broke down.
+    """
     identities = list(zip(stored.identities, now.identities, strict=True))
-    changed, to_replay = {}, []
+    to_replay = []
     for who, entrant in enumerate(setup.entrants):
         by_files = compare(*identities[who])
         # A user's code may read any file, and a built-in agent may change with the release.
         is_known = entrant.pin.is_built_in and stored.release_digest == now.release_digest
-        if by_files.changes:
-            changed[who] = by_files
-        elif (by_files.doubt or not is_known) and not entrant.is_language_model:
+        if not (by_files.changes or entrant.is_language_model) and (by_files.doubt or not is_known):
             to_replay.append(who)
-    _refuse_changes_after_play(folder, changed, setup)
 
-    stale, failures = dict(changed), []
+    stale, failures = {}, []
     samples = _sample_games(folder.store, to_replay)
     jobs = (_ReplayJob(who, games, setup) for who, games in samples.items())
     for job, result in executor.attempt(_replay, jobs):
@@ -89,12 +111,12 @@ def _check_entrants(
             failures.append(result)
         elif (found := compare(*identities[job.who], result)).changes or found.doubt:
             stale[job.who] = found
-    for who, found in sorted(stale.items()):
-        reason = found.doubt or f"has changed ({', '.join(found.changes)})"
-        say(f"{setup.entrants[who].name} {reason}, so its games are played again.")
-    if stale:
-        folder.set_aside(set(stale), with_replies=changed)
-    return sorted(failures)
+    return stale, sorted(failures)
+
+
+def _with_finished_games(folder: TournamentFolder) -> set[int]:
+    seated = (games.rows["agent"][games.is_finished] for _, (games, _) in folder.store.parts())
+    return {who for agents in seated for who in np.unique(agents).tolist()}
 
 
 def _refuse_changes_after_play(
@@ -103,9 +125,8 @@ def _refuse_changes_after_play(
     """Allow an agent's files to change only if it failed, or has no finished game and no reply."""
     if not changed:
         return
-    played = {who for who in changed if folder.replies_file(who).exists()}
-    for _, (games, _) in folder.store.parts():
-        played.update(np.unique(games.rows["agent"][games.is_finished]).tolist())
+    played = _with_finished_games(folder)
+    played |= {who for who in changed if folder.replies_file(who).exists()}
     failed = folder.failed_entrants([entrant.name for entrant in setup.entrants])
     refused = [
         f"{setup.entrants[who].name} ({', '.join(found.changes)})"

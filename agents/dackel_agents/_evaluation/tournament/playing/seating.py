@@ -16,7 +16,7 @@ from ...._core.outage import OutageError
 from ...._core.table import AgentError, Seating, Table
 from ...._core.turns import Agent
 from ...._roster.memory import with_memories
-from ...._text.replies import Replies
+from ...._text.replies import Models, Replies
 from ..planning.entrants import Entrant
 
 
@@ -62,13 +62,13 @@ def build(entrant: Entrant, who: int, replies: Replies) -> Agent:
     return replies.lend_to(lambda: entrant.pin.build_watched(entrant.name, tag=who))
 
 
-def is_language_model(job: tuple[Entrant, float | None]) -> bool:
-    """Build an entrant within a time limit, to see that it can be built and whether it is paid."""
+def models_in(job: tuple[Entrant, float | None]) -> Models:
+    """Build an entrant within a time limit, and return the names of its language models."""
     entrant, time_limit = job
     replies = Replies(None)
     with watching(time_limit):
         build(entrant, 0, replies)
-    return replies.is_used
+    return replies.models
 
 
 class Seater:

@@ -70,7 +70,7 @@ class Manifest:
             Identity.of(replace(entrant.pin, spec=entrant.spec), _stored_text(agent))
             for agent, entrant in zip(named, entrants, strict=True)
         ]
-        settings = config.model_dump(mode="json", exclude={"batch_size"})
+        settings = config.model_dump(mode="json", exclude={"batch_size", "reuse_replies"})
         return cls(settings, identities, release_digest(), repeatable_config(config))
 
     @classmethod
@@ -123,7 +123,7 @@ class Manifest:
             keys.append("seed")
         return keys + [f"env.{key}" for key in now["env"] if was["env"][key] != now["env"][key]]
 
-    def default_folder(self) -> Path:
+    def default_folder(self, entrants: Sequence[Entrant]) -> Path:
         """Name a folder for a language model's replies, if the user gave none.
 
         The same command always gets the same name, so that it finds its replies again. Only if
@@ -141,6 +141,9 @@ class Manifest:
             "env": self.settings["env"],
             "contents": contents,
         }
+        # A user's code may get its model from elsewhere, such as the environment.
+        if models := [name for e in entrants if not e.pin.is_built_in for name in e.models if name]:
+            named_after["models"] = models
         path = Path("runs", f"tournament-{digest_of(named_after)[:8]}")
         return unused_path(path) if None in contents else path
 
@@ -171,6 +174,6 @@ def _stored_text(agent: NamedSpec) -> str:
         return str(agent)
     text = f"{agent.name}=llm" if agent.is_named else "llm"
     for key, value in sorted(spec.keywords.items()):
-        if key not in ("concurrency", "timeout", "patience", "key_env", "adopt_replies"):
+        if key not in ("concurrency", "timeout", "patience", "key_env", "finish_reason"):
             text += f",{key}={value if isinstance(value, str) else json.dumps(value)}"
     return f"{text} ({spec.memory})" if spec.memory else text
