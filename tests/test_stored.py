@@ -231,7 +231,7 @@ def test_stored_replies_and_adjusted_shares_are_not_paid_for_again(
     if not has_games:
         shutil.rmtree("tournament/parts")
     how = {"field": "racer", "judge": True, "games": 4, "preset": "small", "out": "tournament"}
-    after = dackel_agents.tournament({"model": "mine.py:model"}, **how).summary
+    after = dackel_agents.tournament({"model": "mine.py:model"}, reuse_replies=True, **how).summary
     for key in ("win_share", "adjusted_win_share"):
         assert after["agents"][0][key] == pytest.approx(before["agents"][0][key])
     assert (after["usage"], Path("asked.txt").exists()) == (before["usage"], False)

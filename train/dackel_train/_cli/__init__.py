@@ -15,6 +15,7 @@ from .commands.review import review
 from .commands.sweep import sweep
 from .commands.tournament import tournament
 from .commands.train import train
+from .commands.verify import verify
 from .flags import WithBareJudge
 
 app = typer.Typer(
@@ -25,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (train, tournament, grid, exploit, sweep, memory, play, replay, review):
+for command in (train, tournament, grid, exploit, sweep, memory, play, replay, review, verify):
     app.command(cls=WithBareJudge if command in (tournament, grid) else None)(command)
 
 
