@@ -1,7 +1,7 @@
 """The memory rates that an agent takes to its seat, as in `racer,memory=hazy`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 from dackel_env import Options
@@ -51,11 +51,6 @@ class SeatMemory:
 
 def is_memory_key(key: str) -> bool:
     return key.strip().lower().partition(".")[0] == "memory"
-
-
-def split_memory(spec: Any) -> tuple[Any, SeatMemory | None]:
-    """Return the spec without its memory, and that memory."""
-    return replace(spec, memory=None), spec.memory
 
 
 def with_memories(options: Options, memories: Sequence[SeatMemory | None]) -> Options:
