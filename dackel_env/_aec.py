@@ -1,4 +1,4 @@
-"""The PettingZoo environment and its record, each of which makes the other."""
+"""The PettingZoo environment and `GameRecord`, which are in one file as each creates the other."""
 
 import functools
 import html
@@ -86,7 +86,13 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start the game of a seed, or else the next of the stream. `options` may hold a `deal`."""
+        """Start a new game.
+
+        Args:
+            seed: Fixes all random events of the game. Without it, the game gets the seed that
+                follows the last game's, or a random one if there was no game yet.
+            options: May have the key `deal`, which sets cards and dice by hand.
+        """
         given = _checks.reset_options(options).get("deal")
         deal = None if given is None else read_deal(given, self.options)
         go_on = seed is None and self._seeds is not None
@@ -98,7 +104,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         self._deal, self._actions = deal, []
         self._totals = np.zeros_like(self._paid)
         self._movers: list[str] = []
-        self._rewards_stand = False
+        self._has_rewards = False
         self._skip_agent_selection = None  # type: ignore[assignment]
 
         self.agents = self.possible_agents.copy()
@@ -112,7 +118,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
             self.render()
 
     def step(self, action: Any) -> None:
-        """Take an action, 0 to 22, for the agent to move. After the game, each takes None."""
+        """Play an action from 0 to 22 for the agent to move. After the game, each steps None."""
         if not self.agents:
             self._refuse_empty_table()
         agent = self.agent_selection
@@ -134,19 +140,20 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         self._actions.append(number)
         self._movers.append(agent)
         self._cumulative_rewards[agent] = 0.0
-        if self._rewards_stand:
-            self.rewards, self._rewards_stand = dict.fromkeys(self.agents, 0.0), False
+        if self._has_rewards:
+            self.rewards, self._has_rewards = dict.fromkeys(self.agents, 0.0), False
         if seat >= ROUND_ENDED:
             seat -= ROUND_ENDED
-            self._settle_up()
+            self._end_round()
         self.agent_selection = self.possible_agents[seat]
         if self.render_mode == "human":
             self.render()
 
-    def _settle_up(self) -> None:
+    def _end_round(self) -> None:
+        """Hand out the rewards of the round that has just ended, and note if the game is over."""
         if any(paid := self._paid.tolist()):
             self.rewards = dict(zip(self.agents, paid, strict=True))
-            self._rewards_stand = True
+            self._has_rewards = True
             self._accumulate_rewards()
             self._totals += self._paid
             self._paid.fill(0)
@@ -156,7 +163,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
             self.truncations = dict.fromkeys(self.agents, truncated)
 
     def observe(self, agent: str) -> Observation:
-        """An agent's `observation`, 330 int8 values, and its `action_mask`, 23 int8 values."""
+        """Return a dict of the agent's `observation` (330 int8) and `action_mask` (23 int8)."""
         if self._seeds is None or agent not in self._seats:
             _checks.after_reset(self._seeds)
             raise DackelError(f"unknown agent {agent!r}; {suggest(agent, self._seats)}")
@@ -165,7 +172,10 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """The agent to move's observation, reward since it moved, two end flags and info."""
+        """Return (observation, reward, terminated, truncated, info) for the agent to move.
+
+        The reward is the sum of all that the agent has received since its last move.
+        """
         if not self.agents:
             self._refuse_empty_table()
         agent = self.agent_selection
@@ -178,25 +188,25 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
-        """As PettingZoo's, but as a generator, which is faster."""
+        """Yield the name of the agent to move, until every agent has left the finished game."""
         _checks.after_reset(self._seeds)
         while self.agents and max_iter > 0:
             max_iter -= 1
             yield self.agent_selection
 
     def state(self) -> Array:
-        """The whole table, for central critics. `view` names its fields."""
+        """Return the whole table as int8 values, for central critics. `view` names its fields."""
         _checks.after_reset(self._seeds)
         return state_of(self._game)
 
     def render(self, agent: str | None = None) -> Any:
-        """The whole table, or what one agent can see of it."""
+        """Draw the whole table in the render mode, or only what `agent` can see of it."""
         if agent is not None:
-            self.observe(agent)  # It names an unknown agent.
+            self.observe(agent)  # This raises a clear error if the agent is unknown.
         return render(self.render_mode, self._scene(None if agent is None else self._seats[agent]))
 
     def record(self, agents: Sequence[str] | None = None) -> "GameRecord":
-        """The game so far, with the names of those who play it."""
+        """Return the game so far as a record. `agents` gives each seat a name to store in it."""
         return GameRecord(
             options=self.options,
             seed=int(_checks.after_reset(self._seeds)[0]),
@@ -207,7 +217,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         )
 
     def close(self) -> None:
-        """There is nothing to release, but PettingZoo wants this beside `render`."""
+        """Do nothing. PettingZoo requires this method of an environment that has `render`."""
 
     def __repr__(self) -> str:
         progress = "not reset"
@@ -219,7 +229,10 @@ class DraufEnv(AECEnv[str, Observation, Any]):
         return as_notebook_picture(lambda: self._scene(None))
 
     def _scene(self, seat: int | None) -> Scene:
-        """A settlement stays on show during the next hand look, since no step stops at it."""
+        """Return what `render` draws for a seat, or for the whole table if `seat` is None.
+
+        No step stops at a settlement, so it is shown during the next round's hand look.
+        """
         scene = scene_in(self, seat)
         snake = settled_snake(latest_settlement(self), view(self.state())["settled_bare"])
         if snake and scene.phase == HAND_LOOK:
@@ -232,7 +245,7 @@ class DraufEnv(AECEnv[str, Observation, Any]):
 
 
 class _WithPeople(DraufEnv):
-    """A recorded game in which the model's recall would not be what a seat had in mind."""
+    """Replays a game with people, whose answers to probes replace the simulated recall."""
 
     def __init__(self, render_mode: str | None, record: "GameRecord") -> None:
         super().__init__(render_mode, record.options)
@@ -258,21 +271,30 @@ class _WithPeople(DraufEnv):
 
 
 def _none_by_seat(given: dict[str, Any]) -> tuple[None, ...]:
+    """Return the default of a field with an entry for each seat, from the fields before it."""
     return (None,) * len(given.get("agents", ()))
 
 
 class GameRecord(Settings):
-    """All that it takes to play a game again. `DraufEnv.record` and tournaments make them.
+    """One game, with all that is needed to play it again move by move.
 
-    In a notebook it shows itself as a replay, once `dackel_agents` is imported.
+    Records come from `DraufEnv.record`, from tournaments and from `dackel play`. In a notebook, a
+    record is displayed as a replay once `dackel_agents` is imported.
+
+    Example:
+        >>> game = env()
+        >>> game.reset(seed=7)
+        >>> record = game.record()
+        >>> record.seed, record.actions, record.ended
+        (7, (), False)
     """
 
     options: Options
     """The game's options."""
     seed: Seed
-    """The seed that fixes all chance in the game."""
+    """The seed that fixes all random events of the game."""
     deal: Deal | None = None
-    """The chance that was fixed by hand, if any."""
+    """The cards and dice that were set by hand instead of by the seed, if any."""
     agents: tuple[str, ...]
     """The name of each seat's agent."""
     specs: tuple[str | None, ...] = Field(default_factory=_none_by_seat)
@@ -364,20 +386,20 @@ class GameRecord(Settings):
 
 
 def display_records_with(as_html: Callable[[GameRecord], str]) -> None:
-    """A replay shows agents' policies, so it is their package that makes it."""
+    """Set how notebooks display a record. `dackel_agents`, which draws replays, calls this."""
     _NOTEBOOK_DISPLAYS.append(as_html)
 
 
 def env(
     render_mode: str | None = None, options: Options | None = None, **keywords: Any
 ) -> DraufEnv:
-    """Make version 0 of the AEC environment.
+    """Make the game as an environment with PettingZoo's turn-based (AEC) API, in version 0.
 
     Args:
         render_mode: `"ansi"` returns text, `"human"` prints it after each move, and `"rgb_array"`
             returns a picture.
         options: The game's options.
-        **keywords: Those of `Options`, which win over `options`.
+        **keywords: Any fields of `Options`. They override those in `options`.
 
     Example:
         >>> game = env(num_players=2, memory="sharp")
@@ -388,17 +410,20 @@ def env(
     return DraufEnv(render_mode, options, **keywords)
 
 
-# For the other packages. As methods, these would be public for ever.
+# The functions below serve the other two packages. They are not methods, to keep them private.
 
 
 def decision_due(env: DraufEnv) -> tuple[int, float, bool]:
-    """The seat to move, its number as in `Step.uniform`, and whether it has yet to move."""
+    """Return the seat to move, its `Step.uniform` number, and whether this is its first move."""
     agent = env.agent_selection
     return env._seats[agent], uniform_of_game(env._game), agent not in env._movers
 
 
 def history_in(env: DraufEnv, observation: Array) -> LazyHistory:
-    """For the seat to move, which has this observation. It outlasts later steps."""
+    """Return a function that gives the moves so far, as the seat to move has seen them.
+
+    `observation` is that seat's. The function gives the same moves after the game has gone on.
+    """
     moves = env._movers, env._actions, len(env._actions)
     return functools.partial(_history, env._seats, env.agent_selection, observation, *moves)
 
@@ -418,7 +443,7 @@ def _history(
 
 
 def game_in(env: DraufEnv) -> Array:
-    """A copy of the engine's own row of bytes."""
+    """Return a copy of the bytes in which the engine stores this environment's game."""
     return env._game.copy()
 
 
@@ -427,7 +452,7 @@ def latest_settlement(env: DraufEnv) -> Settlement:
 
 
 def scene_in(env: DraufEnv, seat: int | None) -> Scene:
-    """What one seat sees, or with None the whole table."""
+    """Return what one seat can see, or the whole table if `seat` is None."""
     seen = env.state() if seat is None else env.observe(env.possible_agents[seat])["observation"]
     return scene_of(seen, seat, common_knowledge(env._game, env.options))
 
@@ -439,5 +464,6 @@ def _action_id(action: Any) -> int:
 
 
 def with_mask(observation: spaces.Box) -> spaces.Space[Any]:
+    """Return the space of dicts that hold such an `observation` and an `action_mask`."""
     mask = spaces.Box(0, 1, (ACTIONS,), np.int8)
     return spaces.Dict({"observation": observation, "action_mask": mask})
