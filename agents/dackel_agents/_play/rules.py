@@ -47,7 +47,7 @@ def rules_in_words(options: Options, probe: bool) -> dict[str, tuple[str, str]]:
         "lay": (
             "In turn, lay one card or pass.",
             "All cards go into one row, the snake. A pass is final: you are out for the rest of "
-            "the round, and keep the cards that you did not lay.",
+            "the round. Cards that you did not lay come back in your next hand.",
         ),
         "settle": (
             "When all have passed, the box is opened.",

@@ -123,7 +123,7 @@ async function showReview(view, panel) {
       status.textContent = review.progress === null ? "Waiting for other players' reviews…" : "Reviewing your moves…";
       if (review.progress) bar.value = review.progress;
     }
-    const mistakes = review.mistakes[0].map((step) => make("li", "", replayLink(view, mistakeInWords(review.verdicts[step]), step)));
+    const mistakes = review.mistakes[0].map((step) => make("li", "", replayLink(view, review.verdicts[step].entry, step)));
     panel.replaceChildren(
       make("h3", "", "The chance to win, move by move"),
       ...chanceChart(review, view.seats.map((seat) => seat.name)),

@@ -43,8 +43,6 @@ function percent(share) {
   return `${Math.round(100 * share)}%`;
 }
 
-const points = (share) => (100 * share).toFixed(1);
-
 // Makes an SVG element.
 function draw(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -76,7 +74,3 @@ function chanceChart({ chances, settlements }, names, now) {
   );
   return [chart, make("div", "legend", ...keys)];
 }
-
-// Describes a judged move: when it was made, what it cost, and why the best move was better.
-const mistakeInWords = ({ round, moment = `round ${round}`, played, best, cost, error, reason = "" }) =>
-  `In ${moment}: “${played}” cost ${points(cost)} ± ${points(2 * error)} points against “${best}”. ${reason}`;

@@ -133,7 +133,7 @@ window.onpopstate = () => {
   keepNotes({ catchesBack: false });
   if (!shown?.token) return history.back();
   const stay = button("Stay", "", () => (notify(), catchBack()));
-  notify("Back takes no move back. Press it again to leave; this page's address brings you back to your game.", stay);
+  notify("Back cannot undo a move. Press it again to leave. The same link brings you back.", stay);
 };
 
 find("#leave").onclick = () => confirm("Leave this game for good?") && leave();
