@@ -8,7 +8,8 @@ from mkdocs.structure.files import File
 DOCS = Path(__file__).parent
 # A page that is not named here comes after these.
 ORDER = [
-    *("rules", "playing", "recipes", "environment", "frameworks", "jax", "text", "agents"),
+    *("rules", "playing", "studies", "participants", "recipes", "environment", "frameworks"),
+    *("jax", "text", "agents"),
     *("training", "baselines", "sweeps", "tournaments", "search", "exact", "openspiel", "memory"),
     *("performance", "formats", "architecture"),
 ]

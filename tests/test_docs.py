@@ -14,6 +14,7 @@ import dackel_env.jax
 import dackel_env.openspiel
 import dackel_train
 from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
+from dackel_agents._play.study_config import StudyConfig
 from dackel_train._cli import app
 from dackel_train._config.reader import Draft
 from dackel_train._config.training import TrainConfig
@@ -111,13 +112,8 @@ def test_commands_configs_and_links_are_valid(page, tmp_path):
     write_files_of(page, tmp_path)
     for text in blocks(page, "yaml"):
         (tmp_path / "c.yaml").write_text(text)
-        model = (
-            SweepConfig
-            if "seeds:" in text
-            else TournamentConfig
-            if "agents:" in text
-            else TrainConfig
-        )
+        telling_keys = {"seeds:": SweepConfig, "agents:": TournamentConfig, "consent:": StudyConfig}
+        model = next((each for key, each in telling_keys.items() if key in text), TrainConfig)
         Draft.read(tmp_path / "c.yaml").check(model)
     for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists()
