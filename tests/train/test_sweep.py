@@ -47,11 +47,11 @@ def before_each_update(monkeypatch, act):
 def outcome_in(folder):
     """All but the times."""
     tables = {
-        path.parent.name: pd.read_csv(path).filter(regex="^(?!.*second)").to_csv()
-        for path in folder.glob("*/*/metrics.csv")
+        path.relative_to(folder).parts[-2:]: pd.read_csv(path).filter(regex="^(?!.*second)").to_csv()
+        for path in (*folder.glob("*/*/metrics.csv"), folder / "curves.csv")
     }
     files = (*folder.glob("*/*/checkpoint.*"), *folder.glob("*/*/checkpoints/*"))
-    files += (*folder.glob("*.csv"), folder / "sweep.json")
+    files += tuple(folder / name for name in ("runs.csv", "sweep.csv", "sweep.json"))
     return tables, {path.relative_to(folder): path.read_bytes() for path in files}
 
 

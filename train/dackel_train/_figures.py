@@ -17,7 +17,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 STEPS_LABEL = "decisions learned from"
+# Each `curves.csv` ends in these columns. The last two are the ends of the 95% interval.
+CURVE_COLUMNS = ("measure", "value", "low", "high")
 _STYLES = list(product(("-", "--", "-.", ":"), (f"C{number}" for number in range(10))))
+# Dollar signs in a name are no mathematics, and publishers want TrueType (42) fonts in a PDF.
+_MATPLOTLIB_SETTINGS: dict[Any, Any] = {"text.parse_math": False, "pdf.fonttype": 42}
 
 
 class Curve(NamedTuple):
@@ -31,6 +35,12 @@ class Curve(NamedTuple):
     middle: Array
     low: Array
     high: Array
+    seeds: Array | None = None
+    """The values of each seed, if `middle` is their average: seeds × points."""
+
+    @property
+    def has_two_seeds(self) -> bool:
+        return self.seeds is not None and len(self.seeds) == 2
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,11 @@ class Panel:
     """The heights of grey lines to compare with, such as an even share, and their labels."""
 
 
+def csv_number(number: float) -> float | None:
+    """Return a plain float, or for NaN None, which leaves the cell of a table empty."""
+    return None if math.isnan(number) else float(number)
+
+
 def draw_figure(
     path: Path,
     title: str,
@@ -49,9 +64,11 @@ def draw_figure(
     panels: Sequence[Panel],
     *,
     x_names: Sequence[str] | None = None,
+    with_pdf: bool = True,
 ) -> None:
-    """Write the panels as a PNG file. Curves with the same label look alike in all of them.
+    """Write the panels to the PNG file `path`, and as a PDF beside it.
 
+    Curves with the same label look alike in all panels.
     With `x_names`, each `x` is an index into these names, and the points are not joined.
     """
     # Matplotlib takes half a second to load, which most commands can do without.
@@ -63,8 +80,9 @@ def draw_figure(
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
     rows = math.ceil(len(panels) / columns)
     width = max(7, 4.5 * columns)
-    # Without this setting, dollar signs in an agent's name would be read as mathematics.
-    with rc_context({"text.parse_math": False}):
+    if any(curve.has_two_seeds for panel in panels for curve in panel.curves):
+        title += "\nWith two seeds, a thin line for each replaces the interval"
+    with rc_context(_MATPLOTLIB_SETTINGS):
         figure = Figure(figsize=(width, 0.5 + 3.8 * rows), dpi=150, layout="constrained")
         figure.suptitle(title, wrap=True)
         legend: dict[str, Any] = {}
@@ -85,20 +103,28 @@ def draw_figure(
             _add_legend(figure, legend)
         with replacing(path) as file:
             figure.savefig(file, format="png")
+        if with_pdf:
+            with replacing(path.with_suffix(".pdf")) as file:
+                # Without a date, the same results give the same bytes.
+                figure.savefig(file, format="pdf", metadata={"CreationDate": None})
 
 
 def _draw_curve(
     axes: "Axes", curve: Curve, dashes: str, colour: str, x_names: Sequence[str] | None
 ) -> Any:
     """Return the line that stands for this curve in the legend."""
-    _, x, middle, low, high = curve
+    _, x, middle, low, high, seeds = curve
     if x is None:
         return axes.axhline(middle[0], color=colour, linestyle=":")
     if x_names is not None or len(x) == 1:
         errors = np.abs([middle - low, high - middle])
         marker = "os^D"[_STYLES.index((dashes, colour)) // 10]
         return axes.errorbar(x, middle, errors, fmt=marker, color=colour, markersize=4, capsize=3)
-    axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
+    if curve.has_two_seeds:
+        # Their interval is 13 times as wide as their distance, and would flood the panel.
+        axes.plot(x, np.transpose(seeds), dashes, color=colour, alpha=0.5, linewidth=0.7)
+    else:
+        axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
     return axes.plot(x, middle, dashes, color=colour, marker=".")[0]
 
 

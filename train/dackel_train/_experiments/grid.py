@@ -4,7 +4,7 @@ import copy
 import itertools
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -24,7 +24,7 @@ from dackel_env._base.formats import Content, Format
 
 from .._config.reader import Draft
 from .._config.yaml_data import YamlError, parse
-from .._figures import Curve, Panel, draw_figure
+from .._figures import CURVE_COLUMNS, Curve, Panel, draw_figure
 from .names import folder_name, label_of
 
 MAX_POINTS = 1000
@@ -100,6 +100,7 @@ def play_grid(
     }
     with locked(out):
         write_csv(out / "grid.csv", _csv_lines(grid, list(axes)))
+        write_csv(out / "curves.csv", _curve_lines(grid, list(axes)))
         _draw(out / "grid.png", grid, axes)
         write_file(out / "grid.json", json.dumps(grid, indent=2) + "\n")
     return grid
@@ -133,12 +134,24 @@ def _folders_of(points: list[Point], out: Path) -> list[Path]:
     return [out / "points" / names.get(label_of(point), folder_name(point)) for point in points]
 
 
-def _csv_lines(grid: dict[str, Any], keys: list[str]) -> list[list[Any]]:
-    rows = [_columns(point) for point in grid["points"]]
-    return [[*map(csv_text, keys), *rows[0]]] + [
-        [*(x if _is_number(x) else csv_text(x) for x in point["values"].values()), *row.values()]
-        for point, row in zip(grid["points"], rows, strict=True)
-    ]
+def _csv_lines(grid: dict[str, Any], keys: list[str]) -> Iterator[list[Any]]:
+    """Yield the lines of `grid.csv`: one for each point, with all of its measures."""
+    yield [*map(csv_text, keys), *_columns(grid["points"][0])]
+    for point in grid["points"]:
+        yield [*_value_cells(point), *_columns(point).values()]
+
+
+def _curve_lines(grid: dict[str, Any], keys: list[str]) -> Iterator[list[Any]]:
+    """Yield the lines of `curves.csv`: one for each point and each kind of win share."""
+    yield [*map(csv_text, keys), *CURVE_COLUMNS]
+    for point in grid["points"]:
+        for measure, interval in (("win_share", "ci95"), _ADJUSTED):
+            if point.get(interval):
+                yield [*_value_cells(point), measure, point[measure], *point[interval]]
+
+
+def _value_cells(point: dict[str, Any]) -> list[str]:
+    return [text if _is_number(text) else csv_text(text) for text in point["values"].values()]
 
 
 def _columns(point: dict[str, Any]) -> dict[str, Any]:

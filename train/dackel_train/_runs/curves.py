@@ -26,7 +26,8 @@ def draw_learning_curve(path: Path, rows: list[Row], config: TrainConfig) -> Non
     panels = [Panel("", "win share", shares, {1 / config.env.num_players: "an even share"})]
     if exact := curves("", ["exploitability", "exploitability_low", "exploitability_high"]):
         panels.append(Panel("", "exploitability", exact))
-    draw_figure(path, "The sampled policy, with 95% intervals", STEPS_LABEL, panels)
+    title = "The sampled policy, with 95% intervals"
+    draw_figure(path, title, STEPS_LABEL, panels, with_pdf=False)
 
 
 def is_picture(path: Path) -> bool:

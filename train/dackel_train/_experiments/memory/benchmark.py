@@ -1,5 +1,6 @@
 """Scores a researcher's network, or a finished agent, beside the stored results."""
 
+from collections.abc import Iterator
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -19,7 +20,7 @@ from ..._config.reader import Draft, shipped_configs
 from ..._config.sources import Sources
 from ..._config.streams import MEASUREMENT, stream_seed
 from ..._config.training import TrainConfig
-from ..._figures import STEPS_LABEL, Curve, Panel, draw_figure
+from ..._figures import CURVE_COLUMNS, STEPS_LABEL, Curve, Panel, csv_number, draw_figure
 from ..._runs import guard
 from ..._runs.evaluation import Match
 from ..sweep.run import run_sweep
@@ -46,7 +47,7 @@ def memory_benchmark(
     Args:
         network: A `network.kind` with its options after commas, as in `"nets.py:Lstm,hidden=64"`.
             Without one, nothing is trained.
-        out: The folder for `scores.csv`, `scores.png` and the sweep. By default it is
+        out: The folder for the tables, the figure and the sweep. By default it is
             `runs/memory-benchmark`.
         agent: A finished agent to score too, as `load` takes it. It plays 20,000 games a task.
         workers: How many runs are trained at a time.
@@ -97,6 +98,7 @@ def run_benchmark(
     path.mkdir(parents=True, exist_ok=True)
     lines = ((row | {"network": csv_text(row["network"])}).values() for row in rows)
     write_csv(path / "scores.csv", [rows[0], *lines])
+    write_csv(path / "curves.csv", _curve_lines(results))
     _draw(path / "scores.png", results)
     return {"folder": str(path), "scores": rows, "failures": failures}
 
@@ -129,10 +131,22 @@ def _draw(path: Path, results: list[Result]) -> None:
     levels = dict.fromkeys((0.0, 1.0), "best play without (0) and with (1) memory")
     panels = []
     for task in MARKS:
-        curves = [Curve(x.network, x.steps, *x.scores) for x in results if x.task == task]
+        on_task = [result for result in results if result.task == task]
+        curves = [Curve(x.network, x.steps, *x.scores, x.scores_by_seed) for x in on_task]
         panels.append(Panel(task, "score", curves, levels))
     title = "Memory benchmark: the mean over seeds, with 95% intervals"
     draw_figure(path, title, STEPS_LABEL, panels)
+
+
+def _curve_lines(results: list[Result]) -> Iterator[list[Any]]:
+    """Yield the lines of `curves.csv`. A finished agent has one point, without a step."""
+    yield ["task", "network", "seeds", "step", *CURVE_COLUMNS]
+    for result in results:
+        steps = [None] if result.steps is None else [round(step) for step in result.steps]
+        for measure, curve in (("score", result.scores), ("win_share", result.shares)):
+            for step, *point in zip(steps, *curve, strict=True):
+                place = [result.task, csv_text(result.network), result.seeds, step]
+                yield [*place, measure, *map(csv_number, point)]
 
 
 def score_row(result: Result) -> dict[str, Any]:
@@ -140,5 +154,5 @@ def score_row(result: Result) -> dict[str, Any]:
     row: dict[str, Any] = {"task": result.task, "network": result.network, "seeds": result.seeds}
     for name, estimate in (("score", result.scores), ("win_share", result.shares)):
         for end, curve in zip(("", "_low", "_high"), estimate, strict=True):
-            row[name + end] = None if np.isnan(curve[-1]) else float(curve[-1])
+            row[name + end] = csv_number(curve[-1])
     return row | {key: getattr(result, key) for key in ("learning_rate", "seconds", "truncated")}

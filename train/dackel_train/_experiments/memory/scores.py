@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dackel_env._base.arrays import Array
 
 from ..._config.training import TrainConfig
-from ..sweep.measures import WIN_SHARE, curve_of, steps_of, truncated_in
+from ..sweep.measures import WIN_SHARE, curve_of, scores_of, steps_of, truncated_in
 from ..sweep.statistics import Estimate
 from .results import RunCurve
 
@@ -34,11 +34,19 @@ class Result(NamedTuple):
     seeds: int | None = None
     learning_rate: float | None = None
     seconds: float | None = None
+    shares_by_seed: Array | None = None
 
     @property
     def scores(self) -> Estimate:
+        return Estimate(*map(self._as_scores, self.shares))
+
+    @property
+    def scores_by_seed(self) -> Array | None:
+        return None if self.shares_by_seed is None else self._as_scores(self.shares_by_seed)
+
+    def _as_scores(self, shares: Array) -> Array:
         zero, one = MARKS[self.task]
-        return Estimate(*((each - zero) / (one - zero) for each in self.shares))
+        return (shares - zero) / (one - zero)
 
 
 def results_of(curves: Iterable[RunCurve], config: TrainConfig) -> list[Result]:
@@ -59,13 +67,15 @@ def _last_share(result: Result) -> float:
 def _summed_up(curves: list[RunCurve], config: TrainConfig) -> Result:
     first, runs = curves[0], [curve.rows for curve in curves]
     last_rows = [rows[-1] for rows in runs]
+    shares = scores_of(runs, WIN_SHARE, config)
     return Result(
         first.preset,
         first.network,
-        curve_of(runs, WIN_SHARE, config),
+        curve_of(shares, WIN_SHARE, config),
         truncated_in(last_rows, WIN_SHARE),
         steps_of(config),
         len(runs),
         first.learning_rate,
         median(row["seconds"] for row in last_rows),
+        shares,
     )

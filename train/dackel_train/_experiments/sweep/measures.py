@@ -28,6 +28,8 @@ class SettingResult(NamedTuple):
     """The seeds' median CPU time of learning at each point of the curves."""
     curves: dict[str, Estimate]
     """A curve for each measure in which at least one run ended with a score."""
+    scores: dict[str, Array]
+    """The scores from which each of these curves is averaged: seeds × points."""
 
 
 def measures_in(config: TrainConfig) -> dict[str, str | None]:
@@ -64,15 +66,16 @@ def truncated_in(rows: Iterable[Row], share: str) -> int | None:
 def sum_up(setting: Setting, metrics: dict[int, list[Row]]) -> SettingResult:
     """Sum up one setting from the rows of `metrics` that each finished seed has written."""
     config, runs = setting.config, list(metrics.values())
-    curves = {
-        measure: curve_of(runs, measure, config)
+    scores = {
+        measure: scores_of(runs, measure, config)
         for measure in measures_in(config)
         if any(measure in rows[-1] for rows in runs)
     }
+    curves = {measure: curve_of(scores[measure], measure, config) for measure in scores}
     times = ([{"cpu_seconds": np.nan} | row for row in rows] for rows in runs)
     seconds = np.median([_when_due(rows, "cpu_seconds", config) for rows in times], axis=0)
     last_rows = {seed: rows[-1] for seed, rows in metrics.items()}
-    return SettingResult(setting, last_rows, steps_of(config), seconds, curves)
+    return SettingResult(setting, last_rows, steps_of(config), seconds, curves, scores)
 
 
 def steps_of(config: TrainConfig) -> Array:
@@ -80,17 +83,17 @@ def steps_of(config: TrainConfig) -> Array:
     return np.linspace(0, config.steps, config.evaluation.times + 1)
 
 
-def curve_of(runs: Sequence[list[Row]], measure: str, config: TrainConfig) -> Estimate:
-    """Return the interquartile mean over the runs at each evaluation, with its interval.
-
-    An evaluation in which no game had a winner counts as an even share.
-    """
+def scores_of(runs: Sequence[list[Row]], measure: str, config: TrainConfig) -> Array:
+    """Return each run's score at each evaluation. One without any winner is an even share."""
     even = {measure: 1 / config.env.num_players}
-    scores = [
-        _when_due([even | x for x in rows if is_evaluated(x)], measure, config) for rows in runs
-    ]
+    evaluations = ([even | row for row in rows if is_evaluated(row)] for rows in runs)
+    return np.array([_when_due(rows, measure, config) for rows in evaluations])
+
+
+def curve_of(scores: Array, measure: str, config: TrainConfig) -> Estimate:
+    """Return the interquartile mean over the runs at each evaluation, with its interval."""
     games = None if measure == EXPLOITABILITY else config.evaluation.games
-    return interquartile_mean(np.array(scores), games)
+    return interquartile_mean(scores, games)
 
 
 def _when_due(rows: list[Row], column: str, config: TrainConfig) -> Array:

@@ -1,7 +1,7 @@
 """Writes a sweep's summary, tables and figures, anew from its runs each time."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ import numpy as np
 from dackel_agents._output.tables import csv_text, write_csv
 from dackel_env._base.files import write_file
 
-from ..._figures import STEPS_LABEL, Curve, Panel, draw_figure
+from ..._figures import CURVE_COLUMNS, STEPS_LABEL, Curve, Panel, csv_number, draw_figure
 from ..._runs.metrics import Row, truncated_column
 from ..names import as_cell, short_label
 from .config import VARIANT
@@ -52,6 +52,7 @@ def report(
     lines = (map(_safe, row.values()) for row in summary["runs"])
     write_csv(path / "runs.csv", [columns, *lines])
     write_csv(path / "sweep.csv", _by_setting(summary["settings"], measures_of(results)))
+    write_csv(path / "curves.csv", _curve_lines([*settings[0][0].setting.values], results))
     _draw(path, [result for result in results if result.curves])
     write_file(path / SUMMARY_NAME, json.dumps(summary, indent=2) + "\n")
     return summary
@@ -60,8 +61,9 @@ def report(
 def _draw(path: Path, results: list[SettingResult]) -> None:
     """Plot the curves against steps, and also against CPU time if the algorithms differ."""
     by_steps, by_seconds = path / "learning_curves.png", path / "curves_by_seconds.png"
-    by_steps.unlink(missing_ok=True)
-    by_seconds.unlink(missing_ok=True)
+    for stale in (by_steps, by_seconds):
+        stale.unlink(missing_ok=True)
+        stale.with_suffix(".pdf").unlink(missing_ok=True)
     if results:
         draw_figure(by_steps, _TITLE, STEPS_LABEL, _panels(results, "steps"))
     if len({result.setting.config.algorithm.kind for result in results}) > 1:
@@ -77,7 +79,8 @@ def _panels(results: list[SettingResult], along: Literal["steps", "seconds"]) ->
         curves, opponents = [], set()
         for label, result in zip(labels, results, strict=True):
             if measure in result.curves:
-                curves.append(Curve(label, getattr(result, along), *result.curves[measure]))
+                x, seeds = getattr(result, along), result.scores[measure]
+                curves.append(Curve(label, x, *result.curves[measure], seeds))
                 opponents.add(measures_in(result.setting.config)[measure])
         if curves and measure == EXPLOITABILITY:
             panels.append(Panel(title_of(opponents), "exploitability", curves))
@@ -126,6 +129,17 @@ def _by_setting(entries: list[dict[str, Any]], measures: list[str]) -> list[list
             line += [each.get("iqm"), *(each.get("ci95") or (None, None))]
         lines.append([*line, *(found[name].get("truncated") for name in shares)])
     return lines
+
+
+def _curve_lines(keys: list[str], results: list[SettingResult]) -> Iterator[list[Any]]:
+    """Yield the lines of `curves.csv`: one for each setting, measure and evaluation."""
+    yield [*keys, "seeds", "step", "cpu_seconds", *CURVE_COLUMNS]
+    for result in results:
+        values = [_safe(as_cell(value)) for value in result.setting.values.values()]
+        for measure, curve in result.curves.items():
+            for step, seconds, *point in zip(result.steps, result.seconds, *curve, strict=True):
+                place = [len(result.last_rows), round(step), csv_number(seconds)]
+                yield [*values, *place, measure, *map(csv_number, point)]
 
 
 def _safe(cell: object) -> object:
