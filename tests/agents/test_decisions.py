@@ -5,10 +5,11 @@ from datetime import UTC, datetime, timedelta
 import pandas as pd
 import pytest
 
-from dackel_agents._play.participants.decisions import decisions
+from dackel_agents import decisions, fit_memory
 from dackel_env import Action, DackelError, GameRecord, Phase, read_records, view, write_records
 from dackel_env import env as make_env
 from playing import FIXTURES
+from serving import Server
 
 NOON = datetime(2027, 1, 1, 12, tzinfo=UTC)
 
@@ -95,3 +96,26 @@ def test_a_game_without_a_decision_gives_an_empty_table_of_the_same_columns():
 def test_records_without_people_are_refused():
     with pytest.raises(DackelError, match="no person played"):
         decisions(game().model_copy(update={"people": (None, None)}))
+
+
+def test_the_file_of_a_running_study_is_analysed_by_condition(tmp_path):
+    condition = {"opponents": "trusting", "probe": True, "env": {"num_players": 2, "max_rounds": 1}}
+    conditions = {"slow": condition | {"tick": 8}, "fast": condition | {"tick": 2}}
+    server = Server.study(tmp_path / "study.jsonl", conditions=conditions, games=1)
+    for label, last_stage in (("finisher", "over"), ("dropout", "moving")):
+        server.until("over", server.start(participant=label))  # The practice game.
+        view = server.until(last_stage, server.start(participant=label))
+    server.next(view)
+    table = decisions(server.path)
+    server.records()
+    laying = table[table.phase == "laying"]
+    assert laying.groupby(["participant", "game", "ended"]).size().to_dict() == {
+        ("dropout", 1, False): 1,
+        ("finisher", 1, True): 2,
+    }
+    assert (laying.reaction_time == 1).all() and table.time.notna().all()
+    fits = fit_memory(server.path, per_condition=True)
+    assert {name: (fit.tick, fit.probes, fit.left_out) for name, fit in fits.items()} == {
+        "slow": (8, 2, {"it was a practice game": 2}),
+        "fast": (2, 2, {"it was a practice game": 2}),
+    }

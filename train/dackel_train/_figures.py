@@ -120,9 +120,9 @@ def _draw_curve(
         errors = np.abs([middle - low, high - middle])
         marker = "os^D"[_STYLES.index((dashes, colour)) // 10]
         return axes.errorbar(x, middle, errors, fmt=marker, color=colour, markersize=4, capsize=3)
-    if curve.has_two_seeds:
+    if seeds is not None and curve.has_two_seeds:
         # Their interval is 13 times as wide as their distance, and would flood the panel.
-        axes.plot(x, np.transpose(seeds), dashes, color=colour, alpha=0.5, linewidth=0.7)
+        axes.plot(x, seeds.T, dashes, color=colour, alpha=0.5, linewidth=0.7)
     else:
         axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
     return axes.plot(x, middle, dashes, color=colour, marker=".")[0]

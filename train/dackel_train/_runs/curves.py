@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from dackel_agents._roster.spec import Spec
+
 from .._config.training import TrainConfig
 from .._figures import STEPS_LABEL, Curve, Panel, draw_figure
 from .metrics import Row, win_share_columns
@@ -39,7 +41,7 @@ def is_picture(path: Path) -> bool:
     return True
 
 
-def short_name(agent: str) -> str:
+def short_name(agent: Spec) -> str:
     """Return an agent's spec as the user typed it, cut to its last 40 characters."""
-    name = str(getattr(agent, "given", agent))
+    name = agent.given
     return name if len(name) <= 40 else "…" + name[-39:]

@@ -96,6 +96,9 @@ def _maximum(log_likelihood: Callable[[Array], float], start: Array) -> tuple[Ar
     """Return the best rates, and their log-likelihood."""
     if not len(start):
         return start, log_likelihood(start)
-    bounds = [(_LOWEST, _HIGHEST)] * len(start)
-    found = minimize(lambda rates: -log_likelihood(rates), start, method="L-BFGS-B", bounds=bounds)
+
+    def loss(rates: Array) -> float:
+        return -log_likelihood(rates)
+
+    found = minimize(loss, start, method="L-BFGS-B", bounds=[(_LOWEST, _HIGHEST)] * len(start))
     return found.x, -float(found.fun)

@@ -52,7 +52,8 @@ class Likelihood:
         return attentive
 
     def _with_missed_looks(self, if_looking: Array) -> Array:
-        return (1 - _LOOKS_MISSED) * if_looking + _LOOKS_MISSED * self._without_looking + _TINY
+        mixed: Array = (1 - _LOOKS_MISSED) * if_looking + _LOOKS_MISSED * self._without_looking
+        return mixed + _TINY
 
     def _log_by_style(self, if_looking: Array) -> Array:
         """Return each person's log-likelihood: shares of looks missed × people × styles."""
