@@ -12,10 +12,10 @@ import numpy as np
 from ._base import checks
 from ._base.errors import DackelError, IllegalActionError, brief
 from ._base.terms import ACTIONS, NOBODY
-from ._engine.game import GAME
+from ._engine.game import GAME, offset_of
 from ._engine.kernels import BEGIN, WAIT
 from ._engine.view import VIEW
-from ._observation import state_of
+from ._observation import STATE_FIELDS
 from ._options import Options, blank_game, options_from
 
 try:
@@ -127,7 +127,9 @@ class Env:
     def table(self, state: State) -> jax.Array:
         """Return the whole table for a central critic: the int8 values that `Batch.state` gives."""
         self._require_one_game(state)
-        return jnp.asarray(state_of(state._game))  # type: ignore[arg-type]
+        # With slices rather than one gather, XLA copies only the fields that a program reads.
+        fields = [state._game[offset_of(name) :][: GAME[name].itemsize] for name in STATE_FIELDS]
+        return jnp.concatenate(fields)
 
     def _require_one_game(self, state: State) -> None:
         """Check shapes while tracing. The engine relies on them to stay within its arrays."""
