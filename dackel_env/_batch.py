@@ -221,9 +221,9 @@ class Batch:
             seeds = spread(_checks.seed_or_fresh(seed), rows * n)
         given = {} if options is None else options_from(options, {}).model_dump(exclude_unset=True)
         resolved, games = sample_games(observation, seeds, given | keywords)
-        return cls(rows * n, resolved, autoreset=autoreset)._holding(games)
+        return cls(rows * n, resolved, autoreset=autoreset)._adopt(games)
 
-    def _holding(self, games: Array, order: int = kernels.WAIT) -> Self:
+    def _adopt(self, games: Array, order: int = kernels.WAIT) -> Self:
         self._games = games
         self._carry_out(np.full(self.num_games, order, np.int8))
         return self
@@ -290,7 +290,7 @@ def games_in(batch: Batch) -> Array:
 def batch_of(games: Array, options: Options, begin: bool = False) -> Batch:
     """A batch that owns these rows of bytes. With `begin`, each game's next round begins."""
     order = kernels.BEGIN if begin else kernels.WAIT
-    return Batch(len(games), options, autoreset=False)._holding(games, order)
+    return Batch(len(games), options, autoreset=False)._adopt(games, order)
 
 
 def history_of(batch: Batch, rows: Array) -> LazyHistory:

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from ._base.arrays import Array, for_kernel
 from ._base.errors import DackelError
 from ._base.terms import ANIMALS, HAND_SIZE, NOBODY
-from ._engine.beliefs import Material, believe, other_material
+from ._engine.beliefs import Material, contradicted_material, write_beliefs
 from ._engine.game import GAME, GAME_FIELDS, offset_of
 from ._engine.kernels import is_within
 from ._engine.view import VIEW, VIEW_FIELDS
@@ -124,7 +124,7 @@ def beliefs(observation: Array, options: Options | None = None) -> Array:
     rows = checked_rows(observation)
     require_material(rows, options)
     chances = np.empty((len(rows), ANIMALS))
-    believe(rows, material_of(options), chances)
+    write_beliefs(rows, material_of(options), chances)
     return chances.reshape(*observation.shape[:-1], ANIMALS)
 
 
@@ -163,7 +163,7 @@ def _material(animals: int, hand_size: int, dice: tuple[tuple[int, ...], ...]) -
 def require_material(rows: Array, options: Options | None) -> None:
     """Refuse checked observations that show other material. Not every one gives it away."""
     material = material_of(options)
-    if (misfit := other_material(rows, material)) != NOBODY:
+    if (misfit := contradicted_material(rows, material)) != NOBODY:
         name = Material._fields[misfit]
         raise DackelError(
             f"the observation is not of a game with {name}={material[misfit]}: "

@@ -33,18 +33,20 @@ def sample_games(observation: Array, seeds: Array, given: dict[str, Any]) -> tup
         np.empty(sampling.LABELS),
     )
     if sampling.sample_games(rows, blank_game(options), seeds, games, *scratch) != terms.NOBODY:
-        raise _forged("its cards, dice, specials and turn do not fit together and with the options")
+        raise _impossible(
+            "its cards, dice, specials and turn do not fit together and with the options"
+        )
 
     seen = np.empty_like(rows)
     firsts = np.ascontiguousarray(games[:: len(seeds) // len(rows)])
     observe_games(firsts, np.zeros(len(rows), np.int64), seen)
     if not np.array_equal(seen, rows):
         name = next(name for name in VIEW_FIELDS if (view(seen)[name] != view(rows)[name]).any())
-        raise _forged(f"its {name} does not fit the rest")
+        raise _impossible(f"its {name} does not fit the rest")
     return options, games
 
 
-def _forged(reason: str) -> DackelError:
+def _impossible(reason: str) -> DackelError:
     return DackelError(f"no game gives this observation: {reason}")
 
 
@@ -52,7 +54,7 @@ def _options_of(views: Array, given: dict[str, Any]) -> Options:
     first = views[0]
     observed = {name: int(first[name]) for name in _OBSERVED_OPTIONS}
     if observed["num_players"] < terms.MIN_SEATS or not observed["max_look"]:
-        raise _forged("its num_players or max_look is too small")
+        raise _impossible("its num_players or max_look is too small")
     if any((views[name] != value).any() for name, value in observed.items()):
         raise DackelError("the observations come from games with different options")
     rates = [tuple(seat) for seat in first["memory"][: observed["num_players"]].tolist()]
@@ -111,4 +113,4 @@ def _check_counts(views: Array, options: Options) -> None:
     }
     for name, holds in checks.items():
         if not holds.all():
-            raise _forged(f"its {name} does not fit the rest or the options")
+            raise _impossible(f"its {name} does not fit the rest or the options")

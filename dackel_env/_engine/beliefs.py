@@ -139,7 +139,7 @@ def more_dice_than(odds: Array, cards: Lanes) -> Lanes:
 
 
 @kernel
-def other_material(observations: Array, material: Material) -> int:
+def contradicted_material(observations: Array, material: Material) -> int:
     """The place in `Material` of a figure that some view contradicts, or NOBODY."""
     of_animals, of_hand_size, of_dice = 0, 1, 2
     for row in range(len(observations)):
@@ -163,7 +163,7 @@ def other_material(observations: Array, material: Material) -> int:
 
 
 @kernel
-def believe(observations: Array, material: Material, chances: Array) -> None:
+def write_beliefs(observations: Array, material: Material, chances: Array) -> None:
     odds = new_table(ODDS)
     for row in range(len(observations)):
         view = record_at(observations[row], VIEW)

@@ -20,8 +20,8 @@ from .view import VIEW, observe
 WAIT, BEGIN = -1, -2
 
 GAME_SIZE, VIEW_SIZE = GAME.itemsize, VIEW.itemsize
-_BITS = 32  # A longer shift has no defined result.
-_CACHE_LINE, _BUSY_PART = 64, offset_of("die_noticed")
+_MAX_SHIFT = 32  # A longer shift has no defined result.
+_CACHE_LINE, _OFTEN_READ = 64, offset_of("die_noticed")
 
 
 class StepArrays(NamedTuple):
@@ -80,14 +80,14 @@ def first_illegal(actions: Array, legal: Array, moving: Array, orders: Array) ->
     # No early return, so that the loop takes several rows at a time.
     for row in range(len(actions)):
         action, moves = actions[row], moving[row] & (legal[row] != 0)
-        is_legal = (action >= 0) & (action < ACTIONS) & (legal[row] >> action % _BITS & 1)
+        is_legal = (action >= 0) & (action < ACTIONS) & (legal[row] >> action % _MAX_SHIFT & 1)
         orders[row] = action if moves else WAIT
         first = min(first, row if moves & (not is_legal) else len(actions))
     return first if first < len(actions) else NOBODY
 
 
 @compiled
-def agents_number(game: Game) -> float:
+def uniform_for_agent(game: Game) -> float:
     """A number for the seat to move. It is keyed by position, which glimpse steps do not shift."""
     key = stream(game.seed, game.round, CHOICE, game.turn, game.hand_ticks + game.dice_ticks)
     return fraction(draw(key, game.phase << 16 | game.snake_length << 8 | game.owed))
@@ -103,11 +103,11 @@ def carry_out(game: Game, order: int, rewards: Array) -> bool:
 
 
 @compiled
-def show(game: Game, row: int, arrays: StepArrays) -> int:
+def write_step_row(game: Game, row: int, arrays: StepArrays) -> int:
     """Write a game's row of a step. Returns its legal actions."""
     legal = legal_actions(game)
     write_mask(legal, arrays.action_mask[row])
-    arrays.uniform[row], arrays.game_seed[row] = agents_number(game), game.seed
+    arrays.uniform[row], arrays.game_seed[row] = uniform_for_agent(game), game.seed
     if game.phase == OVER:
         arrays.seat[row] = NOBODY
         clear(arrays.observation[row])
@@ -118,9 +118,9 @@ def show(game: Game, row: int, arrays: StepArrays) -> int:
 
 
 @compiled
-def look_ahead(game: Array, observation: Array) -> None:
+def prefetch_next_rows(game: Array, observation: Array) -> None:
     """Fetch the next rows while this one is played, since a batch outgrows the cache."""
-    for offset in range(0, _BUSY_PART, _CACHE_LINE):
+    for offset in range(0, _OFTEN_READ, _CACHE_LINE):
         prefetch(game, GAME_SIZE + offset)
     for offset in range(0, VIEW_SIZE, _CACHE_LINE):
         prefetch(observation, 2 * VIEW_SIZE + offset)
@@ -150,7 +150,7 @@ def step_games(
         clear(arrays.rewards[start:stop])
         # Unsigned, to spare each array its check for a negative index.
         for row in range(np.uint64(start), np.uint64(stop)):
-            look_ahead(games[row], arrays.observation[row])
+            prefetch_next_rows(games[row], arrays.observation[row])
             game, order = record_at(games[row], GAME), orders[row]
             notes[row] = order + (order >= 0) * ACTIONS * game.turn
             is_over = carry_out(game, order, arrays.rewards[row]) and game.phase == OVER
@@ -165,7 +165,7 @@ def step_games(
                     set_up_game(games[row], blank, next_seed(game.seed))
             if order == BEGIN or (is_over and autoreset):
                 start_round(game)
-            legal[row] = show(game, row, arrays)
+            legal[row] = write_step_row(game, row, arrays)
         count(shares, DONE, stop - start)
         start, stop = claim(shares, thread)
     return leave(shares, thread, len(games), steps_begun, begun)
@@ -213,4 +213,4 @@ def observe_game(row: Array, seat: int, observation: Array, mask: Array) -> None
 
 @kernel
 def uniform_of_game(row: Array) -> float:
-    return agents_number(record_at(row, GAME))
+    return uniform_for_agent(record_at(row, GAME))

@@ -12,15 +12,15 @@ _PARTS = np.dtype(
 )
 _ONE_PART = 2**ANIMALS - 1
 # For each pattern of a part, its bits as bytes.
-_SPELT_OUT = (np.arange(_ONE_PART + 1)[:, None] >> np.arange(ANIMALS) & 1).astype(np.int8)
+_BITS_AS_BYTES = (np.arange(_ONE_PART + 1)[:, None] >> np.arange(ANIMALS) & 1).astype(np.int8)
 
 
 @compiled
 def write_mask(legal: int, mask: Array) -> None:
     parts = record_at(mask, _PARTS)
-    copy(parts.lay, _SPELT_OUT[legal & _ONE_PART])
-    copy(parts.hide, _SPELT_OUT[legal >> HIDE & _ONE_PART])
-    copy(parts.others, _SPELT_OUT[legal >> PASS])
+    copy(parts.lay, _BITS_AS_BYTES[legal & _ONE_PART])
+    copy(parts.hide, _BITS_AS_BYTES[legal >> HIDE & _ONE_PART])
+    copy(parts.others, _BITS_AS_BYTES[legal >> PASS])
 
 
 @compiled

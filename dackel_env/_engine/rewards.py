@@ -11,7 +11,7 @@ LEAD_VALUE = 0.1
 
 
 @compiled
-def excess(game: Game, counts: Array, seat: int) -> float:
+def above_others_mean(game: Game, counts: Array, seat: int) -> float:
     """A seat's count, less the mean of the other seats' counts."""
     total = 0
     for other in range(game.num_players):
@@ -25,7 +25,7 @@ def pay(game: Game, rewards: Array) -> None:
     seats = game.num_players
     if game.shaped:
         for seat in range(seats):
-            rewards[seat] += LEAD_VALUE * excess(game, game.discarded, seat)
+            rewards[seat] += LEAD_VALUE * above_others_mean(game, game.discarded, seat)
     if game.phase != OVER or game.truncated:
         return
     fewest = fewest_cards(game)
@@ -36,7 +36,7 @@ def pay(game: Game, rewards: Array) -> None:
         share = (game.cards_left[seat] == fewest) / winners
         rewards[seat] += (share * seats - 1) / (seats - 1)
         if game.shaped:  # The potential returns to zero.
-            rewards[seat] += LEAD_VALUE * excess(game, game.cards_left, seat)
+            rewards[seat] += LEAD_VALUE * above_others_mean(game, game.cards_left, seat)
 
 
 @compiled
@@ -46,4 +46,4 @@ def pay_forfeit(game: Game, loser: int, rewards: Array) -> None:
     for seat in range(seats):
         rewards[seat] += -1 if seat == loser else 1 / (seats - 1)
         if game.shaped:  # The potential returns to zero, as it does after a win.
-            rewards[seat] += LEAD_VALUE * excess(game, game.cards_left, seat)
+            rewards[seat] += LEAD_VALUE * above_others_mean(game, game.cards_left, seat)
