@@ -1,4 +1,4 @@
-"""Many games at once: the tuned path."""
+"""`Batch`, which plays many games at once and is the fastest way to run the game."""
 
 import copy
 import functools
@@ -29,7 +29,10 @@ MAX_THREADS = 256
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """What a batch shows, with one row per game. Its arrays are never written again."""
+    """The result of a batch's step or reset, with one row per game. Its arrays never change.
+
+    Without `autoreset`, a finished game is *at rest*: it has no seat to move until it is reset.
+    """
 
     observation: Array
     """int8, games × 330: the view of the seat to move; zero for a game at rest."""
@@ -38,7 +41,7 @@ class Step:
     seat: Array
     """int64: the seat to move, or -1 for a game at rest."""
     uniform: Array
-    """float64 in [0, 1): a number for the agent that decides, fixed by seed and position."""
+    """float64 in [0, 1): a random number for the agent's choice, fixed by seed and position."""
     rewards: Array
     """float64, games × seats: what this step paid."""
     terminated: Array
@@ -60,14 +63,14 @@ class Step:
 
 
 class Batch:
-    """Games with the same options, which each take one decision per step.
+    """Many games with the same options, each of which takes one decision per step.
 
     Args:
-        num_games: How many games.
+        num_games: The number of games, up to 4,194,304.
         autoreset: Whether a finished game restarts within the step that ends it, or rests.
-        threads: Splits each step, and never changes a result.
+        threads: The number of threads that share each step. It never changes a result.
         options: The game's options.
-        **keywords: Those of `Options`, which win over `options`.
+        **keywords: Keywords of `Options`, which override `options`.
 
     Example:
         >>> batch = Batch(64, num_players=2)
@@ -98,7 +101,7 @@ class Batch:
         self._deal: Deal | None = None
         self._log = MoveLog.empty(self.num_games)
         self._current: Step | None = None
-        # Set while the games are ahead of `_current`. After an interrupt, it is called again.
+        # This holds the step that is under way, so that it can be completed after an interrupt.
         self._unfinished: Callable[[], Step] | None = None
 
     def __len__(self) -> int:
@@ -106,16 +109,21 @@ class Batch:
 
     @property
     def current(self) -> Step:
-        """The latest step. One that an interrupt cut short is either whole or not taken."""
+        """The latest `Step`. One that Ctrl-C interrupted is either completed or not taken."""
         return _checks.after_reset(self._latest())
 
     def reset(
         self, seed: int | None = None, *, seeds: Any = None, deal: Any = None, where: Any = None
     ) -> Step:
-        """Start new games from one seed, from `seeds`, or else further down the stream.
+        """Start new games, and return their first `Step`.
 
-        A `deal` fixes chance in each of these games, but not in those that follow them. `where`
-        marks the games to restart, and leaves the others as they are.
+        Args:
+            seed: One seed, from which each game gets an unrelated seed of its own. With no seed,
+                the first reset is random, and later ones derive each seed from the one before.
+            seeds: One seed for each game, in place of `seed`.
+            deal: A mapping that fixes the `start` player, `piles`, `specials` or `rolls` of these
+                games. The games that follow them are random again.
+            where: A boolean for each game. Only the marked games restart.
         """
         if seed is not None and seeds is not None:
             raise DackelError("give seed or seeds, not both")
@@ -135,9 +143,12 @@ class Batch:
         return self._unfinished()
 
     def step(self, actions: Any, *, where: Any = None) -> Step:
-        """Take one action in every game, or in those that `where` marks.
+        """Play one action in each game, and return the next `Step`.
 
-        The actions of the other games, and of games at rest, are ignored.
+        Args:
+            actions: An integer for each game. Those of finished games are ignored. If any other is
+                illegal, `IllegalActionError` is raised and no game moves.
+            where: A boolean for each game. Only the marked games move.
         """
         current = self.current
         actions = _checks.action_array(actions, self.num_games)
@@ -155,23 +166,23 @@ class Batch:
         return self._carry_out(orders)
 
     def observe(self, seat: int) -> Array:
-        """One seat's view of every game, whoever is to move."""
+        """Return one seat's view of every game, as int8, games × 330, whoever is to move."""
         seat = _checks.integer("seat", seat, 0, self.options.num_players - 1)
         _checks.after_reset(self._latest())
         return _observe(self._games, seat)
 
     def state(self) -> Array:
-        """The whole table of every game, for central critics. `view` names its fields."""
+        """Return each game's whole table as a row of int8, for critics. `view` names its fields."""
         _checks.after_reset(self._latest())
         return state_of(self._games)
 
     def copy(self) -> Self:
-        """A batch that goes on exactly as this one would, independently."""
+        """Return an independent batch that continues exactly as this one would."""
         self._latest()
         return copy.deepcopy(self)
 
     def take(self, rows: Any) -> Self:
-        """A new batch of some of these games, which go on exactly as they would here.
+        """Return a new batch of some of these games, which continue exactly as they would here.
 
         Args:
             rows: The games' numbers, in any order. They may repeat.
@@ -207,10 +218,23 @@ class Batch:
         options: Options | None = None,
         **keywords: Any,
     ) -> Self:
-        """Build `n` games from one seat's view alone, with everything hidden drawn afresh.
+        """Return a batch of `n` games that fit an observation, with all that is hidden drawn anew.
 
-        The observer becomes seat 0. Options that an observation holds are read from it. For a
-        matrix of observations, each row gets `n` games in a row, and `seed` may be one per row.
+        The observer becomes seat 0.
+
+        Args:
+            observation: int8, 330 values or rows × 330. Each row gets `n` consecutive games.
+            n: The number of games for each observation.
+            seed: One seed, or one for each row.
+            autoreset: Whether a finished game restarts.
+            options: The game's options. Those that an observation holds are read from it.
+            **keywords: Keywords of `Options`, which override `options`.
+
+        Example:
+            >>> seen = Batch(1).reset(seed=7).observation[0]
+            >>> worlds = Batch.sample(seen, 100, seed=1)
+            >>> bool((worlds.observe(0) == seen).all())
+            True
         """
         n = _checks.integer("n", n, 1, MAX_GAMES)
         rows = len(observation) if np.ndim(observation) == 2 else 1
@@ -269,7 +293,7 @@ class Batch:
         arrays: kernels.StepArrays,
         room: kernels.Ended,
     ) -> Step:
-        """`shares` says which games are left to step, so a second call repeats nothing."""
+        """Run the kernel. `shares` tracks the games still to step, so a retry repeats none."""
         state = self._games, orders, self._legal, self._blank, self.autoreset
         outputs = arrays, room, self._log.row_for(number)
         together(self._threads, kernels.step_games, shares, STEPS_BEGUN, *state, *outputs)
@@ -282,19 +306,19 @@ class Batch:
 
 
 def games_in(batch: Batch) -> Array:
-    """The engine's own rows of bytes, without a copy. The other packages only read them."""
+    """Return a batch's games as rows of bytes, without a copy. Callers must not change them."""
     batch._latest()
     return batch._games
 
 
 def batch_of(games: Array, options: Options, begin: bool = False) -> Batch:
-    """A batch that owns these rows of bytes. With `begin`, each game's next round begins."""
+    """Return a batch that takes over these rows of bytes. With `begin`, each starts a round."""
     order = kernels.BEGIN if begin else kernels.WAIT
     return Batch(len(games), options, autoreset=False)._adopt(games, order)
 
 
 def history_of(batch: Batch, rows: Array) -> LazyHistory:
-    """For the seats that are to move in these games. It outlasts later steps."""
+    """Return the lazy move histories of the seats to move in these games, as they are now."""
     return functools.partial(_history, batch.current, batch._log, batch._log.length, rows)
 
 
@@ -316,12 +340,12 @@ def _row_numbers(rows: Any, count: int) -> Array:
 
 
 def final_states(step: Step) -> tuple[Array, Array]:
-    """The rows of the games that a step ended, in any order, and their states at that end."""
+    """Return the rows of the games that a step ended, in any order, and their final states."""
     return step._ended_rows, state_of(step._ended_games)
 
 
 def spread(seed: int | Array, count: int) -> Array:
-    """`count` seeds in a row from one seed, or from each of an array."""
+    """Derive `count` unrelated seeds from one seed, or from each seed of an array in turn."""
     seeds = np.array(seed, np.uint64, ndmin=1)
     many = np.empty((len(seeds), count), np.uint64)
     kernels.spread_seed(seeds, many)

@@ -1,4 +1,4 @@
-"""Fixed chance for one game."""
+"""Deals, with which a user fixes the start player, the piles or the dice of one game."""
 
 from typing import Annotated
 
@@ -14,7 +14,7 @@ Animals = Annotated[tuple[AnimalId, ...], Listed]
 
 
 class Deal(Settings):
-    """Whatever is left out stays random. Piles are given top first."""
+    """The fixed parts of a game. Whatever is left out stays random. Piles are listed top first."""
 
     start: Whole | None = None
     piles: Annotated[tuple[Animals, ...] | None, Listed] = None
@@ -53,7 +53,7 @@ def _check(deal: Deal, options: Options) -> None:
 
 
 def stack_piles(games: Array, deal: Deal) -> None:
-    """Replace the shuffles of games that have not begun."""
+    """Overwrite the shuffled piles and first roll with the deal's, in games that have not begun."""
     records = records_of(games)
     if deal.start is not None:
         records["start_seat"] = deal.start
@@ -67,7 +67,7 @@ def stack_piles(games: Array, deal: Deal) -> None:
 
 
 def load_next_roll(games: Array, deal: Deal) -> None:
-    """A game has room for one dealt roll, so it is handed each one a round ahead."""
+    """Give each game the deal's roll for its next round, since a game can hold only one roll."""
     records = records_of(games)
     following = records["round"] + 1
     due = (records["dealt_round"] != NOBODY) & (following < len(deal.rolls))

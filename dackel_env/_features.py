@@ -1,4 +1,4 @@
-"""The environment with observations scaled for networks."""
+"""A wrapper that gives the AEC environment's observations as floats, for networks."""
 
 from typing import Any, cast
 
@@ -11,7 +11,7 @@ from ._observation import features, features_space
 
 
 class FeaturesWrapper(BaseWrapper[str, Observation, Any]):
-    """Gives each observation as its float32 `features`, beside the same mask.
+    """Replaces each observation by its float32 `features`, and keeps the action mask.
 
     Args:
         env: The environment, which may be wrapped already.
@@ -38,8 +38,8 @@ class FeaturesWrapper(BaseWrapper[str, Observation, Any]):
         return {**seen, "observation": features(seen["observation"])}
 
     def render(self, agent: str | None = None) -> Any:
-        """The whole table, or what one agent can see of it."""
-        # PettingZoo's own wrappers take no agent.
+        """Render the whole table, or only what the given agent can see of it."""
+        # PettingZoo's wrappers accept no `agent`, so that call goes straight to the inner game.
         return self.env.render() if agent is None else self._game().render(agent)
 
     def __repr__(self) -> str:

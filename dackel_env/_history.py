@@ -1,4 +1,4 @@
-"""The moves so far: noted at each step, and made into a seat's history only on request."""
+"""Logs the moves of a batch at each step, and builds a seat's history only when it is read."""
 
 from collections.abc import Callable
 from typing import Self
@@ -10,19 +10,19 @@ from ._base.terms import ACTIONS, HIDE, NOBODY, PASS
 from ._engine.kernels import BEGIN, WAIT
 from ._jit.compiler import kernel
 
-# In a history, the action of another seat's card while it lies face down.
+# A history shows this in place of the action, for another seat's card that lies face down.
 SECRET = ACTIONS
 
-# Stands for the histories of some decisions, and makes those at the places that it is given.
+# Given indices into a batch of decisions, such a function builds the histories of just those.
 LazyHistory = Callable[[Array], Array]
 
 _FIRST_ROOM = 64
 
 
 class MoveLog:
-    """A byte for each step and game of a batch: a seat with its action, WAIT or BEGIN.
+    """The moves of a batch, as one byte per step and game: a seat and its action, WAIT or BEGIN.
 
-    No row is written again once its step is over, so a log and its length stand for a moment.
+    Rows are only ever appended. So a log and a length describe an earlier moment for good.
     """
 
     def __init__(self, rows: Array) -> None:
@@ -33,20 +33,21 @@ class MoveLog:
         return cls(np.empty((0, games), np.int8))
 
     def with_room(self) -> "MoveLog":
-        """This log, or if it is full a new one without the games that are over."""
+        """Return this log if it has a free row, or else a new one without the finished games."""
         if self.length < len(self._rows):
             return self
         games = self._rows.shape[1]
         moves = np.zeros(games, np.int32)
         kept = self._rows[_count_back(self._rows, np.ones(games, bool), moves) :]
-        if len(kept) > 2 * moves.max():  # Packing is slow, and pays only where games have waited.
+        # Removing the waits is slow, so it is done only if they take up most of the log.
+        if len(kept) > 2 * moves.max():
             kept = self._packed(np.arange(games), self.length)
         log = MoveLog(np.empty((max(2 * len(kept), _FIRST_ROOM), games), np.int8))
         log._rows[: len(kept)], log.length = kept, len(kept)
         return log
 
     def row_for(self, step: int) -> Array:
-        """For the engine to fill, as it makes the step."""
+        """Return the row into which the engine writes the moves of that step."""
         row: Array = self._rows[step]
         return row
 
@@ -54,7 +55,7 @@ class MoveLog:
         return MoveLog(self._packed(games, self.length))
 
     def moves(self, games: Array, length: int) -> Array:
-        """Games × moves × (seat, action), as they were when the log had that length."""
+        """Return the moves of these games up to that length, as games × moves × (seat, action)."""
         packed = self._packed(games, length).T
         is_move = packed != WAIT
         moves = np.full((*packed.shape, 2), NOBODY, np.int8)
@@ -62,13 +63,13 @@ class MoveLog:
         return moves
 
     def _packed(self, games: Array, length: int) -> Array:
-        """The moves of the running games, with each game's latest in the last row."""
+        """Return these games' log without waits, with each game's latest move in the last row."""
         packed = np.full((length, len(games)), WAIT, np.int8)
         return packed[_pack(self._rows[:length], games, packed) :]
 
 
 def as_seen(moves: Array, seats: Array, views: Array) -> Array:
-    """Each game's moves as one of its seats knows them, given that seat's view."""
+    """Return each game's moves as one seat knows them: with relative seats and hidden cards."""
     movers, actions, hidden = moves[..., 0], moves[..., 1], views["hidden"]
     turned = (movers - seats[:, None]) % views["num_players"][:, None]
     movers = np.where(movers == NOBODY, NOBODY, turned)
@@ -83,7 +84,7 @@ def as_seen(moves: Array, seats: Array, views: Array) -> Array:
 
 @kernel
 def _count_back(log: Array, is_running: Array, moves: Array) -> int:
-    """Counts the moves of each running game. Returns the first row that any of them needs."""
+    """Count the moves of each running game. Return the first row of the log that any needs."""
     for step in range(len(log) - 1, -1, -1):
         row, any_running = log[step], False
         for game in range(np.uint64(len(row))):
@@ -97,7 +98,7 @@ def _count_back(log: Array, is_running: Array, moves: Array) -> int:
 
 @kernel
 def _pack(log: Array, games: Array, packed: Array) -> int:
-    """Returns the first row in use."""
+    """Copy each game's moves to the end of its column in `packed`. Return the first row in use."""
     first = len(packed)
     for column, game in enumerate(games):
         place = len(packed)

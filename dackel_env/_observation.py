@@ -1,4 +1,4 @@
-"""Reading observations and states."""
+"""Functions that read observations and states: by field, scaled, or as beliefs about the dice."""
 
 import functools
 import math
@@ -20,7 +20,7 @@ from ._options import PRINTED_FACES, Options
 
 AnyArray = TypeVar("AnyArray")
 
-# Sorted, so that the engine may reorder its record without a change to the state.
+# The state's fields are sorted by name, so that reordering the engine's record does not change it.
 STATE_FIELDS = {name: field for name, field in sorted(GAME_FIELDS.items()) if field.meaning}
 STATE = dtype_of(STATE_FIELDS)
 VIEW_HIGH, STATE_HIGH = highs_of(VIEW_FIELDS), highs_of(STATE_FIELDS)
@@ -109,7 +109,7 @@ def features(observation: AnyArray) -> AnyArray:
 
 
 def beliefs(observation: Array, options: Options | None = None) -> Array:
-    """For each animal, the chance that one more card would find a die.
+    """Return, for each animal, the probability that one more card of it would find a die.
 
     Args:
         observation: An int8 array of any shape that ends in 330. The result ends in 9 instead.
@@ -129,6 +129,7 @@ def beliefs(observation: Array, options: Options | None = None) -> Array:
 
 
 def as_rows(observation: Array) -> Array:
+    """Return observations of any shape as a contiguous NumPy matrix, with one in each row."""
     if _layout(observation)[0] is not VIEW:
         raise DackelError("expected an observation, not a state")
     rows = observation if observation.ndim == 2 else observation.reshape(-1, VIEW.itemsize)
@@ -136,7 +137,7 @@ def as_rows(observation: Array) -> Array:
 
 
 def checked_rows(observation: Array) -> Array:
-    """Observations as a matrix that a kernel may read: every entry is within its bounds."""
+    """Return observations as a matrix for a kernel, after checking the bounds of each entry."""
     rows = as_rows(observation)
     if not is_within(rows.view(np.uint8), VIEW_HIGH.view(np.uint8)):
         marks = view(((rows < 0) | (rows > VIEW_HIGH)).astype(np.int8))
@@ -146,7 +147,7 @@ def checked_rows(observation: Array) -> Array:
 
 
 def material_of(options: Options | None) -> Material:
-    """For compiled code. Without options it is the printed material."""
+    """Return the options' material in the form that kernels take. None means the printed game."""
     if options is None:
         return _material(ANIMALS, HAND_SIZE, PRINTED_FACES)
     return _material(options.animals, options.hand_size, options.dice_faces)
@@ -154,14 +155,14 @@ def material_of(options: Options | None) -> Material:
 
 @functools.lru_cache(maxsize=16)
 def _material(animals: int, hand_size: int, dice: tuple[tuple[int, ...], ...]) -> Material:
-    # In whole numbers, so that the order of the dice does not change the rounding.
+    # The faces are counted in integers, so that the order of the dice cannot change the rounding.
     sides = math.lcm(*map(len, dice))
     faces = np.concatenate([np.repeat(die, sides // len(die)) for die in dice])
     return Material(animals, hand_size, len(dice), np.bincount(faces, None, ANIMALS) / len(faces))
 
 
 def require_material(rows: Array, options: Options | None) -> None:
-    """Refuse checked observations that show other material. Not every one gives it away."""
+    """Raise an error if an observation contradicts the options' animals, hand size or dice."""
     material = material_of(options)
     if (misfit := contradicted_material(rows, material)) != NOBODY:
         name = Material._fields[misfit]
@@ -172,6 +173,7 @@ def require_material(rows: Array, options: Options | None) -> None:
 
 
 def state_of(games: Array) -> Array:
+    """Return the public state vectors of games that are given as the engine's rows of bytes."""
     return games.take(_STATE_BYTES, axis=-1)
 
 

@@ -1,4 +1,4 @@
-"""Checks an observation that is to be sampled, and reads the options from it."""
+"""The checks around `Batch.sample`: that an observation is possible, and which options it has."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ _OBSERVED_OPTIONS = ("num_players", "goal", "max_look", "glimpse")
 
 
 def sample_games(observation: Array, seeds: Array, given: dict[str, Any]) -> tuple[Options, Array]:
-    """As many games as seeds, shared evenly among the observation's rows."""
+    """Draw one game per seed, equally many for each observation. Return options and games."""
     rows = checked_rows(observation)
     if observation.ndim > 2:
         raise DackelError(f"expected one observation or a matrix, not shape {observation.shape}")
@@ -51,6 +51,7 @@ def _impossible(reason: str) -> DackelError:
 
 
 def _options_of(views: Array, given: dict[str, Any]) -> Options:
+    """Combine the options that the views hold with the given ones, and refuse a contradiction."""
     first = views[0]
     observed = {name: int(first[name]) for name in _OBSERVED_OPTIONS}
     if observed["num_players"] < terms.MIN_SEATS or not observed["max_look"]:
@@ -71,7 +72,7 @@ def _options_of(views: Array, given: dict[str, Any]) -> Options:
 
 
 def _check_counts(views: Array, options: Options) -> None:
-    """What the kernel relies on to stay within its arrays, and a game to come to an end."""
+    """Refuse views that would make the kernel index out of bounds, or give a game without end."""
     seats, phase = options.num_players, views["phase"]
     hand_ticks, dice_ticks = views["hand_ticks"], views["dice_ticks"]
     hand_limit, dice_limit = options.looks or (options.max_look, options.max_look)

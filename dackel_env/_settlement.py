@@ -1,4 +1,4 @@
-"""The latest settlement, as the engine wrote it down. All of it is public."""
+"""Reads the result of a game's latest settlement, which every seat may know."""
 
 from typing import NamedTuple
 
@@ -17,11 +17,11 @@ class SettledCard(NamedTuple):
 class Settlement(NamedTuple):
     rounds_ended: int
     snake: list[SettledCard]
-    spare_dice: list[int]  # how many of each animal stayed in the box
+    spare_dice: list[int]  # This counts, by animal, the dice that no card took.
 
 
 def settlement_in(game: Array) -> Settlement:
-    """From one game's bytes. Before the first settlement, all is empty."""
+    """Read the latest settlement from one game's bytes. Before the first, its snake is empty."""
     record = records_of(game[None])[0]
     cards = np.unravel_index(record["settled_snake"][: record["settled_length"]], SETTLED_CARD)
     snake = [

@@ -1,4 +1,4 @@
-"""What the other two packages may use of this folder's modules, beside the public names."""
+"""The private names of `dackel_env` that `dackel_agents` and `dackel_train` may import."""
 
 from ._aec import (
     decision_due,

@@ -1,1 +1,1 @@
-"""What all three packages stand on: words, errors, checks, files, settings and formats."""
+"""Basics for all three packages: the game's constants, errors, checks, files and settings."""

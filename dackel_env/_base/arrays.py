@@ -1,4 +1,4 @@
-"""The array type."""
+"""The type alias for NumPy arrays, and the form in which kernels take them."""
 
 from typing import Any
 
@@ -9,6 +9,6 @@ Array = NDArray[Any]
 
 
 def for_kernel(values: Any, dtype: type) -> Array:
-    """A contiguous, writable array. Any other kind would compile the kernel once more."""
+    """Return a contiguous, writable array. For any other kind, numba would recompile a kernel."""
     array: Array = np.ascontiguousarray(values, dtype)
     return array if array.flags.carray else array.copy()

@@ -16,13 +16,14 @@ Value = TypeVar("Value")
 
 
 def after_reset(value: Value | None) -> Value:
-    """For something that the first reset sets."""
+    """Return a value that the first reset sets, or raise an error if it is still None."""
     if value is None:
         raise DackelError("call reset() first")
     return value
 
 
 def integer(name: str, value: Any, low: int, high: int) -> int:
+    """Return `value` as an int from `low` to `high`, or raise an error that calls it `name`."""
     try:
         number = operator.index(value)
     except TypeError:
@@ -39,6 +40,7 @@ def boolean(name: str, value: Any) -> bool:
 
 
 def seed_or_fresh(seed: Any) -> int:
+    """Return the checked seed, or a random one if it is None."""
     return secrets.randbits(64) if seed is None else integer("seed", seed, 0, MAX_SEED)
 
 
@@ -82,6 +84,7 @@ def row_mask(where: Any, count: int) -> Array:
 
 
 def illegal_action(action: Any, mask: Array, who: str) -> IllegalActionError:
+    """Build the error for an illegal action. It names the seat `who` and its legal actions."""
     is_number = isinstance(action, int | np.integer) and not isinstance(action, bool)
     known = is_number and 0 <= action < ACTIONS
     name = f"{Action(int(action)).name} ({int(action)})" if known else brief(action)

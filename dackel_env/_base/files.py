@@ -1,4 +1,4 @@
-"""Files that are either whole or unchanged, and folders that one command writes at a time."""
+"""Atomic writes of files, and a lock that lets one process at a time write to a folder."""
 
 import errno
 import os
@@ -12,7 +12,7 @@ from typing import BinaryIO
 from .errors import DackelError
 
 _LOCK, _DRAFT = ".lock", ".draft"
-# Windows cannot replace a file that is open elsewhere: access denied, or a sharing violation.
+# Windows gives one of these error codes when asked to replace a file that is open elsewhere.
 _IN_USE = (5, 32)
 _PAUSES = (0.01, 0.03, 0.1, 0.3, 1, 1, 1, 1)
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
@@ -20,8 +20,8 @@ _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` once it is complete and on the disk."""
-    draft = path.with_name(f".{os.urandom(8).hex()}{_DRAFT}")  # Each writer has its own.
+    """Open a temporary file that replaces `path` once it is complete and flushed to the disk."""
+    draft = path.with_name(f".{os.urandom(8).hex()}{_DRAFT}")  # Writers never share a name.
     try:
         with draft.open("wb") as file:
             yield file
@@ -50,25 +50,27 @@ def _move(draft: Path, path: Path) -> None:
 
 
 def write_file(path: Path, content: bytes | str) -> None:
+    """Write a file atomically: after a crash, it holds either the old or the new content."""
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
 def is_scratch(path: Path) -> bool:
-    """Whether this is a lock or a draft. A folder with nothing else counts as empty."""
+    """Whether this is a lock file or an unfinished write. Those alone leave a folder empty."""
     return path.name == _LOCK or (path.name.startswith(".") and path.name.endswith(_DRAFT))
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Make `folder` if need be, and keep other commands out of it.
+    """Create `folder` if needed, and keep other processes out of it for the `with` block.
 
-    The lock ends with its process, however that ends. Drafts that a killed one left are removed.
+    The lock ends with its process, even a killed one. Unfinished writes that an earlier process
+    left behind are removed.
     """
-    import filelock  # It loads asyncio, which the environment alone can do without.
+    import filelock  # It is imported late because it loads asyncio, which slows every start.
 
     folder.mkdir(parents=True, exist_ok=True)
-    # A lock that is a mere file would outlast a killed job, and bar its resume.
+    # A soft lock is only a marker file, which would outlast a killed job and block its resume.
     lock = filelock.FileLock(folder / _LOCK, blocking=False, fallback_to_soft=False)
     try:
         lock.acquire()
@@ -91,7 +93,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 def _remove_drafts(folder: Path) -> None:
     for parent, children, names in os.walk(folder):
-        # A folder with a lock of its own may be in use.
+        # Subfolders with their own lock file are skipped, since another process may be writing.
         children[:] = [child for child in children if not Path(parent, child, _LOCK).exists()]
         for path in (Path(parent, name) for name in names if name.endswith(_DRAFT)):
             if is_scratch(path):

@@ -17,7 +17,11 @@ _FIRST = {"version": 1, "env_version": ENV_VERSION}
 
 @dataclass(frozen=True)
 class Format:
-    """`upgrades[0]` turns version 1 into version 2, and so on. A new version is a new upgrade."""
+    """A versioned file format, which reads all of its earlier versions.
+
+    `upgrades[0]` turns content of version 1 into version 2, and so on. So the current version is
+    one more than the number of upgrades. `title` is what error messages call the format.
+    """
 
     name: str
     title: str
@@ -30,7 +34,7 @@ class Format:
         return header | {"env_version": ENV_VERSION} if self.has_env_version else header
 
     def check(self, content: object, source: object) -> Content:
-        """`content` unchanged, if this release can read it."""
+        """Return `content` unchanged, or raise an error if this release cannot read its header."""
         if not isinstance(content, dict) or content.get("format") != self.name:
             raise DackelError(f"{source} is no {self.title} of dackel-drauf")
         for key in (key for key in _FIRST if key in self.header):
@@ -43,7 +47,7 @@ class Format:
         return content
 
     def read(self, content: object, source: object) -> Content:
-        """`content` of any version, as the newest."""
+        """Check `content` and upgrade it to the current version. Errors name `source`."""
         upgraded = self.check(content, source)
         try:
             for upgrade in self.upgrades[whole_number(upgraded["version"]) - 1 :]:
@@ -61,7 +65,7 @@ class Format:
 
 
 def _version(content: Content, key: str, source: object) -> int:
-    """A table that the content has passed through may have turned 2 into "2" or 2.0."""
+    """Read a version number. It may be "2" or 2.0, if the content has been through a data frame."""
     with suppress(DackelError):
         if (number := whole_number(content.get(key))) >= _FIRST[key]:
             return number

@@ -1,4 +1,4 @@
-"""The base of options and configs: frozen, strict about keys, lenient about spelling."""
+"""The base class of options and configs, which refuses unknown keys but forgives spelling."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ MAX_SEED = 2**64 - 1
 
 
 class SettingError(DackelError):
-    """A wrong value, with the keys that lead to it."""
+    """Raised for a wrong value. `path` holds the keys that lead to it in a nested config."""
 
     def __init__(self, reason: str, path: KeyPath = ()) -> None:
         super().__init__(f"{'.'.join(map(str, path))}: {reason}" if path else reason)
@@ -23,17 +23,21 @@ class SettingError(DackelError):
 
 
 class KeywordError(SettingError, TypeError):
-    """An unknown key in a call. Frameworks try keywords, and drop those refused in these words."""
+    """Raised for an unknown keyword in a call.
+
+    It is also a `TypeError` with Python's usual wording, because some frameworks try a keyword and
+    retry without it when they see that error.
+    """
 
     def __str__(self) -> str:
-        if not self.path:  # Gymnasium raises it anew from its text.
+        if not self.path:  # Gymnasium rebuilds this error from its text, without a path.
             return self.reason
         return f"{super().__str__()} (unexpected keyword argument {self.path[0]!r})"
 
 
 def _decimal(value: object) -> Decimal:
     if getattr(value, "ndim", None) == 0 and not isinstance(value, np.generic):
-        value = plain_list(value)  # A tensor's text is no number.
+        value = plain_list(value)  # `str` of a scalar tensor gives "tensor(3)", not "3".
     try:
         number = Decimal(str(value).strip())
     except InvalidOperation:
@@ -45,7 +49,7 @@ def _decimal(value: object) -> Decimal:
 
 
 def whole_number(value: object) -> int:
-    """Read 1000000, "1e6" and "1_000_000" alike."""
+    """Read an integer from a number or a text. 1000000, "1e6" and "1_000_000" are the same."""
     if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value.strip()):
         raise SettingError(f"{value!r} is ambiguous: write a whole number without a point")
     number = _decimal(value)
@@ -63,17 +67,17 @@ def lower_case(value: object) -> object:
 
 
 def is_list(value: object) -> TypeGuard[Sequence[Any]]:
-    """Any sequence but a text."""
+    """Whether the value is a sequence other than a string or bytes."""
     return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
 
 
 def as_list(value: object) -> object:
-    """One value stands for a list of one."""
+    """Wrap a single value in a list, and return a list as it is."""
     return value if is_list(value) else [value]
 
 
 def built_in(value: Any) -> Any:
-    """Another library's sequences and mappings, such as OmegaConf's, as lists and dicts."""
+    """Convert another library's sequences and mappings, such as OmegaConf's, to lists and dicts."""
     if isinstance(value, list | tuple | range | dict):
         return value
     if isinstance(value, Mapping):
@@ -82,7 +86,7 @@ def built_in(value: Any) -> Any:
 
 
 def plain_list(value: object) -> object:
-    """An array of NumPy, torch or JAX as lists of Python's numbers."""
+    """Convert an array of NumPy, torch or JAX to nested lists. Anything else stays as it is."""
     return value.tolist() if hasattr(value, "tolist") else value
 
 
@@ -94,7 +98,7 @@ Listed = BeforeValidator(plain_list)
 
 
 class Settings(BaseModel):
-    """Raises `SettingError` for the first thing that is wrong."""
+    """A frozen pydantic model whose constructor raises `SettingError` for the first wrong value."""
 
     # Building the validators on first use keeps imports quick.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
@@ -118,7 +122,7 @@ class Settings(BaseModel):
             if name in known:
                 raise SettingError("the key is given twice", (name,))
             known[name] = built_in(value)
-        # A section or a derived value that is left blank takes its default.
+        # An empty key in YAML is None. For a section or a computed default, that means "not set".
         return {
             name: value
             for name, value in known.items()
@@ -130,14 +134,15 @@ Model = TypeVar("Model", bound=Settings)
 
 
 def read_as(model: type[Model], values: object) -> Model:
-    """As the model's constructor, for something that may not be a mapping of names."""
+    """Build a model from a value of any type, with a `SettingError` if it is no fitting mapping."""
     try:
         return values if isinstance(values, model) else model(**model.model_known_keys(values))  # type: ignore[operator]
-    except KeywordError as error:  # These keys were no keywords of a call.
+    except KeywordError as error:  # The key came from data, so it must not read as a TypeError.
         raise SettingError(error.reason, error.path) from None
 
 
 def _first_problem(error: ValidationError) -> SettingError:
+    """Turn pydantic's list of problems into one plainly worded error, about the first of them."""
     problem = error.errors()[0]
     cause = problem.get("ctx", {}).get("error")
     if isinstance(cause, KeywordError) and not problem["loc"]:

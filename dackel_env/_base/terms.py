@@ -1,4 +1,4 @@
-"""The game's material and words."""
+"""The game's constants: its material, its limits, its phases and its actions."""
 
 from enum import IntEnum
 
@@ -6,7 +6,7 @@ ANIMAL_NAMES = ("dog", "duck", "rabbit", "cat", "cow", "mouse", "horse", "sheep"
 SPECIAL_NAMES = ("hide", "extra", "joker")
 RATE_NAMES = ("hand", "focus", "glance", "slip")
 
-# The printed material. The options may choose less of it, and arrays keep room for all.
+# This is the material of the printed game. Options may use less of it, but arrays keep its sizes.
 ANIMALS = len(ANIMAL_NAMES)
 COPIES = 2
 CARDS = ANIMALS * COPIES
@@ -29,7 +29,7 @@ HAND_RATE, FOCUS_RATE, GLANCE_RATE, SLIP_RATE = range(len(RATE_NAMES))
 FACE_DOWN = ANIMALS + 1
 NOBODY = -1
 
-# A change to the rules, the chance streams or the observation makes a new version.
+# A change to the rules, the random numbers or the observation makes a new version.
 ENV_VERSION = 0
 ENV_ID = f"dackel/drauf-v{ENV_VERSION}"
 
@@ -45,7 +45,7 @@ class Phase(IntEnum):
 
 
 class Action(IntEnum):
-    """Everything that a seat can do."""
+    """The 23 actions, by their ids in an action mask."""
 
     LAY_DOG = 0
     LAY_DUCK = 1
@@ -72,7 +72,7 @@ class Action(IntEnum):
     STOP = 22
 
 
-# Compiled code indexes and shifts with plain integers.
+# Compiled code needs plain integers for indices and shifts, so it uses these in place of the enums.
 HAND_LOOK, DICE_LOOK, LAYING, JOKERS, OVER = map(int, Phase)
 ACTIONS = len(Action)
 HIDE = int(Action.HIDE_DOG)

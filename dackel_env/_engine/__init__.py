@@ -1,1 +1,1 @@
-"""The compiled rules. They know no framework, draw nothing and trust their input."""
+"""The game as compiled code. Apart from `guarded`, it relies on callers to check its input."""

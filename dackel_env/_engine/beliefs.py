@@ -1,4 +1,4 @@
-"""What a view says about the dice, under the memory model."""
+"""Infers from one seat's view how likely each animal is to have dice left."""
 
 from typing import NamedTuple
 
@@ -30,22 +30,23 @@ from .._jit.lanes import (
 )
 from .view import VIEW, View
 
-# `odds[k, animal]` is the chance that more than k dice show the animal. Its last row is zero.
+# A table `odds` has this many rows. `odds[k, animal]` is the probability that more than k dice
+# show the animal, so the last row is zero.
 ODDS = DICE + 1
 
 
 class Material(NamedTuple):
-    """What is in play. A view does not hold it."""
+    """The animals, cards and dice that are in play. An observation does not include them."""
 
     animals: int
     hand_size: int
     dice: int
-    frequency: Array  # for each animal, the mean chance that a die shows it
+    frequency: Array  # For each animal, this is the mean probability that a die shows it.
 
 
 @compiled
 def noticed_within(view: View, ticks: int) -> Lanes:
-    """The chance that I notice a die with each animal in that many ticks."""
+    """Return, by animal, the probability that the observer notices such a die within `ticks`."""
     missed_in_focus, missed_at_a_glance = 1.0, 1.0
     for _ in range(ticks):
         missed_in_focus *= 1 - view.memory[0, FOCUS_RATE] / PERCENT
@@ -55,7 +56,7 @@ def noticed_within(view: View, ticks: int) -> Lanes:
 
 @compiled
 def chance_in_recall(view: View) -> Lanes:
-    """The chance that a die with each animal is counted in `dice_recalled`."""
+    """Return, by animal, the probability that a die which shows it counts in `dice_recalled`."""
     ticks = view.dice_ticks
     if not view.glimpse:
         return noticed_within(view, ticks)
@@ -66,7 +67,10 @@ def chance_in_recall(view: View) -> Lanes:
 
 @compiled
 def add_die(odds: Array, depth: int, chance: Lanes) -> None:
-    """Update the first rows of the odds for one more die, which may show each animal."""
+    """Update the first `depth` rows of `odds` for one more die.
+
+    `chance` gives, by animal, the probability that this die shows it.
+    """
     fewer = lanes(1.0)
     for count in range(depth):
         more = lanes(odds[count])
@@ -76,6 +80,7 @@ def add_die(odds: Array, depth: int, chance: Lanes) -> None:
 
 @compiled
 def laid_in_all(view: View) -> Lanes:
+    """Return, by animal, how many cards the observer knows to be in the snake."""
     laid = lanes(0.0)
     for seat in range(view.num_players):
         laid += lanes(view.laid[seat])
@@ -84,7 +89,10 @@ def laid_in_all(view: View) -> Lanes:
 
 @compiled
 def dice_odds(view: View, material: Material, ahead: int, odds: Array) -> None:
-    """Fill `odds` as far as `ahead` cards past the snake. All dice are taken to be alike."""
+    """Fill `odds` for as many dice as the snake and `ahead` further cards could need.
+
+    As an approximation, all dice are taken to have the same faces.
+    """
     clear(odds)
     if view.phase == JOKERS:
         for count in range(DICE):
@@ -107,10 +115,11 @@ def dice_odds(view: View, material: Material, ahead: int, odds: Array) -> None:
     for _ in range(material.dice - int(noticed)):
         add_die(odds, depth, missed)
     if slip > 0:
-        # Slips are rare, so the dice stored as other animals share one mean chance.
+        # A die that is recalled as another animal may really show this one. Slips are rare, so all
+        # such dice get one mean probability.
         others, weights = noticed - recalled, recalled / stored_as
         mistaken = seen * slip / animals * (total(weights) - weights) / others
-        # Two of them being this animal matters little, so they count as two larger dice.
+        # More than two such mistakes hardly occur, so two dice stand in for all of these.
         for _ in range(2):
             add_die(odds, depth, where(others, at_most(mistaken * others / 2, 1.0), 0.0))
     for count in range(ahead, depth):
@@ -119,7 +128,7 @@ def dice_odds(view: View, material: Material, ahead: int, odds: Array) -> None:
 
 @compiled
 def allow_for_face_down(view: View, odds: Array) -> None:
-    """Lower the odds by the dice that others' face-down cards may take."""
+    """Lower `odds` to allow for the dice that other seats' face-down cards may take."""
     for seat in range(1, view.num_players):
         for _ in range(view.hidden[seat]):
             laid = lanes(view.laid[seat])
@@ -131,7 +140,7 @@ def allow_for_face_down(view: View, odds: Array) -> None:
 
 @compiled
 def more_dice_than(odds: Array, cards: Lanes) -> Lanes:
-    """The chance that one more card finds a die, after that many of each animal."""
+    """Return, by animal, the probability that more dice show it than `cards` says."""
     chances = lanes(odds[0])
     for count in range(DICE):
         chances = where(cards > count, lanes(odds[count + 1]), chances)
@@ -140,7 +149,7 @@ def more_dice_than(odds: Array, cards: Lanes) -> Lanes:
 
 @kernel
 def contradicted_material(observations: Array, material: Material) -> int:
-    """The place in `Material` of a figure that some view contradicts, or NOBODY."""
+    """Return the index of a field of `Material` that some observation contradicts, or NOBODY."""
     of_animals, of_hand_size, of_dice = 0, 1, 2
     for row in range(len(observations)):
         view = record_at(observations[row], VIEW)
@@ -164,6 +173,7 @@ def contradicted_material(observations: Array, material: Material) -> int:
 
 @kernel
 def write_beliefs(observations: Array, material: Material, chances: Array) -> None:
+    """Write, for each observation and animal, the probability that one more card finds a die."""
     odds = new_table(ODDS)
     for row in range(len(observations)):
         view = record_at(observations[row], VIEW)

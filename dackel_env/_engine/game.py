@@ -1,4 +1,4 @@
-"""One game as a record. Seats are counted from seat 0."""
+"""The record that holds one whole game. Its seats are absolute, not counted from an observer."""
 
 import math
 from typing import Annotated, Protocol
@@ -33,11 +33,11 @@ BY_SEAT_AND_RATE = (MAX_SEATS, len(RATE_NAMES))
 SNAKE = (MAX_SNAKE,)
 # A byte of `settled_snake` encodes a card's seat, its animal, and whether it found a die.
 SETTLED_CARD = (MAX_SEATS, ANIMALS, 2)
-# A die's faces lie two to a byte, which keeps a game within a kilobyte.
+# Two faces of a die are packed into each byte, which keeps a game within a kilobyte.
 FACE_BITS = 4
 FACE_PAIRS = (MAX_FACES + 1) // 2
 
-# Fields that a game and a view share.
+# `Game` and `View` both have these fields.
 PHASE = Field((), OVER, "0 hand look, 1 dice look, 2 lay, 3 jokers, 4 over")
 NUM_PLAYERS = Field((), MAX_SEATS, "seats at the table")
 GOAL = Field((), CARDS - 1, "the game ends once a seat is down to this many cards")
@@ -49,7 +49,7 @@ SETTLED_BARE = Field(BY_SEAT, HAND_SIZE, "bare cards at the latest settlement; 0
 
 
 class Game(Protocol):
-    """What every step reads comes first, to share cache lines."""
+    """The fields of a game. Those that every step reads come first, to share cache lines."""
 
     seed: Annotated[np.uint64, Field(dtype=np.uint64)]
     round: Annotated[int, Field(dtype=np.int32)]
@@ -66,13 +66,13 @@ class Game(Protocol):
     specials_left: Annotated[int, Field((), MAX_SPECIALS, "size of the special pile")]
     specials_used: Annotated[int, Field((), MAX_SPECIALS)]
     snake_length: Annotated[int, Field((), MAX_SNAKE)]
-    fixed_hand_ticks: Annotated[int, Field((), MAX_TICKS)]  # 0 where the start player calls
+    # These two are the option `looks`, or 0 if the start player decides when a look ends.
+    fixed_hand_ticks: Annotated[int, Field((), MAX_TICKS)]
     fixed_dice_ticks: Annotated[int, Field((), MAX_TICKS)]
-    animals: Annotated[int, Field((), ANIMALS)]  # in play
-    full_hand: Annotated[
-        int, Field((), HAND_SIZE)
-    ]  # the cards that a seat draws, if it has that many
-    dice_count: Annotated[int, Field((), DICE)]  # the entries of `dice` past these stay 0
+    # These three are the options `animals`, `hand_size` and `dice`.
+    animals: Annotated[int, Field((), ANIMALS)]
+    full_hand: Annotated[int, Field((), HAND_SIZE)]
+    dice_count: Annotated[int, Field((), DICE)]
     shaped: Annotated[int, Field()]
     truncated: Annotated[int, Field()]
     cards_left: Annotated[Array, Field(BY_SEAT, CARDS, "cards not yet discarded")]
@@ -97,8 +97,10 @@ class Game(Protocol):
     snake_hidden: Annotated[Array, Field(SNAKE, 1, "which cards lie face down")]
     dice: Annotated[Array, Field((DICE,), ANIMALS - 1, "the animal on top of each die")]
     die_noticed: Annotated[Array, Field((MAX_SEATS, DICE), 1, "which dice each seat has stored")]
-    glimpsed: Annotated[Array, Field(BY_SEAT_AND_ANIMAL, DICE)]  # stored in the latest tick
-    discarded: Annotated[Array, Field(BY_SEAT, HAND_SIZE)]  # at the latest settlement
+    # This counts the dice that each seat noticed in the latest tick alone.
+    glimpsed: Annotated[Array, Field(BY_SEAT_AND_ANIMAL, DICE)]
+    # This counts the cards that each seat got rid of at the latest settlement.
+    discarded: Annotated[Array, Field(BY_SEAT, HAND_SIZE)]
     drawn: Annotated[Array, Field(BY_SEAT, CARDS, "cards of `pile` that have been drawn")]
     pile: Annotated[Array, Field((MAX_SEATS, CARDS), ANIMALS - 1, "the first piles, top first")]
     special_pile: Annotated[
@@ -108,12 +110,14 @@ class Game(Protocol):
     face_count: Annotated[Array, Field((DICE,), MAX_FACES)]
     face_pairs: Annotated[Array, Field((DICE, FACE_PAIRS), dtype=np.uint8)]
     max_rounds: Annotated[int, Field(dtype=np.int32)]
-    dealt_round: Annotated[int, Field(dtype=np.int32)]  # the round that `dealt_roll` is for
+    # In the round `dealt_round`, the dice show `dealt_roll`, which a user's deal has fixed.
+    dealt_round: Annotated[int, Field(dtype=np.int32)]
     dealt_roll: Annotated[Array, Field((DICE,), ANIMALS - 1)]
-    # The latest settlement's snake, a byte a card. It outlasts the round.
+    # The snake of the latest settlement is kept, one byte per card, until the next settlement.
     settled_length: Annotated[int, Field((), MAX_SNAKE)]
     settled_snake: Annotated[Array, Field(SNAKE, math.prod(SETTLED_CARD) - 1)]
-    failures: Annotated[Array, Field(BY_SEAT, dtype=np.int32)]  # rounds failed in this game
+    # This counts the rounds of this game in which each seat had to take its cards back.
+    failures: Annotated[Array, Field(BY_SEAT, dtype=np.int32)]
 
 
 GAME_FIELDS = fields_of(Game)
@@ -121,28 +125,30 @@ GAME = dtype_of(GAME_FIELDS)
 
 
 def offset_of(field: str) -> int:
+    """Return the place of a field's first byte within a game."""
     return GAME.fields[field][1]  # type: ignore[index]
 
 
 def records_of(games: Array) -> Array:
-    """Rows of bytes as records, without a copy."""
+    """Return rows of bytes as an array of `GAME` records, which shares their memory."""
     return games.view(GAME)[:, 0]
 
 
 @compiled
 def settled_card(seat: int, animal: int, has_die: bool) -> int:
-    """An index into SETTLED_CARD."""
+    """Encode a card of a settled snake as a flat index into the shape `SETTLED_CARD`."""
     return (seat * ANIMALS + animal) * 2 + has_die
 
 
 @compiled
 def animal_on(game: Game, die: int, face: int) -> int:
+    """Return the animal on one face of a die, unpacked from `face_pairs`."""
     return game.face_pairs[die, face >> 1] >> (face & 1) * FACE_BITS & (1 << FACE_BITS) - 1
 
 
 @compiled
 def cards_in_play(game: Game) -> int:
-    """The cards that each seat begins with."""
+    """Return how many cards each seat owns at the start of a game."""
     return game.animals * COPIES
 
 
@@ -153,13 +159,13 @@ def left_of(game: Game, seat: int) -> int:
 
 @compiled
 def seat_after(game: Game, seat: int, places: int) -> int:
-    """The seat that many places clockwise, up to a full circle."""
+    """Return the seat that is `places` further clockwise. `places` is at most one full circle."""
     seat += places
     return seat if seat < game.num_players else seat - game.num_players
 
 
 @compiled
 def places_between(game: Game, seat: int, other: int) -> int:
-    """How many places clockwise from `seat` the other sits."""
+    """Return how many places clockwise from `seat` the seat `other` is."""
     places = other - seat
     return places if places >= 0 else places + game.num_players

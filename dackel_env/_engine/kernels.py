@@ -1,4 +1,4 @@
-"""The loops that Python calls. Games and observations arrive as rows of bytes."""
+"""The engine's entry points for Python. Games and observations are passed as rows of bytes."""
 
 from typing import NamedTuple
 
@@ -16,16 +16,17 @@ from .rewards import pay
 from .rules import legal_actions, play, shuffle_piles, start_round
 from .view import VIEW, observe
 
-# Two orders that stand in for an action: leave a game as it is, and begin its first round.
+# An order is an action, or WAIT to leave a game as it is, or BEGIN to start its next round.
 WAIT, BEGIN = -1, -2
 
 GAME_SIZE, VIEW_SIZE = GAME.itemsize, VIEW.itemsize
-_MAX_SHIFT = 32  # A longer shift has no defined result.
-_CACHE_LINE, _OFTEN_READ = 64, offset_of("die_noticed")
+_MAX_SHIFT = 32  # Shifting a 32-bit number by this many places or more has no defined result.
+_CACHE_LINE = 64
+_OFTEN_READ = offset_of("die_noticed")  # Most steps read only the bytes before this field.
 
 
 class StepArrays(NamedTuple):
-    """The arrays of a `Step`."""
+    """The arrays that a kernel fills for a `Step`, which describes each of them."""
 
     observation: Array
     action_mask: Array
@@ -38,7 +39,7 @@ class StepArrays(NamedTuple):
 
 
 class Ended(NamedTuple):
-    """The games that a step ended, in any order, as they were before their restart."""
+    """The games that a step ended, in any order: their rows, and copies from before the restart."""
 
     rows: Array
     games: Array
@@ -46,7 +47,10 @@ class Ended(NamedTuple):
 
 @kernel
 def spread_seed(seed: Array, seeds: Array) -> None:
-    """Many seeds from each one. The first is the seed itself, as in the AEC environment."""
+    """Fill each row of `seeds` with unrelated seeds, derived from that row's entry of `seed`.
+
+    The first is the given seed itself, so a batch's first game is the AEC environment's game.
+    """
     for row in range(len(seeds)):
         key = stream(seed[row], 0, SPREAD, 0, 0)
         for column in range(seeds.shape[1]):
@@ -55,6 +59,7 @@ def spread_seed(seed: Array, seeds: Array) -> None:
 
 @compiled
 def next_seed(seed: Bits) -> Bits:
+    """Return the seed of the game that follows the game of `seed`."""
     return draw(stream(seed, 0, NEXT_GAME, 0, 0), 0)
 
 
@@ -66,7 +71,7 @@ def set_up_game(row: Array, blank: Array, seed: Bits) -> None:
 
 @kernel
 def set_up(games: Array, rows: Array, blank: Array, seeds: Array, go_on: bool) -> None:
-    """Shuffle new games: those of the seeds, or with `go_on` those that follow them."""
+    """Shuffle new games in the given rows. With `go_on`, use the seeds that follow `seeds`."""
     for row in rows:
         if go_on:
             seeds[row] = next_seed(seeds[row])
@@ -75,9 +80,12 @@ def set_up(games: Array, rows: Array, blank: Array, seeds: Array, go_on: bool) -
 
 @kernel
 def first_illegal(actions: Array, legal: Array, moving: Array, orders: Array) -> int:
-    """Turn actions into orders. Returns the row of an illegal action, or NOBODY."""
+    """Copy each action into `orders`, or WAIT for a game that does not move in this step.
+
+    Return the first row whose action is illegal, or NOBODY if all are legal.
+    """
     first = len(actions)
-    # No early return, so that the loop takes several rows at a time.
+    # The loop has no early return, so that the compiler can vectorise it.
     for row in range(len(actions)):
         action, moves = actions[row], moving[row] & (legal[row] != 0)
         is_legal = (action >= 0) & (action < ACTIONS) & (legal[row] >> action % _MAX_SHIFT & 1)
@@ -88,14 +96,18 @@ def first_illegal(actions: Array, legal: Array, moving: Array, orders: Array) ->
 
 @compiled
 def uniform_for_agent(game: Game) -> float:
-    """A number for the seat to move. It is keyed by position, which glimpse steps do not shift."""
+    """Return the random number in [0, 1) that the seat to move may use for its choice.
+
+    It is keyed by the position and not by a count of moves, so the extra moves of glimpse mode
+    do not change it.
+    """
     key = stream(game.seed, game.round, CHOICE, game.turn, game.hand_ticks + game.dice_ticks)
     return fraction(draw(key, game.phase << 16 | game.snake_length << 8 | game.owed))
 
 
 @compiled
 def carry_out(game: Game, order: int, rewards: Array) -> bool:
-    """Play an order that is an action. Returns whether a round ended."""
+    """Play an action and add its rewards. Ignore WAIT and BEGIN. Return whether a round ended."""
     if order < 0 or not play(game, np.int64(order)):  # type: ignore[arg-type]
         return False
     pay(game, rewards)
@@ -104,7 +116,7 @@ def carry_out(game: Game, order: int, rewards: Array) -> bool:
 
 @compiled
 def write_step_row(game: Game, row: int, arrays: StepArrays) -> int:
-    """Write a game's row of a step. Returns its legal actions."""
+    """Write what the seat to move sees into one row of `arrays`. Return its legal actions."""
     legal = legal_actions(game)
     write_mask(legal, arrays.action_mask[row])
     arrays.uniform[row], arrays.game_seed[row] = uniform_for_agent(game), game.seed
@@ -119,7 +131,7 @@ def write_step_row(game: Game, row: int, arrays: StepArrays) -> int:
 
 @compiled
 def prefetch_next_rows(game: Array, observation: Array) -> None:
-    """Fetch the next rows while this one is played, since a batch outgrows the cache."""
+    """Load the next rows into the CPU's cache early, since a large batch does not fit in it."""
     for offset in range(0, _OFTEN_READ, _CACHE_LINE):
         prefetch(game, GAME_SIZE + offset)
     for offset in range(0, VIEW_SIZE, _CACHE_LINE):
@@ -140,15 +152,15 @@ def step_games(
     ended: Ended,
     notes: Array,
 ) -> bool:
-    """One thread's part of a step. Returns whether the step is complete.
+    """Step the games that this thread can claim. Return whether all threads have finished.
 
-    `notes` becomes the step's row of a `MoveLog`.
+    `notes` receives each game's move, as a row of a `MoveLog`.
     """
     begun = arrive(shares, thread, steps_begun)
     start, stop = claim(shares, thread)
     while start < stop:
         clear(arrays.rewards[start:stop])
-        # Unsigned, to spare each array its check for a negative index.
+        # With an unsigned index, numba leaves out its handling of negative indices.
         for row in range(np.uint64(start), np.uint64(stop)):
             prefetch_next_rows(games[row], arrays.observation[row])
             game, order = record_at(games[row], GAME), orders[row]
@@ -179,7 +191,7 @@ def observe_games(games: Array, seats: Array, observations: Array) -> None:
 
 @kernel
 def is_within(observations: Array, high: Array) -> bool:
-    """Takes unsigned bytes, in which a negative entry is a large one."""
+    """Whether no entry exceeds its bound. Pass unsigned bytes, so that negative entries do too."""
     outside = False
     for row in range(len(observations)):
         for entry in range(np.uint64(len(high))):
@@ -187,14 +199,15 @@ def is_within(observations: Array, high: Array) -> bool:
     return not outside
 
 
-# A single game has kernels of its own, since each argument costs more than a step does.
+# The AEC environment uses these kernels for one game. They take few arguments, because passing an
+# array from Python costs more than a step does.
 
 ILLEGAL, ROUND_ENDED = -1, 1 << 3
 
 
 @kernel
 def step_game(row: Array, order: int, rewards: Array) -> int:
-    """Returns ILLEGAL, or the seat to move plus ROUND_ENDED if one did."""
+    """Play one order. Return ILLEGAL, or the seat to move plus ROUND_ENDED if a round has ended."""
     game = record_at(row, GAME)
     if order == BEGIN:
         start_round(game)

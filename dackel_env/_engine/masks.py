@@ -1,4 +1,4 @@
-"""Legal actions as bits and as a mask. Tables of bit patterns beat a loop over 23 actions."""
+"""Turns the engine's legal actions, one bit each, into a mask or a random choice."""
 
 import numpy as np
 
@@ -11,12 +11,13 @@ _PARTS = np.dtype(
     [("lay", "i1", ANIMALS), ("hide", "i1", ANIMALS), ("others", "i1", ACTIONS - PASS)]
 )
 _ONE_PART = 2**ANIMALS - 1
-# For each pattern of a part, its bits as bytes.
+# Row n of this table holds the nine bits of the number n, one per byte.
 _BITS_AS_BYTES = (np.arange(_ONE_PART + 1)[:, None] >> np.arange(ANIMALS) & 1).astype(np.int8)
 
 
 @compiled
 def write_mask(legal: int, mask: Array) -> None:
+    """Write the bits of `legal` as 23 booleans. Three table lookups are faster than a loop."""
     parts = record_at(mask, _PARTS)
     copy(parts.lay, _BITS_AS_BYTES[legal & _ONE_PART])
     copy(parts.hide, _BITS_AS_BYTES[legal >> HIDE & _ONE_PART])
@@ -25,9 +26,9 @@ def write_mask(legal: int, mask: Array) -> None:
 
 @compiled
 def any_legal(legal: int, uniform: float) -> int:
-    """The legal action that a number in [0, 1) picks, or NOBODY if there is none.
+    """Return the legal action that a number in [0, 1) picks, or NOBODY if there is none.
 
-    It halves the bits without a branch, so that a loop over games can be vectorised.
+    It is a binary search over the bits without branches, so a loop over games can be vectorised.
     """
     action, skip = 0, int(uniform * count_bits(legal))
     for half in (16, 8, 4, 2, 1):

@@ -6,15 +6,15 @@ from .._jit.intrinsics import as_bits, lowest_bit
 from .chance import NOTICE_CARD, NOTICE_DIE, below, draw, lower_half, stream
 from .game import Game
 
-# A tally counts all animals' dice in one number, which stays in a register.
+# The counts of all animals are packed into one integer, with this many bits for each.
 _COUNT_BITS = DICE.bit_length()
 
-# These loops compute with booleans where an `if` would read better: chance defeats
-# branch prediction.
+# These loops compute with booleans instead of `if`, since a CPU cannot predict a random branch.
 
 
 @compiled
 def notice_cards(game: Game, seat: int, tick: int) -> None:
+    """Let a seat notice each card of its hand that it has not yet, at its hand rate."""
     key = stream(game.seed, game.round, NOTICE_CARD, seat, tick)
     rate = game.memory[seat, HAND_RATE]
     for animal in range(ANIMALS):
@@ -27,12 +27,17 @@ def notice_cards(game: Game, seat: int, tick: int) -> None:
 
 @compiled
 def notice_dice(game: Game, seat: int, tick: int) -> None:
+    """Let a seat notice each die that it has not yet, and add those to its recall.
+
+    The focus rate applies to animals that it recalls in its hand, and the glance rate to the rest.
+    After a slip, the die is recalled as a random animal.
+    """
     key = stream(game.seed, game.round, NOTICE_DIE, seat, tick)
     focus, glance = game.memory[seat, FOCUS_RATE], game.memory[seat, GLANCE_RATE]
     slip = game.memory[seat, SLIP_RATE]
     in_mind = as_bits(game.hand_recalled[seat], ANIMALS)
     unnoticed = (1 << game.dice_count) - 1 & ~as_bits(game.die_noticed[seat], DICE)
-    # With a fixed length, and its results as bits, this loop draws for all dice at once.
+    # This loop has a fixed length and gathers bits, so that the compiler can vectorise it.
     seen, slipped = 0, 0
     for die in range(DICE):
         bits = draw(key, die)

@@ -1,4 +1,4 @@
-"""What a settlement pays."""
+"""The rewards that are paid at the end of a round or a game."""
 
 from .._base.arrays import Array
 from .._base.terms import OVER
@@ -6,13 +6,13 @@ from .._jit.compiler import compiled
 from .game import Game
 from .rules import fewest_cards
 
-# The potential of leading the others' mean by one card.
+# With shaped rewards, each card by which a seat leads the others' mean is worth this much.
 LEAD_VALUE = 0.1
 
 
 @compiled
 def above_others_mean(game: Game, counts: Array, seat: int) -> float:
-    """A seat's count, less the mean of the other seats' counts."""
+    """Return a seat's count minus the mean of the other seats' counts."""
     total = 0
     for other in range(game.num_players):
         total += counts[other]
@@ -21,7 +21,7 @@ def above_others_mean(game: Game, counts: Array, seat: int) -> float:
 
 @compiled
 def pay(game: Game, rewards: Array) -> None:
-    """Add what the round that has just ended pays."""
+    """Add the rewards of the round that has just ended to `rewards`, one entry per seat."""
     seats = game.num_players
     if game.shaped:
         for seat in range(seats):
@@ -35,7 +35,7 @@ def pay(game: Game, rewards: Array) -> None:
     for seat in range(seats):
         share = (game.cards_left[seat] == fewest) / winners
         rewards[seat] += (share * seats - 1) / (seats - 1)
-        if game.shaped:  # The potential returns to zero.
+        if game.shaped:  # The shaping is taken back, so that a game's total does not change.
             rewards[seat] += LEAD_VALUE * above_others_mean(game, game.cards_left, seat)
 
 
@@ -45,5 +45,5 @@ def pay_forfeit(game: Game, loser: int, rewards: Array) -> None:
     seats = game.num_players
     for seat in range(seats):
         rewards[seat] += -1 if seat == loser else 1 / (seats - 1)
-        if game.shaped:  # The potential returns to zero, as it does after a win.
+        if game.shaped:  # The shaping is taken back, as it is after a win.
             rewards[seat] += LEAD_VALUE * above_others_mean(game, game.cards_left, seat)

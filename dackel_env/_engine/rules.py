@@ -1,4 +1,4 @@
-"""The rules, in the order of a game."""
+"""The rules of the game, in the order in which a round applies them."""
 
 from .._base.terms import (
     ANIMALS,
@@ -31,7 +31,7 @@ from .memory import notice_cards, notice_dice
 
 @compiled
 def shuffle_piles(game: Game, seed: Bits) -> None:
-    """Set up a blank game, which holds nothing but its options."""
+    """Choose the start player and shuffle all piles, in a game that holds only its options."""
     game.seed = seed
     game.start_seat = below(draw(stream(seed, 0, START, 0, 0), 0), game.num_players)
     cards = cards_in_play(game)
@@ -52,6 +52,7 @@ def shuffle_piles(game: Game, seed: Bits) -> None:
 
 @compiled
 def start_round(game: Game) -> None:
+    """Fill the hands, roll the dice, and play the looks up to the first decision."""
     full_hand, cards = game.full_hand, cards_in_play(game)
     for seat in range(game.num_players):
         # Cards that went back on top of the pile are drawn again, so they never leave `hand`.
@@ -60,7 +61,7 @@ def start_round(game: Game) -> None:
             game.hand_size[seat] += 1
             game.drawn[seat] += 1
     key = stream(game.seed, game.round, ROLL, 0, 0)
-    for die in range(DICE):  # A die that is not in play has blank faces.
+    for die in range(DICE):  # A die that is not in play has no faces, and gets the value 0.
         game.dice[die] = animal_on(game, die, below(draw(key, die), game.face_count[die]))
     if game.round == game.dealt_round:
         copy(game.dice, game.dealt_roll)
@@ -74,7 +75,7 @@ def start_round(game: Game) -> None:
 
 @compiled
 def look_on(game: Game) -> None:
-    """Let ticks pass until somebody has to decide."""
+    """Let ticks of the hand look and the dice look pass until a seat has to decide."""
     while game.phase == HAND_LOOK:
         game.hand_ticks += 1
         for seat in range(game.num_players):
@@ -98,7 +99,8 @@ def look_on(game: Game) -> None:
 
 @compiled
 def call(game: Game, action: int) -> None:
-    if game.turn != game.start_seat:  # Somebody has taken their glimpse.
+    """Play LOOK or STOP. In glimpse mode, the seats that only watch a tick also play LOOK."""
+    if game.turn != game.start_seat:  # This seat has seen its glimpse, so the next one is due.
         game.turn = left_of(game, game.turn)
         return
     if action == STOP:
@@ -131,7 +133,7 @@ def lay(game: Game, seat: int, animal: int, face_down: bool) -> None:
 
 @compiled
 def next_seat(game: Game, seat: int) -> int:
-    """The next seat clockwise that has not passed, which may be this one."""
+    """Return the next seat clockwise that has not passed, which may be `seat`, or else NOBODY."""
     for _ in range(game.num_players):
         seat = left_of(game, seat)
         if not game.passed[seat]:
@@ -141,7 +143,7 @@ def next_seat(game: Game, seat: int) -> int:
 
 @compiled
 def lay_or_pass(game: Game, seat: int, action: int) -> int:
-    """Returns who moves next."""
+    """Play an action of the laying phase. Return who moves next, or NOBODY if all have passed."""
     if action == EXTRA:
         spend_special(game, seat, EXTRA_CARD)
         game.owed = max(game.owed, 1) + 1
@@ -177,7 +179,8 @@ def match_dice(game: Game) -> None:
         game.settled_bare[seat] += not has_die
         game.settled_snake[place] = settled_card(seat, animal, has_die)
         game.settled_dice[animal] -= 1
-    for place in range(game.snake_length):  # The dice stay on show.
+    # The matching has counted `settled_dice` down, but views must show the whole roll.
+    for place in range(game.snake_length):
         game.settled_dice[game.snake_animal[place] - 1] += 1
     game.settled_length = game.snake_length
     game.phase = JOKERS
@@ -185,7 +188,11 @@ def match_dice(game: Game) -> None:
 
 @compiled
 def next_to_ask(game: Game, places_from_start: int) -> int:
-    """Who is asked for jokers next. It goes by the public count, to give no joker away."""
+    """Return the next seat that is asked to spend jokers, or NOBODY.
+
+    A seat is asked if its special cards could cover its bare cards. Their number is public, so
+    the question reveals nothing about their kinds.
+    """
     for places in range(places_from_start, game.num_players):
         seat = seat_after(game, game.start_seat, places)
         if 1 <= game.settled_bare[seat] <= game.special_count[seat]:
@@ -195,7 +202,7 @@ def next_to_ask(game: Game, places_from_start: int) -> int:
 
 @compiled
 def answer_jokers(game: Game, seat: int, action: int) -> int:
-    """Returns who is asked next."""
+    """Spend a seat's jokers or keep them. Return the next seat to ask, or NOBODY."""
     if action == JOKER:
         for _ in range(game.settled_bare[seat]):
             spend_special(game, seat, JOKER_CARD)
@@ -216,6 +223,7 @@ def draw_special(game: Game, seat: int) -> None:
 
 @compiled
 def take_back(game: Game, seat: int) -> None:
+    """Return a failed seat's laid cards to its hand. The other seats have now seen them."""
     for animal in range(ANIMALS):
         laid = game.laid[seat, animal]
         game.hand[seat, animal] += laid
@@ -226,6 +234,7 @@ def take_back(game: Game, seat: int) -> None:
 
 @compiled
 def discard(game: Game, seat: int) -> None:
+    """Remove a successful seat's laid cards from the game."""
     for animal in range(ANIMALS):
         laid = game.laid[seat, animal]
         game.owned[seat, animal] -= laid
@@ -282,7 +291,7 @@ def end_round(game: Game) -> None:
 
 @compiled
 def legal_actions(game: Game) -> int:
-    """What the seat to move may do, as one bit per action."""
+    """Return the legal actions of the seat to move, as one bit per action."""
     seat = game.turn
     if game.phase == LAYING:
         animals = as_bits(game.hand[seat], ANIMALS)
@@ -304,7 +313,7 @@ def legal_actions(game: Game) -> int:
 
 @compiled
 def play(game: Game, action: int) -> bool:
-    """Carry out a legal action of the seat to move. Returns whether it ended the round."""
+    """Carry out a legal action of the seat to move. Return whether it ended the round."""
     if game.phase < LAYING:
         call(game, action)
         return False

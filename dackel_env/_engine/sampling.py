@@ -1,4 +1,4 @@
-"""Builds a whole game around one seat's view. The observer becomes seat 0."""
+"""Draws a whole game that fits one seat's observation. The observer becomes seat 0."""
 
 from .._base.arrays import Array
 from .._base.terms import (
@@ -25,12 +25,12 @@ from .memory import notice_cards, notice_dice
 from .rules import fewest_cards, lay, match_dice, next_seat, next_to_ask
 from .view import VIEW, View
 
-# A die's label is the animal that my recall counts it as, or this.
+# A die's label is the animal that the observer recalls it as, or UNCOUNTED if it is not recalled.
 UNCOUNTED = ANIMALS
 LABELS = ANIMALS + 1
-# The most subsets that 15 dice can have when only their ten labels tell them apart.
+# Dice with ten labels have the most subsets when five labels have two dice, and five have one.
 MAX_SUBSETS = 3**5 * 2**5
-# A dealt roll may ignore the faces, so no recall is quite impossible.
+# A user's deal may roll an animal that is on no face of the die, so its probability is above zero.
 OFF_FACE = 1e-12
 
 HANDS, DICE_LABELS, DICE_ANIMALS, EARLIER, SNAKE_CARDS, SPECIALS, TURN = range(7)
@@ -38,12 +38,13 @@ HANDS, DICE_LABELS, DICE_ANIMALS, EARLIER, SNAKE_CARDS, SPECIALS, TURN = range(7
 
 @compiled
 def key_for(game: Game, part: int, seat: int) -> Bits:
+    """Return the key of the random numbers for one part of a sampled game, such as HANDS."""
     return stream(game.seed, 0, SAMPLE, seat, part)
 
 
 @compiled
 def pick(weights: Array, bits: Bits) -> int:
-    """An index in proportion to its weight, or NOBODY if there is no weight."""
+    """Draw an index with a probability in proportion to its weight, or NOBODY if all are zero."""
     total, chosen = 0.0, NOBODY
     for weight in weights:
         total += weight
@@ -74,7 +75,10 @@ def copy_public(game: Game, view: View) -> None:
 
 @compiled
 def sample_hand(game: Game, view: View, seat: int) -> bool:
-    """The cards known to be in this round's hand, filled up from a shuffle of the rest."""
+    """Give a seat the cards that it is known to hold, and draw the rest of its hand and pile.
+
+    Like the other `sample_` functions, it returns False if no game fits the view.
+    """
     pile, unknown, cards = game.pile[seat], 0, cards_in_play(game)
     for animal in range(ANIMALS):
         known = max(view.shown[seat, animal], view.laid[seat, animal])
@@ -100,11 +104,14 @@ def sample_hand(game: Game, view: View, seat: int) -> bool:
 
 @compiled
 def weigh_dice(game: Game, view: View, joint: Array, strides: Array, ways: Array) -> None:
-    """Tables for drawing the dice from their exact posterior.
+    """Fill the tables from which `sample_dice` draws the dice by their exact posterior.
 
-    `joint[die, label, animal]` is the chance that a die shows the animal and gets the label, and
-    its last entry is their sum. `ways[subset]` is the chance that the first dice get the labels
-    of a subset of my recall, whose counts are the digits of its index, at `strides`.
+    `joint[die, label, animal]` is the probability that a die shows the animal and gets the label.
+    The last entry of that axis is the sum over the animals.
+
+    A subset of the observer's recall has a count for each label. Its index is a number whose digits
+    are those counts, with the place values `strides`. For a subset of n dice, `ways[subset]` is the
+    probability that the first n dice get exactly those labels.
     """
     slip = view.memory[0, SLIP_RATE] / PERCENT
     clear(joint)
@@ -136,6 +143,7 @@ def weigh_dice(game: Game, view: View, joint: Array, strides: Array, ways: Array
 
 @compiled
 def count_in(subset: int, label: int, strides: Array) -> int:
+    """Return how many dice of a subset have the label, which is one digit of the subset's index."""
     return subset % strides[label + 1] // strides[label]
 
 
@@ -143,6 +151,7 @@ def count_in(subset: int, label: int, strides: Array) -> int:
 def sample_dice(
     game: Game, view: View, joint: Array, strides: Array, ways: Array, weights: Array
 ) -> bool:
+    """Draw each die's label, from the last die to the first, and then the animal that it shows."""
     subset = strides[LABELS] - 1
     for die in range(game.dice_count - 1, -1, -1):
         for label in range(LABELS):
@@ -161,13 +170,13 @@ def sample_dice(
             game.die_noticed[0, die] = True
             game.glimpsed[0, label] += 1
             game.dice_recalled[0, label] += 1
-        elif game.glimpse:  # An earlier glimpse may have held it.
+        elif game.glimpse:  # The die is not in this glimpse, but may have been in an earlier one.
             counted = chance_in_recall(view)[animal]
             earlier = noticed_within(view, view.dice_ticks)[animal] - counted
             if fraction(draw(key_for(game, EARLIER, 0), die)) * (1 - counted) < earlier:
                 game.die_noticed[0, die] = True
                 game.dice_recalled[0, animal] += 1
-    if view.phase == JOKERS:  # The lid is off.
+    if view.phase == JOKERS:  # The dice have been revealed, so they replace the drawn ones.
         die = 0
         for animal in range(ANIMALS):
             for _ in range(view.settled_dice[animal]):
@@ -178,7 +187,7 @@ def sample_dice(
 
 @compiled
 def sample_snake(game: Game, view: View, weights: Array) -> bool:
-    """Others' face-down cards come from what their face-up ones leave in their hands."""
+    """Lay the snake again. Others' face-down cards are drawn from what is left of their hands."""
     mine, my_hidden = 0, view.hidden[0]
     for animal in range(ANIMALS):
         mine += view.laid[0, animal]
@@ -194,7 +203,7 @@ def sample_snake(game: Game, view: View, weights: Array) -> bool:
                 still_to_come = view.laid[seat, other] - game.laid[seat, other]
                 weights[other] = max(game.hand[seat, other] - still_to_come, 0)
             animal = pick(weights, bits)
-        elif seat == 0:  # A view says how many of my cards are face down, but not which.
+        elif seat == 0:  # A view says how many of the observer's cards are face down, not which.
             face_down = below(bits, max(mine, 1)) < my_hidden
             mine, my_hidden = mine - 1, my_hidden - face_down
         if animal == NOBODY or not game.hand[seat, animal]:
@@ -205,7 +214,7 @@ def sample_snake(game: Game, view: View, weights: Array) -> bool:
 
 @compiled
 def count_jokers_spent(game: Game, view: View) -> int:
-    """Match the dice, and spend the jokers that the view shows to have been spent."""
+    """Match the cards to the dice, and return how many jokers the view shows to have been spent."""
     match_dice(game)
     spent = 0
     for seat in range(game.num_players):
@@ -217,6 +226,7 @@ def count_jokers_spent(game: Game, view: View) -> int:
 
 @compiled
 def sample_specials(game: Game, view: View, jokers_spent: int, unseen: Array) -> bool:
+    """Draw the kinds of the special cards that were used, that others hold, and in the pile."""
     clear(unseen)
     used, hides = -game.specials_left, 0
     for kind in range(KINDS):
@@ -246,7 +256,7 @@ def sample_specials(game: Game, view: View, jokers_spent: int, unseen: Array) ->
         unseen[kind] -= 1
         game.special_pile[game.specials_left + card] = kind
     for seat in range(game.num_players):
-        # Seat 0 has its cards, so its turn of this loop fills the pile.
+        # Seat 0's special cards are known, so its pass of this loop draws the pile instead.
         key = key_for(game, SPECIALS, seat + 1)
         for card in range(game.special_count[seat] if seat else game.specials_left):
             kind = pick(unseen, draw(key, card))
@@ -275,7 +285,7 @@ def may_be_to_move(game: Game, view: View, seat: int) -> bool:
 
 @compiled
 def sample_turn(game: Game, view: View, weights: Array) -> bool:
-    """A waiting seat's view does not always say who is to move."""
+    """Draw the seat to move, since the view of a waiting seat does not always say who that is."""
     if game.phase == OVER:
         return True
     clear(weights)
@@ -296,7 +306,10 @@ def sample_games(
     ways: Array,
     weights: Array,
 ) -> int:
-    """Returns the row of an observation that no game gives, or NOBODY."""
+    """Fill `games` with equally many games for each observation, in the same order.
+
+    Return the row of an observation that no game can give, or NOBODY if there is none.
+    """
     each = len(games) // len(observations)
     for index in range(len(games)):
         row = index // each

@@ -1,4 +1,4 @@
-"""What one seat may know. Seats are counted from the observer."""
+"""The observation: what one seat may know. Its seats are counted from the observer, who is 0."""
 
 from typing import Annotated, Protocol
 
@@ -88,13 +88,17 @@ class View(Protocol):
 VIEW_FIELDS = fields_of(View)
 VIEW = dtype_of(VIEW_FIELDS)
 
-# The places of the snake that fill whole vectors. As a vector, the rest is very slow on some CPUs.
+# This many places of the snake fill whole vectors of 16 bytes. The rest get a loop of their own,
+# because a partial vector is very slow on some CPUs.
 _VECTORS = MAX_SNAKE // 16 * 16
 
 
 @compiled
 def show_card(game: Game, place: int, me: np.int8, seats: np.int8, view: View) -> None:
-    """In bytes and without branches, so that a loop of this becomes a few vector instructions."""
+    """Write one card of the snake as the seat `me` sees it.
+
+    It computes in bytes and without branches, so that a loop over it can be vectorised.
+    """
     seat, animal = game.snake_seat[place], game.snake_animal[place]
     turned = np.int8(seat - me) if seat > me else np.int8(seat - me + seats)
     secret = (game.snake_hidden[place] != 0) & (turned != 1)
@@ -117,6 +121,7 @@ def show_snake(game: Game, me: int, view: View) -> None:
 
 @compiled
 def observe(game: Game, me: int, view: View) -> None:
+    """Fill `view` with what the seat `me` may know of the game."""
     clear(view)
     view.phase = game.phase
     view.my_turn = (game.turn == me) & (game.phase != OVER)

@@ -1,1 +1,1 @@
-"""All that knows numba's ways."""
+"""Compiling with numba: flags, the cache on disk, and operations that numba lacks."""

@@ -1,4 +1,4 @@
-"""Tells the user, once, why the program waits."""
+"""Tells the user, once, that the program is waiting for the compiler."""
 
 import functools
 import multiprocessing
@@ -8,7 +8,7 @@ _stands_in = False
 
 
 def stand_in_for_the_main_process() -> None:
-    """For a child process that does all of a program's work."""
+    """Treat this child process as the main one, because it does all of the program's work."""
     global _stands_in
     _stands_in = True
 
@@ -19,6 +19,7 @@ def is_main_process() -> bool:
 
 @functools.cache
 def announce(is_cached: bool) -> None:
+    """Print the notice, unless this is a worker process. Repeated calls print nothing."""
     if not is_main_process() or sys.stderr is None:
         return
     if is_cached:

@@ -1,7 +1,7 @@
-"""Keeps a kernel's machine code on disk, in a file named after all that it was made from.
+"""Keeps each kernel's machine code on disk, in a file named by a hash of all that it depends on.
 
-Numba's own cache misses a change to a callee, trusts a damaged file, and keeps an index in which
-two processes that save at once can mix up their entries.
+This replaces numba's own cache, which misses a change to a called function, trusts a damaged file,
+and keeps an index in which two processes that save at once can mix up their entries.
 """
 
 import hashlib
@@ -30,7 +30,7 @@ _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
 class Cache(NullCache):
-    """Whatever goes wrong with a file, the kernel is compiled as if there were none."""
+    """The cache of one kernel. If a file is missing or damaged, the kernel is compiled again."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
@@ -73,7 +73,10 @@ class Cache(NullCache):
 
     @cached_property
     def _folders(self) -> tuple[list[Path], Path | None]:
-        """Those to read, and the one to write. A read-only install may have been filled before."""
+        """The folders to read from, and the first one that can be written, if there is one.
+
+        Read-only folders are read too, since an install may have been filled before it was locked.
+        """
         readable = []
         for folder in _candidates(self._function):
             readable.append(folder)
@@ -96,7 +99,7 @@ def _candidates(function: Callable[..., Any]) -> Iterator[Path]:
 
 
 def _own_temporary_folder() -> Path:
-    """What lies in the cache is run, so nobody else may be able to write there."""
+    """Return a folder that only this user can write to, since cached files are run as code."""
     if sys.platform == "win32":  # Each user has a temporary folder of their own.
         return Path(tempfile.gettempdir(), "dackel-drauf")
     folder = Path(tempfile.gettempdir(), f"dackel-drauf-{os.getuid()}")

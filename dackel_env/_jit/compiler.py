@@ -1,4 +1,4 @@
-"""How functions are compiled."""
+"""The decorators that turn Python functions into machine code, with the project's flags."""
 
 import gc
 from collections.abc import Callable, Iterator
@@ -18,8 +18,8 @@ from .inlining import register_inlined
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Compiled code allocates nothing, so it can do without reference counts, which cost more than
-# the rules do. Nor does it divide by zero.
+# Compiled code allocates nothing, so it can do without reference counts, which would cost more time
+# than the rules do. The error model turns off the checks for a division by zero.
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 # A kernel that an inlined function calls would inherit `forceinline`, and be copied to every call.
 _KERNEL_FLAGS = _FLAGS | {"nopython": True, "nogil": True, "forceinline": False}
@@ -54,7 +54,7 @@ def c_address(function: Callable[[int], int]) -> int:
 
 
 def compile_ahead(function: Callable[..., Any], *arguments: Any) -> None:
-    """A kernel will soon be called with arguments of these types. Let another core compile it."""
+    """Start to compile a kernel on another core, for arguments of the same types as these."""
     if isinstance(function, _Kernel):
         signature = tuple(numba.typeof(each) for each in arguments)
         if function.lacks(signature) and function.is_cached:
@@ -76,7 +76,7 @@ class _Kernel(CPUDispatcher):
         return self._cache.can_store
 
     def lacks(self, signature: tuple[Any, ...]) -> bool:
-        """Whether there is no machine code for these types, here or on disk."""
+        """Whether machine code for these argument types is neither in memory nor on disk."""
         return signature not in self.overloads and not self._cache.holds(signature)
 
     def compile(self, sig: Any) -> Any:
@@ -89,7 +89,7 @@ class _Kernel(CPUDispatcher):
 
 @contextmanager
 def _no_garbage_collection() -> Iterator[None]:
-    """The compiler makes millions of objects, and scanning them took a tenth of its time."""
+    """Pause Python's garbage collector, which wastes time on the compiler's millions of objects."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -104,5 +104,5 @@ def _is_disabled() -> bool:
 
 
 def _refuse(*_: Any, **__: Any) -> NoReturn:
-    """Interpreted, the same code would overflow its bytes and play another game."""
+    """Replace a kernel when numba is off, since in plain Python its int8 values would overflow."""
     raise DackelError("the game runs only as compiled code; unset NUMBA_DISABLE_JIT")

@@ -1,7 +1,7 @@
-"""A digest of all that a kernel's machine code is made from.
+"""A hash of everything that a kernel's machine code depends on, which names its file in the cache.
 
-It follows the names that the kernel reads, through its callees, to their bytecode and to the values
-of their constants. So an edit compiles again the kernels that can reach it, and no others.
+It follows the names that the kernel reads to the bytecode of the functions that it calls, and to
+the values of their constants. So an edit recompiles the kernels that it affects, and no others.
 """
 
 import enum
@@ -26,12 +26,12 @@ _FLAGS_OF: dict[Callable[..., Any], dict[str, Any]] = {}
 
 
 def mark_compiled(function: Callable[..., Any], flags: dict[str, Any]) -> None:
-    """Note that a function's bytecode, with these flags, is all there is to it."""
+    """Record that a function is compiled with these flags, so its bytecode alone is hashed."""
     _FLAGS_OF[function] = flags
 
 
 def fingerprint(*values: object) -> str:
-    """Of these values, all that they can reach, and the compiler."""
+    """Hash these values, everything that they refer to, and the compiler's version and settings."""
     settings = [repr(getattr(numba.config, name, None)) for name in _SETTINGS]
     words = _Walk().words((_VERSIONS, settings, values))
     return hashlib.sha256(repr(list(words)).encode()).hexdigest()[:24]
@@ -42,7 +42,7 @@ class _Walk:
         self._met: dict[object, int] = {}
 
     def words(self, value: Any) -> Iterator[object]:
-        """What tells `value` from others, the same in every process."""
+        """Yield plain values that identify `value`, and that are the same in every process."""
         yield type(value).__name__
         if isinstance(value, enum.Enum):
             yield from self.words(value.value)
@@ -63,11 +63,11 @@ class _Walk:
             yield from self.words(value.co_consts)
         elif isinstance(value, ModuleType):
             yield value.__name__
-        elif isinstance(value, numba.types.BaseTuple):  # Its name leaves out its fields.
+        elif isinstance(value, numba.types.BaseTuple):  # A tuple type's name omits its fields.
             yield from self.words([getattr(value, n, None) for n in ("name", "fields", "types")])
         elif isinstance(value, numba.types.Type):
             yield from self.words((value.name, type(value)))
-        elif hasattr(value, "__wrapped__"):  # An intrinsic, or another kernel.
+        elif hasattr(value, "__wrapped__"):  # This is an intrinsic or another kernel.
             yield from self.words(value.__wrapped__)
         elif isinstance(value, FunctionType | type):
             yield from self._definition(value)
@@ -82,7 +82,7 @@ class _Walk:
             return
         self._met[value] = len(self._met)
         if isinstance(value, FunctionType):
-            # Intrinsics and overloads lean on what their file registers with numba.
+            # An intrinsic depends on what its file registers with numba, so that file is hashed.
             yield _FLAGS_OF.get(value) or _source_of(value)
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             read = list(_read_by(value.__code__, value.__globals__))
@@ -98,9 +98,9 @@ class _Walk:
 def _read_by(
     code: CodeType, scope: dict[str, Any], within: tuple[object, ...] = ()
 ) -> Iterator[Any]:
-    """The globals that `code` names, and what it names in those of them that are modules."""
+    """Yield the globals that `code` uses, and the attributes that it uses of imported modules."""
     for name in code.co_names:
-        # Which of a module's own names exist, such as `__warningregistry__`, changes as it runs.
+        # Names such as `__warningregistry__` appear while a program runs, so they are skipped.
         if name in scope and not name.startswith("__"):
             yield name, (value := scope[name])
             is_module = isinstance(value, ModuleType)
@@ -112,12 +112,13 @@ def _read_by(
 
 
 def _is_known_by_version(value: Any) -> bool:
+    """Whether this comes from a library whose version is hashed in place of its code."""
     module = value.__name__ if isinstance(value, ModuleType) else value.__module__
     return str(module).partition(".")[0] in _KNOWN_BY_VERSION
 
 
 def _state_of(value: object) -> object:
-    """LLVM's types and constants print themselves whole, and pickle what they have cached."""
+    """Return an object's content. LLVM's objects are printed, since their pickles hold caches."""
     is_llvm = type(value).__module__.startswith("llvmlite")
     return str(value) if is_llvm else pickle.dumps(value)
 

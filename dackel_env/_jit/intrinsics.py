@@ -1,4 +1,4 @@
-"""What compiled code needs and numba lacks. Each becomes a few machine instructions."""
+"""Operations for compiled code that numba lacks. Each becomes a few machine instructions."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -18,7 +18,7 @@ def _bytes_of(context: Any, builder: Any, kind: Any, value: Any) -> tuple[Any, A
 
 
 def _clear(_: Any, target: Any) -> Any:
-    """`target[...] = 0` for a record or contiguous field, as a few wide stores."""
+    """Set a record or a contiguous array to zero, with `memset`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         cgutils.memset(builder, *_bytes_of(context, builder, target, values[0]), 0)
@@ -27,7 +27,7 @@ def _clear(_: Any, target: Any) -> Any:
 
 
 def _copy(_: Any, target: Any, source: Any) -> Any:
-    """`target[...] = source` for a source of the same type that is no smaller, as wide moves."""
+    """Fill a record or a contiguous array from a source that is no smaller, with `memcpy`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         to, size = _bytes_of(context, builder, target, values[0])
@@ -38,7 +38,7 @@ def _copy(_: Any, target: Any, source: Any) -> Any:
 
 
 def _record_at(_: Any, row: Any, dtype: Any) -> Any:
-    """A contiguous row of bytes, seen as one record of a structured dtype."""
+    """Treat a contiguous row of bytes as one record of a structured dtype, without a copy."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data, _ = _bytes_of(context, builder, row, values[0])
@@ -48,14 +48,14 @@ def _record_at(_: Any, row: Any, dtype: Any) -> Any:
 
 
 def _prefetch(_: Any, row: Any, offset: Any) -> Any:
-    """Ask for the cache line of one byte of a row. It never faults."""
+    """Ask the CPU to load the cache line at a byte's offset. An offset past the row is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         data, _ = _bytes_of(context, builder, row, values[0])
         data, word = builder.bitcast(data, cgutils.voidptr_t), cgutils.int32_t
         kind = ir.FunctionType(ir.VoidType(), [data.type, word, word, word])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        # For reading: most lines stay unchanged, and asking to write them was slower.
+        # The hint is for reading, because most lines stay unchanged and a write hint is slower.
         for_reading, keep, as_data = word(0), word(3), word(1)
         builder.call(hint, [builder.gep(data, [values[1]]), for_reading, keep, as_data])
 
@@ -63,7 +63,7 @@ def _prefetch(_: Any, row: Any, offset: Any) -> Any:
 
 
 def _fetch_add(_: Any, counters: Any, index: Any, amount: Any) -> Any:
-    """`counters[index] += amount` for int64, atomically. Returns the value before."""
+    """Add `amount` to the int64 `counters[index]` atomically, and return its earlier value."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data, _ = _bytes_of(context, builder, counters, values[0])
@@ -73,7 +73,7 @@ def _fetch_add(_: Any, counters: Any, index: Any, amount: Any) -> Any:
 
 
 def _as_bits(_: Any, row: Any, length: Any) -> Any:
-    """A bit for each of a row's first bytes that is not zero. `length` must be a constant."""
+    """Return an integer whose bit i says whether `row[i]` is nonzero, for a constant `length`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data, _ = _bytes_of(context, builder, row, values[0])
@@ -86,7 +86,7 @@ def _as_bits(_: Any, row: Any, length: Any) -> Any:
 
 
 def _put(_: Any, row: Any, start: Any, figures: Any) -> Any:
-    """`row[start : start + len(figures)] = figures`, for a tuple and a contiguous row."""
+    """Write a tuple of numbers into a contiguous row, from the index `start` on."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         data = builder.gep(context.make_array(row)(context, builder, values[0]).data, [values[1]])
@@ -105,7 +105,7 @@ def _count_bits(_: Any, bits: Any) -> Any:
 
 
 def _lowest_bit(_: Any, bits: Any) -> Any:
-    """The place of the lowest bit that is set."""
+    """Return the index of the lowest bit that is set. `bits` must not be zero."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.cttz(values[0], cgutils.true_bit)

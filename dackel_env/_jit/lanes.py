@@ -1,7 +1,7 @@
-"""A figure for each animal, as one value in the CPU's vector registers.
+"""The type `Lanes`: nine numbers, one for each animal, held in the CPU's vector registers.
 
-Compiled code computes with `Lanes` as NumPy would with nine float64s, and gets the same digits.
-It allocates nothing, though, and takes no branch. A comparison gives ones and zeros.
+Compiled code computes with `Lanes` as NumPy would with nine float64s, and gets the same results,
+but without allocations or branches. A comparison gives ones and zeros.
 """
 
 import operator
@@ -40,7 +40,7 @@ def _joined(builder: Any, parts: Iterable[Any]) -> Any:
 
 
 def _parts(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
-    """A number stands for itself in every lane."""
+    """Return the LLVM vectors of a `Lanes` value. A plain number is repeated in every lane."""
     if kind == _LANES:
         return list(cgutils.unpack_tuple(builder, value))
     number = context.cast(builder, value, kind, types.float64)
@@ -63,7 +63,7 @@ def _numbers(builder: Any, parts: Iterable[Any]) -> list[Any]:
 
 
 def _addresses(context: Any, builder: Any, kind: Any, row: Any) -> list[Any]:
-    """Those of the two parts, at the start of a contiguous row."""
+    """Return pointers to the two vectors that hold the first nine entries of a contiguous row."""
     data, number = context.make_array(kind)(context, builder, row).data, kind.dtype
     return [
         builder.bitcast(
@@ -83,7 +83,7 @@ def _lane_by_lane(instruction: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _define(operation: Callable[..., Any], instruction: Callable[..., Any]) -> None:
-    """Let an operator take `Lanes` on either side, or on both."""
+    """Define an operator for two `Lanes`, and for `Lanes` with a number on either side."""
 
     def result(left: Any, right: Any) -> Any:
         fits = all(each == _LANES or isinstance(each, types.Number) for each in (left, right))
@@ -115,7 +115,7 @@ lower_builtin(operator.getitem, _LanesType, types.Integer)(_lane)
 
 
 def _lanes(_: Any, source: Any) -> Any:
-    """The first entries of a contiguous row of int8 or float64, or one number for all animals."""
+    """Make `Lanes` from the first nine entries of a contiguous row, or from one number."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if not isinstance(source, types.Array):
@@ -128,7 +128,7 @@ def _lanes(_: Any, source: Any) -> Any:
 
 
 def _store(_: Any, row: Any, figures: Any) -> Any:
-    """`row[:ANIMALS] = figures` for a contiguous row of float64."""
+    """Write `Lanes` into the first nine entries of a contiguous row of float64."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         addresses = _addresses(context, builder, row, values[0])
@@ -139,7 +139,7 @@ def _store(_: Any, row: Any, figures: Any) -> Any:
 
 
 def _store_by_animal(_: Any, row: Any, figures: Any) -> Any:
-    """Fill a contiguous row of float32 with all figures of one animal, and then of the next."""
+    """Write a tuple of `Lanes` into a row of float32, grouped by animal."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         def rounded(each: Any) -> list[Any]:
@@ -158,7 +158,7 @@ def _store_by_animal(_: Any, row: Any, figures: Any) -> Any:
 
 
 def _where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
-    """`np.where`."""
+    """Choose lane by lane, as `np.where` does."""
 
     def select(builder: Any, marks: Any, *choices: Any) -> Any:
         return builder.select(builder.fcmp_unordered("!=", marks, marks.type(None)), *choices)
@@ -167,7 +167,10 @@ def _where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 def _new_table(_: Any, rows: Any) -> Any:
-    """Rows of figures on the stack, until the caller returns. `rows` must be a constant."""
+    """Allocate a table whose rows can each hold `Lanes`. `rows` must be a constant.
+
+    The table is on the stack and not cleared, and it lasts until the calling kernel returns.
+    """
     kind = types.Array(types.float64, 2, "C")
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -207,7 +210,7 @@ def at_least(figures: Lanes, lowest: Lanes | float) -> Lanes:
 
 @compiled
 def total(figures: Lanes) -> float:
-    """Added up in the animals' order."""
+    """Return the sum of the lanes, added in the animals' order so that the rounding is fixed."""
     result = 0.0
     for animal in range(ANIMALS):
         result += figures[animal]

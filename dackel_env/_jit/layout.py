@@ -10,6 +10,8 @@ from .._base.arrays import Array
 
 @dataclass(frozen=True)
 class Field:
+    """One field of a record. Its entries are 0 to `high`, and `meaning` is shown in the docs."""
+
     shape: tuple[int, ...] = ()
     high: int = 1
     meaning: str = ""
@@ -26,5 +28,5 @@ def dtype_of(fields: dict[str, Field]) -> np.dtype[Any]:
 
 
 def highs_of(fields: dict[str, Field]) -> Array:
-    """The upper bound of each entry of the flat vector. Every lower bound is zero."""
+    """Return the upper bound of each entry, for the fields laid end to end as one int8 vector."""
     return np.concatenate([np.full(f.shape, f.high, np.int8).ravel() for f in fields.values()])

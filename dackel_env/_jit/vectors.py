@@ -1,6 +1,6 @@
-"""Products of small matrices, in compiled code.
+"""Products of small matrices, for the compiled passes of the networks.
 
-BLAS rounds a row differently in batches of different sizes, and brings threads of its own. Here
+BLAS rounds a row differently in batches of different sizes, and starts threads of its own. Here
 each entry is summed in one fixed order, so a row's result never depends on the rows beside it.
 """
 
@@ -17,15 +17,15 @@ from .._base.arrays import Array
 from .compiler import compiled, kernel
 from .intrinsics import clear
 
-# Floors for a product: none, or the one that makes it a ReLU.
+# `multiply` raises its results to a floor. LINEAR leaves them as they are, and RELU cuts at zero.
 LINEAR, RELU = -np.inf, 0.0
 
-# The bytes of a vector. Few CPUs have the wide ones, and those have twice as many registers.
+# These are the sizes of a vector in bytes. Only CPUs with AVX-512 have the wide ones.
 _NARROW, _WIDE = 32, 64
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
-    """As `np.empty`, whose arrays start anywhere, so that every vector may straddle cache lines."""
+    """Like `np.empty`, but starting at a cache line, so that no vector load spans two lines."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.empty(size + _WIDE, np.uint8)
     return np.ndarray(shape, dtype, room, -room.__array_interface__["data"][0] % _WIDE)
@@ -41,14 +41,17 @@ class _Emitter:
         self._suffix, self._align = f"v{self.lanes}f{number.bitwidth}", number.bitwidth // 8
 
     def address(self, matrix: Any, row: Any) -> Any:
-        """A row past the end stands for the last one, so that blocks need no remainder."""
+        """Return a row's address. Rows past the end map to the last, so a block may overhang."""
         builder = self._builder
         last = builder.sub(builder.extract_value(matrix.shape, 0), row.type(1))
         row = builder.select(builder.icmp_signed("<", row, last), row, last)
         return self.moved(matrix.data, builder.mul(row, builder.extract_value(matrix.strides, 0)))
 
     def offset(self, matrix: Any, axis: int, steps: Any) -> Any:
-        """Hidden from LLVM, which would step a pointer for each row and run out of registers."""
+        """Return the byte offset of `steps` along an axis, in a form that LLVM cannot analyse.
+
+        Otherwise LLVM would keep a pointer for each row, and run out of registers.
+        """
         builder = self._builder
         offset = builder.mul(steps, builder.extract_value(matrix.strides, axis))
         return builder.asm(ir.FunctionType(steps.type, [steps.type]), "", "=r,0", [offset], False)
@@ -79,7 +82,7 @@ class _Emitter:
         self._builder.store(value, address, align=self._align)
 
     def store_first(self, count: Any, values: list[Any], addresses: list[Any]) -> None:
-        """Lane by lane, since a masked store takes some CPUs dozens of cycles."""
+        """Store the first `count` lanes one by one, since masked stores are slow on some CPUs."""
         builder, done = self._builder, self._builder.append_basic_block()
         for lane in range(self.lanes):
             for value, address in zip(values, addresses, strict=True):
@@ -101,7 +104,10 @@ class _Emitter:
 
 
 def _block(rows: int, vectors: int, size: int) -> Callable[..., None]:
-    """One block of `multiply`, from a row and a column on. A single vector may be cut short."""
+    """Make an intrinsic for one block of `multiply`: `rows` high and `vectors` of `size` wide.
+
+    A block that is one vector wide may end early, at the matrix's last column.
+    """
 
     def typed(
         _: Any, out: Any, start: Any, left: Any, right: Any, floor: Any, row: Any, column: Any
@@ -153,7 +159,7 @@ def _block(rows: int, vectors: int, size: int) -> Callable[..., None]:
 
 
 def _flatten(_: Any, array: Any) -> Any:
-    """`array.ravel()` for a contiguous array. Numba's own needs reference counts."""
+    """Flatten a contiguous array without a copy. Numba's own `ravel` needs reference counts."""
     result = types.Array(array.dtype, 1, "C")
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -173,7 +179,7 @@ def _flatten(_: Any, array: Any) -> Any:
 
 
 def _forget_layout(_: Any, matrix: Any) -> Any:
-    """The same matrix, typed as one that may have any strides."""
+    """Return the same matrix, with a numba type that allows any strides."""
     return matrix.copy(layout="A")(matrix), lambda context, builder, signature, values: values[0]
 
 
@@ -186,7 +192,7 @@ def _target_is_wide(_: Any) -> Any:
 
 
 def _strip(rows: int, vectors: int, size: int) -> Callable[..., int]:
-    """All rows of `multiply`, for some columns. Returns how many those are."""
+    """Make a function that computes some columns of `multiply`, and returns how many it did."""
     block = _block(rows, vectors, size)
 
     def strip(out: Array, start: Array, left: Array, right: Array, floor: float, at: int) -> int:
@@ -232,31 +238,31 @@ def _multiply(out: Array, start: Array, left: Array, right: Array, floor: float)
 
 @compiled
 def multiply(out: Array, start: Array, left: Array, right: Array, floor: float) -> None:
-    """`out = maximum(start + left @ right, floor)`, all of one dtype.
+    """Compute `out = maximum(start + left @ right, floor)` for matrices of one dtype.
 
     `start` may be `out` itself, or a single row. Only `left` may be transposed, and it must have
     exactly the rows of `out`.
     """
-    # So all matrices are of one type to numba, and the product is compiled only once.
+    # With their layouts forgotten, all matrices have one numba type, so this compiles only once.
     _multiply(_strided(out), _strided(start), _strided(left), _strided(right), floor)
 
 
 @compiled
 def apply_layer(layer: Array, inputs: Array, out: Array, floor: float) -> None:
-    """A layer is a matrix with a row for each input, and a last one for the bias."""
+    """Apply a dense layer, whose matrix has a row for each input and a last row for the bias."""
     multiply(out, layer[-1:], inputs, layer[:-1], floor)
 
 
 @compiled
 def apply_layer_to_both(layer: Array, first: Array, second: Array, out: Array) -> None:
-    """A layer with a ReLU, whose inputs are two matrices side by side."""
+    """Apply a dense layer and a ReLU to the columns of `first` followed by those of `second`."""
     multiply(out, layer[-1:], first, layer[: first.shape[1]], LINEAR)
     multiply(out, out, second, layer[first.shape[1] : -1], RELU)
 
 
 @compiled
 def columns_in_use(matrix: Array) -> int:
-    """How many there are, without the last ones that hold only zeros."""
+    """Return the number of columns, not counting those at the end that hold only zeros."""
     for column in range(matrix.shape[1], 0, -1):
         is_used = False
         for row in range(len(matrix)):
@@ -268,7 +274,7 @@ def columns_in_use(matrix: Array) -> int:
 
 @compiled
 def add_up(parts: Array, out: Array, factor: float) -> None:
-    """`out` becomes a multiple of the sum of the matrices that are stacked in `parts`."""
+    """Set `out` to `factor` times the sum of the matrices that are stacked in `parts`."""
     total, numbers, scale = _flat(out), _flat(parts), out.dtype.type(factor)
     clear(total)
     for start in range(0, len(numbers), len(total)):
@@ -285,7 +291,7 @@ def add_to(total: Array, part: Array) -> None:
 
 @compiled
 def through_relu(gradient: Array, outputs: Array) -> None:
-    """Take a gradient back through the ReLU that gave these outputs."""
+    """Propagate a gradient back through a ReLU, by zeroing it where the output was not positive."""
     numbers, passed, zero = _flat(gradient), _flat(outputs), gradient.dtype.type(0)
     for at in range(len(numbers)):
         number = numbers[at]
