@@ -12,9 +12,12 @@ import pytest
 from breaking import killed, out_of_space
 from dackel_agents import TextAgent, load, tournament
 from dackel_agents._evaluation.tournament import loop as playing
+from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
+from dackel_agents._evaluation.tournament.planning.entrants import Entrant
 from dackel_agents._evaluation.tournament.storage import manifest as identity
 from dackel_agents._evaluation.tournament.storage.parts import PartStore
 from dackel_agents._roster.built_in import CLASSES
+from dackel_agents._roster.pinned import PinnedAgent
 from dackel_agents._roster.spec import Spec
 from dackel_env import DackelError, read_records
 from dackel_env._base.files import is_scratch, locked
@@ -264,6 +267,27 @@ def test_a_language_model_never_gets_the_games_of_the_agent_that_had_its_place()
     tournament({"mine": lambda: load("racer")}, **how)
     result = tournament({"mine": lambda: TextAgent(lambda _: "?", model="dumb")}, **how)
     assert result.summary["agents"][0]["illegal_rate"] > 0
+
+
+def test_an_agent_that_says_it_is_paid_is_not_asked_to_repeat_its_moves(played):
+    Path("paid.py").write_text(
+        "import dackel_agents\nclass Paid:\n    is_paid = True\n    def act(self, turns):\n"
+        "        return dackel_agents.load(open('w.pt').read()).act(turns)"
+    )
+    first = share("paid.py:Paid", out="t")
+    Path("w.pt").unlink()
+    assert (share("paid.py:Paid", out="t"), len(played)) == (first, 1)
+
+
+def test_a_language_models_default_folder_has_the_name_that_release_3_gave_it():
+    text = "llm,url=http://127.0.0.1:47613/v1,model=x,temperature=0.70,patience=0.01,memory=hazy"
+    config = TournamentConfig(agents={"m": text}, field="racer", env={"preset": "small"})
+    entrants = [
+        Entrant(each.name, each.spec, PinnedAgent.of(each.spec, has_seat=True))
+        for each in (*config.agents, config.field)
+    ]
+    manifest = identity.Manifest.of(config, entrants)
+    assert manifest.default_folder(entrants) == Path("runs/tournament-e54ea3a9")
 
 
 def test_entrants_with_a_helper_each_play_their_own():

@@ -22,6 +22,7 @@ from dackel_env._base.arrays import Array
 from dackel_env._shared import spread
 
 from .._code.hooks import Hook, digest_of
+from .._core.mixture import members_of
 from .._core.table import NO_ACTION, AgentError, Seating, Table
 from .._core.turns import Agent
 from .._text.llm import FREE_KEYWORDS
@@ -119,6 +120,8 @@ class Identity:
         if pin.is_built_in:
             return self
         copies = [pin.build_watched(self.name) for _ in range(1, options.num_players)]
+        if _declares_costs(copies[0]):
+            return self
         table = Table(
             Batch(_RECORDED_GAMES, options, autoreset=False),
             [CLASSES["racer"](), *copies],
@@ -164,13 +167,18 @@ def compare(before: Identity, now: Identity, replayed: Replay | None = None) -> 
     return Comparison([])
 
 
-def replay(build: Callable[[], Agent], samples: Sequence[Sample]) -> Replay:
-    """Ask the agent that `build` makes at each of its stored turns, and compare its answers."""
+def replay(build: Callable[[], Agent], samples: Sequence[Sample]) -> Replay | None:
+    """Ask the agent that `build` makes at each of its stored turns, and compare its answers.
+
+    An agent that declares `is_paid` is not asked, and gives None.
+    """
     from scipy import special
 
     if not any((sample.moves != NO_ACTION).any() for sample in samples):
         return Replay.NO_MOVES
     copies = copies_for(samples, build)
+    if _declares_costs(copies[0]):
+        return None
     stored = _flat(sample.moves for sample in samples)
     first = _flat(answers_in(sample, copies) for sample in samples)
     if (first == stored).all():
@@ -289,6 +297,10 @@ def _changed_files(before: Identity, now: Identity) -> list[str] | None:
 
 def _only_in(contents: Mapping[str, str], other: Mapping[str, str]) -> dict[str, str]:
     return {name: digest for name, digest in contents.items() if name not in other}
+
+
+def _declares_costs(agent: Agent) -> bool:
+    return any(getattr(member, "is_paid", False) for member, _ in members_of(agent))
 
 
 def _flat(arrays: Iterable[Array]) -> Array:

@@ -98,7 +98,7 @@ def tournament(
 
 def _report(summary: dict[str, Any], out: Path | None, as_json: bool) -> None:
     """Print the failures on standard error, and the results as tables or as JSON."""
-    from dackel_agents._evaluation.tournament.report.page import wording
+    from dackel_agents._evaluation.tournament.report import wording
 
     from ..output import print_table, say
 

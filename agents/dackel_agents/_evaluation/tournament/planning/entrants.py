@@ -1,8 +1,8 @@
 """The agents of a tournament: as a config names them, and as they are sent to the workers."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,13 +38,20 @@ class NamedSpec:
 
     def as_setting(self) -> str | dict[str, str]:
         """Write this agent for a config, such that it is read back from the current folder."""
-        text = str(self.spec)
-        with suppress(DackelError):  # A path in a config file starts at that file's folder.
-            text = self.given if Spec.parse(self.given) == self.spec else text
+        text = self.given if self._is_valid_here() else str(self.spec)
         if not self.is_named:
             return text
         match = _NAME_AND_SPEC.fullmatch(f"{self.name}={text}")
         return match[0] if match and match[1] == self.name else {self.name: text}
+
+    def _is_valid_here(self) -> bool:
+        """Whether the typed spec means the same here. It may come from a config elsewhere."""
+        if self.given == str(self.spec).replace(f"{Path.cwd()}{os.sep}", ""):
+            return True
+        try:
+            return Spec.parse(self.given) == self.spec
+        except DackelError:
+            return False
 
 
 class Entrant(NamedTuple):

@@ -168,7 +168,7 @@ def _cut_to_time(games: Games, seconds: float, decisions: float) -> Games:
     return games[games.has_moves]
 
 
-def _replay(job: _ReplayJob) -> Replay | Failure:
+def _replay(job: _ReplayJob) -> Replay | Failure | None:
     who, games, setup = job
     is_mine = games.seats_of([who])
     samples = [

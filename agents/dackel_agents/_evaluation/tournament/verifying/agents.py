@@ -104,14 +104,16 @@ def _check_content(stored: StoredTournament, who: int, pin: PinnedAgent) -> bool
 
 def _check_moves(stored: StoredTournament, who: int, pin: PinnedAgent) -> str | None:
     """Ask an agent at all its stored turns. If that can prove nothing, return the reason."""
-    ended, obstacle = stored.ended, "the folder has no moves of it"
+    ended, was_asked = stored.ended, False
     for numbers, games in games_with_moves(ended):
-        is_mine = games.seats_of([who])
-        numbers, games = numbers[is_mine.any(1)], games[is_mine.any(1)]
-        for rows, options in ended.setup.batches(games.rows) if len(games) else ():
+        mine = np.flatnonzero(games.seats_of([who]).any(1))
+        if not len(mine):
+            continue
+        numbers, games, was_asked = numbers[mine], games[mine], True
+        for rows, options in ended.setup.batches(games.rows):
             seeds, moves = games.rows["game_seed"][rows], games.actions[rows]
             sample = Sample(options, seeds, games.seats_of([who])[rows], moves)
-            answers, obstacle = answers_in(sample, copies_for([sample], pin.build)), None
+            answers = answers_in(sample, copies_for([sample], pin.build))
             for row, move in np.argwhere(answers != moves)[:1]:
                 if replay(pin.build, [sample]) is not Replay.DIFFERENT:
                     return "it uses its own random numbers"
@@ -119,4 +121,4 @@ def _check_moves(stored: StoredTournament, who: int, pin: PinnedAgent) -> str | 
                     f"parts/, game {numbers[rows][row]:,}: move {move + 1} is action "
                     f"{moves[row, move]}, but {ended.names[who]} plays {answers[row, move]}"
                 )
-    return obstacle
+    return None if was_asked else "the folder has no moves of it"
