@@ -13,6 +13,8 @@ from ._play.replay.show import register_display as _register_display
 from ._play.replay.show import replay
 from ._roster.build import load, mixture
 from ._roster.judging import action_values, sample_worlds
+from ._solo.episodes import Episodes, episodes
+from ._solo.recurrent_agent import RecurrentAgent
 from ._solo.registration import register as _register
 from ._solo.single import SoloEnv
 from ._solo.transitions import Transitions, transitions
@@ -21,7 +23,9 @@ from ._text.agent import TextAgent
 
 __all__ = [
     "Agent",
+    "Episodes",
     "Exploitability",
+    "RecurrentAgent",
     "Review",
     "SoloEnv",
     "SoloVectorEnv",
@@ -32,6 +36,7 @@ __all__ = [
     "action_values",
     "choose",
     "decisions",
+    "episodes",
     "exploitability",
     "fit_memory",
     "load",

@@ -1,1 +1,1 @@
-"""Interfaces for outside learners: the Gymnasium environments, and `transitions`."""
+"""Interfaces for outside learners: Gymnasium, `transitions`, `episodes` and `RecurrentAgent`."""

@@ -2,19 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from dackel_env import Batch, DackelError, Step
 from dackel_env._base.arrays import Array
-from dackel_env._base.errors import brief
-from dackel_env._base.settings import is_list
 
 from .._core.table import Table
-from .._core.turns import Agent, Turns
-from .._roster.build import agent_from
+from .._core.turns import Agent
 from .._roster.spec import AgentSource
+from .seats import table_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,27 +60,7 @@ def transitions(batch: Batch, agents: Sequence[Agent | AgentSource]) -> Iterator
         >>> sum(int(chunk.terminated.sum()) for chunk in chunks)
         8
     """
-    seats = batch.options.num_players
-    if not is_list(agents) or len(agents) != seats:
-        raise DackelError(
-            f"agents must be a list of one for each of {seats} seats: {brief(agents)}"
-        )
-    seated = [agent_from(each) for each in agents]
-    for seat, agent in enumerate(seated.copy()):
-        if sum(agent is other for other in agents) > 1:
-            seated[seat] = _InSeat(agent, seat * len(batch))
-    return _play(Table(batch, seated), batch.current)
-
-
-class _InSeat:
-    """Gives an agent other slots for this seat, so that its memory keeps the seats apart."""
-
-    def __init__(self, agent: Agent, first_slot: int) -> None:
-        self._agent, self._first_slot = agent, first_slot
-
-    def act(self, turns: Turns) -> Any:
-        turns.slot = turns.slot + self._first_slot
-        return self._agent.act(turns)
+    return _play(table_for(batch, agents), batch.current)
 
 
 def _play(table: Table, step: Step) -> Iterator[Transitions]:
