@@ -78,10 +78,6 @@ class Replies:
             for call in _read(path):
                 self._remember(call)
 
-    @property
-    def is_used(self) -> bool:
-        return bool(self.models)
-
     def lend_to(self, build: Callable[[], Built]) -> Built:
         """Call `build`, and make each `TextAgent` that it creates or returns use this store."""
         borrowers: list[Borrower] = []
