@@ -21,14 +21,14 @@ import dackel_env
 
 
 class Late:
-    # It plays as `racer`, but near its goal as the agent that the file beside it names.
+    # It plays as `trusting`, but late in a game as the agent that late.txt names.
     def __init__(self):
-        self.early = dackel_agents.load("racer")
+        self.early = dackel_agents.load("trusting")
         self.late = dackel_agents.load(Path(__file__).with_name("late.txt").read_text())
 
     def act(self, turns):
         seen = dackel_env.view(turns.observation)
-        is_late = seen["cards_left"][:, 0] <= seen["goal"] + 2
+        is_late = (seen["cards_left"] <= 8).all(1)
         return np.where(is_late, self.late.act(turns), self.early.act(turns))
 """
 
@@ -37,7 +37,7 @@ class Late:
 def config(tiny, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("mine.py").write_text(AGENT)
-    Path("late.txt").write_text("racer")
+    Path("late.txt").write_text("trusting")
     return tiny | {"steps": 600, "env": {"num_players": 2}, "opponents": "mine.py:Late"}
 
 
@@ -47,7 +47,7 @@ def test_a_change_to_late_moves_stops_a_resume_until_it_is_undone(config):
     Path("late.txt").write_text("random")
     with pytest.raises(DackelError, match=r"opponents.0 mine.py:Late has changed \(its moves\)"):
         resume("run")
-    Path("late.txt").write_text("racer")
+    Path("late.txt").write_text("trusting")
     assert outcome(resume("run")) == whole
 
 
@@ -57,9 +57,7 @@ def test_a_change_is_accepted_once_its_entry_is_deleted(config):
     about = json.loads(about_file.read_text())
     del about["sources"]["opponents.0"]
     about_file.write_text(json.dumps(about))
-    with pytest.warns(
-        UserWarning, match="cannot tell whether opponents.0 .*Late has changed"
-    ):
+    with pytest.warns(UserWarning, match="cannot tell whether opponents.0 .*Late has changed"):
         resume("run")
 
 

@@ -109,10 +109,12 @@ def test_an_opponent_that_cannot_be_kept_is_refused_by_name(opponent, message):
         config_of(opponents=opponent)
 
 
-def test_a_search_that_trusts_its_opponents_is_trained_against(tiny, tmp_path, no_pictures):
-    search = "search,opponents=champion-2,trust=true,budget=4"
+@pytest.mark.parametrize("base", ["", "base=champion,"])
+def test_a_search_that_trusts_its_networks_is_trained_against(base, tiny, tmp_path, no_pictures):
+    search = f"search,{base}opponents=champion-2,trust=true,budget=4"
     config = tiny | {"steps": 100, "opponents": search, "ppo": {"games": 4, "rollout": 16}}
-    folder = resume(train(config, tmp_path / "run", callback=stop_after(1, StopIteration)))
-    assert RunFolder(folder).is_finished()
-    (stored,) = RunFolder(folder).config().opponents
-    assert stored.inner["opponents"].keywords == {"trust": True}
+    folder = RunFolder(train(config, tmp_path / "run", callback=stop_after(1, StopIteration)))
+    assert not folder.is_finished()
+    assert folder.config().opponents == config_of(opponents=search).opponents
+    resume(folder.path)
+    assert folder.is_finished()

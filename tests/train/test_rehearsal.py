@@ -33,8 +33,8 @@ class Scheduled(Reinforce):
     def __init__(self, setup):
         super().__init__(setup)
         lr = torch.optim.lr_scheduler
-        parts = [lr.LinearLR(self.optimizer), lr.MultiStepLR(self.optimizer, [2, 4])]
-        self.schedule = lr.SequentialLR(self.optimizer, parts, [4])
+        parts = [lr.LinearLR(self.optimizer), lr.MultiStepLR(self.optimizer, [1, 2])]
+        self.schedule = lr.SequentialLR(self.optimizer, parts, [7])
 
     def iterate(self):
         result = super().iterate()

@@ -136,7 +136,8 @@ def _loaded_subclass(base: type, module: str, name: str) -> type:
 
 
 def _subclasses_of(base: type) -> Iterator[type]:
-    for each in type.__subclasses__(base):
+    direct: list[type] = type.__subclasses__(base)
+    for each in direct:
         yield each
         yield from _subclasses_of(each)
 
