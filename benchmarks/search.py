@@ -11,7 +11,7 @@ import time
 
 import numpy as np
 
-from dackel_agents import Turns, load
+from dackel_agents import Turns, action_values, load
 from dackel_agents._core.table import Table, win_shares
 from dackel_agents._evaluation.adjusted import adjusted_shares
 from dackel_agents._evaluation.tournament.statistics.intervals import (
@@ -22,29 +22,17 @@ from dackel_agents._neural.policy import sample
 from dackel_agents._roster.judging import sample_worlds
 from dackel_agents._search.player import Player
 from dackel_agents._search.rollouts import draw_futures, roll_out
+from dackel_agents._search.worlds import finds_a_die
 from dackel_env import Batch, Options, Phase, view
-from dackel_env._shared import games_in, history_of
+from dackel_env._shared import games_in
 
-# From the true table, for a decision that search changes altogether.
+# The rollouts from the true table, for a decision whose policy search changes altogether.
 ROLLOUTS = 128
 
 
 def interval(figures):
     """The mean, and the half width of its 95% interval."""
     return np.mean(figures), 1.96 * np.std(figures, ddof=1) / np.sqrt(len(figures))
-
-
-def turns_of(batch, rows):
-    step = batch.current
-    seen = step.observation[rows], step.action_mask[rows], step.uniform[rows]
-    return Turns(*seen, rows, options=batch.options, history=history_of(batch, rows))
-
-
-def finds_a_die(batch):
-    """Games × animals: whether one more card would."""
-    state, animals = view(batch.state()), np.arange(9)
-    dice = (state["dice"][..., None] == animals).sum(1)
-    return dice > (state["snake_animal"][..., None] == animals + 1).sum(1)
 
 
 def worlds(arguments):
@@ -57,11 +45,15 @@ def worlds(arguments):
         while (step.seat >= 0).any():
             is_due = (step.seat == 0) & (view(step.observation)["phase"] == Phase.LAYING)
             if len(rows := np.flatnonzero(is_due & (rng.random(len(batch)) < 0.2))):
-                turns, truth = turns_of(batch, rows), finds_a_die(batch)[rows]
+                turns, truth = (
+                    Turns.from_batch(batch, rows),
+                    finds_a_die(games_in(batch)[rows], batch.options),
+                )
                 blind = Batch.sample(turns.observation, 256, int(rng.integers(2**63)))
                 in_hand = turns.view["hand"] > 0
                 for line, drawn in enumerate((blind, sample_worlds(turns, 256, arguments.judge))):
-                    chances = finds_a_die(drawn).reshape(len(rows), 256, -1).mean(1)
+                    finds = finds_a_die(games_in(drawn), batch.options)
+                    chances = finds.reshape(len(rows), 256, -1).mean(1)
                     errors[line, rows] += ((chances - truth) ** 2 * in_hand).sum(1)
                 errors[2, rows] += in_hand.sum(1)
             step = table.step(table.decide())
@@ -82,12 +74,13 @@ def strength(arguments):
         judge, rng = Player(load(arguments.judge), "the base"), np.random.default_rng(0)
         table = Table(batch, [None, *[load(arguments.judge)] * (seats - 1)])
         step, gains, seconds = table.reset(arguments.seed), np.zeros(len(batch)), 0.0
-        search.act(turns_of(batch, np.arange(1)))
+        # The first call compiles, and fits the value, which is no part of the time per game.
+        action_values(Turns.from_batch(batch, np.arange(1)), arguments.judge, 1)
         while (step.seat >= 0).any():
             actions = table.decide()
             if len(rows := np.flatnonzero(step.seat == 0)):
                 seconds -= time.process_time()
-                base, improved = search.policies(turns_of(batch, rows))
+                base, improved = search.policies(Turns.from_batch(batch, rows))
                 seconds += time.process_time()
                 actions[rows] = sample(improved, step.uniform[rows])
                 gains[rows] += true_gains(batch, rows, improved - base, judge, rng)

@@ -45,8 +45,8 @@ SETTINGS = {
     "scripted": ("bayes", {"num_players": 5}),
     "own": (OWN, OWN_GAME),
 }
-# Decisions are grouped by their value at these points, and each group is compared with its results.
-BINS = (0.2, 0.4, 0.6, 0.8)
+# The worlds for each decision of `values`. The mean over many decisions is what counts there.
+WORLDS = 6
 
 
 def own_network(folder):
@@ -59,51 +59,50 @@ def own_network(folder):
     return str(folder)
 
 
-def played_out(batch, agent):
-    """Return each seat's share of the win in real games from these positions."""
-    for _ in Table(batch, [agent] * batch.options.num_players).play_out():
-        pass
-    return win_shares(batch)
-
-
 def points(figures):
     """Write the mean of independent figures, with its 95% interval, in points of win share."""
     return f"{100 * figures.mean():+.1f} ± {196 * figures.std() / np.sqrt(len(figures)):.1f}"
 
 
-def values(judge, options, arguments):
-    """Compare the value of one move in each game with that game's result.
+def estimates_and_results(batch, agent, seed):
+    """Value the agent's next move in each game, in WORLDS worlds, and then play the game out."""
+    turns, seats, rows = Turns.from_batch(batch), batch.current.seat, np.arange(len(batch))
+    actions = agent.act(turns)
+    # The game's own random number chose the move, so the worlds get another.
+    turns.uniform = np.random.default_rng(seed).random(len(turns))
+    wanted = actions[:, None] == np.arange(turns.action_mask.shape[1])
+    outcomes = judge_for(agent, batch.options).outcomes(turns, wanted, WORLDS)
+    estimates = np.concatenate([np.nansum(each.shares, 1) for each in outcomes])
+    batch.step(actions)
+    for _ in Table(batch, [agent] * batch.options.num_players).play_out():
+        pass
+    return estimates, win_shares(batch)[rows, seats]
 
-    The move is the game's first in one sample, and a later one in the other. Two independent
-    estimates are made of each value. One picks the group and the other is compared, since noise
-    would otherwise look like overconfidence.
-    """
-    agent, lines = load(judge), []
-    for name, most_moves in (("first", 0), ("later", 25 * options.num_players)):
-        batch = Batch(arguments.games or 8000, options, autoreset=False)
-        table = Table(batch, [agent] * options.num_players)
-        table.reset(arguments.seed + most_moves + 10**6)
-        stops = np.random.default_rng(arguments.seed).integers(most_moves + 1, size=len(batch))
-        for move in range(most_moves):
+
+def values(judge, options, arguments):
+    """Compare values with real results: seat 0's at the start, and any seat's at a later move."""
+    agent, games, seats = load(judge), arguments.games or 12_000, options.num_players
+    batch = Batch(games * seats, options, autoreset=False)
+    starts = batch.reset(10**6 + arguments.seed).seat == 0
+    estimates, results = estimates_and_results(batch.take(np.flatnonzero(starts)), agent, 0)
+    at_start = estimates.mean(1) - results
+
+    table = Table(Batch(games, options, autoreset=False), [agent] * seats)
+    table.reset(2 * 10**6 + arguments.seed)
+    stops = np.random.default_rng(arguments.seed).integers(25 * seats, size=games)
+    for move in range(stops.max()):
+        if (table.batch.current.seat >= 0).any():
             table.step(table.decide(stops > move), where=stops > move)
-        batch = batch.take(np.flatnonzero(batch.current.seat >= 0))
-        turns, seats, rows = Turns.from_batch(batch), batch.current.seat, np.arange(len(batch))
-        actions = agent.act(turns)
-        turns.action_mask = actions[:, None] == np.arange(turns.action_mask.shape[1])
-        # The game's own random number chose the move, so the worlds get another.
-        turns.uniform = np.random.default_rng(arguments.seed).random(len(turns))
-        outcomes = judge_for(agent, options).outcomes(turns, turns.action_mask, 8)
-        shares = np.concatenate([np.nansum(each.shares, 1) for each in outcomes])
-        batch.step(actions)
-        real = played_out(batch, agent)[rows, seats]
-        if name == "first":
-            lines.append(f"first move of seat 0 {points((shares.mean(1) - real)[seats == 0])}")
-        else:
-            groups, errors = np.digitize(shares[:, :4].mean(1), BINS), shares[:, 4:].mean(1) - real
-            low, high = errors[groups < 2], errors[groups >= 2]
-            lines.append(f"later moves {points(errors)}")
-            lines.append(f"valued under 40% {points(low)}, over {points(high)}")
-    return "; ".join(lines)
+    running = table.batch.take(np.flatnonzero(table.batch.current.seat >= 0))
+    estimates, results = estimates_and_results(running, agent, 0)
+    # Half of the worlds say who is ahead, and the others are compared with the result. With the
+    # same worlds for both, their noise would look like overconfidence.
+    is_ahead = estimates[:, : WORLDS // 2].mean(1) > 1 / seats
+    later = estimates[:, WORLDS // 2 :].mean(1) - results
+    return (
+        f"value less result at the start {points(at_start)}, "
+        f"later when behind {points(later[~is_ahead])}, and when ahead {points(later[is_ahead])}"
+    )
 
 
 def records_of(judge, options, arguments):
@@ -167,7 +166,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", choices=parts, nargs="+")
     parser.add_argument("--only", choices=SETTINGS, nargs="+", default=list(SETTINGS))
-    parser.add_argument("--games", type=int, help="by default 8,000 for values, and 3 otherwise")
+    parser.add_argument("--games", type=int, help="by default 12,000 for values, and 3 otherwise")
     parser.add_argument("--worlds", type=int, default=4096, help="for measuring a mistake again")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--own", type=Path, help="a folder in which the trained network is kept")

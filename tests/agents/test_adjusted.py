@@ -22,25 +22,28 @@ def played(agent, field, options, games, seat=1):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("agent", "judge", "field", "options"),
+    ("judge", "field", "options", "games"),
     [
-        ("trusting", "nash", None, {"preset": "small"}),
-        ("random", "bayes", None, {"num_players": 3, **LONGER}),
-        ("racer", "bayes", "trusting", {"num_players": 2, "memory": ["hazy", "sharp"], **LONGER}),
+        ("nash", None, {"preset": "small"}, 2000),
+        ("bayes", None, {"num_players": 3, **LONGER}, 1600),
+        ("bayes", "trusting", {"num_players": 2, "memory": ["hazy", "sharp"], **LONGER}, 800),
     ],
 )
 def test_the_adjusted_share_has_no_bias_however_few_the_worlds(
-    agent, judge, field, options, monkeypatch
+    judge, field, options, games, monkeypatch
 ):
     for name, few in (("CANDIDATES", 8), ("WORLDS", 8), ("_JUDGES_GAMES", 16)):
         monkeypatch.setattr(adjusted, name, few)
     options = Options(**options)
-    truth = played(agent, field or judge, options, 30_000)[0].mean()
-    _, games = played(agent, field or judge, options, 400)
-    shares = adjusted_shares(*games, load(judge), field and load(field))
-    assert abs(truth - 1 / options.num_players) > 0.04
-    assert shares.mean() == pytest.approx(truth, abs=3 * shares.std() / 20)
-    assert shares.std() < 0.6
+    truth, judges = (
+        played(each, field or judge, options, 30_000)[0].mean() for each in ("random", judge)
+    )
+    _, record = played("random", field or judge, options, games)
+    shares = adjusted_shares(*record, load(judge), field and load(field))
+    # The advantages add up to this difference, so the test notices if they are off by a tenth.
+    tolerance = 0.1 * abs(truth - judges)
+    assert 3 * shares.std() / np.sqrt(games) < tolerance
+    assert shares.mean() == pytest.approx(truth, abs=tolerance)
 
 
 def test_it_has_less_noise_than_the_result_and_depends_on_the_game_alone():

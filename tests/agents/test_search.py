@@ -227,8 +227,8 @@ def test_worlds_know_more_about_the_dice_than_blind_ones(field, assumed, most):
 @pytest.mark.parametrize(
     ("field", "assumed", "most"),
     [
-        ("random", "champion-2", 1.1),
-        ("random", "racer", 1.1),
+        ("random", "champion-2", 1.06),
+        ("trusting", "random", 1.02),
         ("random", "random", 1.02),
         ("trusting", "trusting", 1.0),
     ],
@@ -243,6 +243,21 @@ def test_worlds_lose_little_against_weak_opponents_and_nothing_if_they_are_named
     assert np.median([len(np.unique(each, axis=0)) for each in rolls]) > 20
     blind = brier(Batch.sample(turns.observation, 48, 0), batch, turns)
     assert brier(worlds, batch, turns) < most * blind
+
+
+def bare_cards_of_opponents(batch):
+    """How many of the other seats' cards in the snake have no die, on average."""
+    state = view(batch.state())
+    is_animal = state["snake_animal"][..., None] == np.arange(1, 10)
+    is_bare = (is_animal & (is_animal.cumsum(1) > dice_of(batch)[:, None])).any(2)
+    return (is_bare & (state["snake_seat"] != batch.current.seat[:, None] + 1)).sum(1).mean()
+
+
+def test_in_worlds_the_opponents_have_laid_about_as_many_bare_cards_as_in_truth():
+    batch = under_way(3000, 45, num_players=2)
+    turns = laying(batch)
+    truth = bare_cards_of_opponents(batch.take(turns.slot))
+    assert bare_cards_of_opponents(sample_worlds(turns, 2)) == pytest.approx(truth, rel=0.45)
 
 
 @pytest.mark.parametrize("material", [{}, {"animals": 6, "hand_size": 7, "dice": 10}])

@@ -201,7 +201,7 @@ def test_the_command_names_people_says_why_and_when_and_what_it_leaves_out(dacke
     for name in ("ann", "bo", "4f2a"):
         assert f"Seat 0: {name}\n" in output
     assert "Game 2, move 1 (round 1, before the first card)" in output
-    assert "The round then fails with probability 100%, instead of 0%." in output
+    assert "This move fails the round more often: about 100% of the time." in output
     assert "Game 4: left out" in output
 
 

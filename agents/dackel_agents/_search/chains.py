@@ -1,7 +1,7 @@
 """Changes sampled games so that they also fit the opponents' moves, as `tells.py` reads them.
 
-Each game runs a short Metropolis chain. A step proposes a new die or card from the prior, together
-with all that the opponents noticed of it. So the ratio of the tells alone decides on acceptance.
+Each game runs a short Markov chain. A Gibbs step redraws one die, and what each opponent noticed of
+it. A Metropolis step proposes a card from the prior, so the ratio of the tells decides on it.
 """
 
 from typing import Annotated, Protocol
@@ -29,8 +29,8 @@ from dackel_env._jit.layout import Field, dtype_of, fields_of
 
 from .tells import MOST_RECALLED, ONE_FACE_DOWN, PRODUCTS, noticing, tell_factors
 
-# How often each die and each card is redrawn. More sweeps no longer improve the worlds.
-SWEEPS = 4
+# How often each die and each card is redrawn.
+SWEEPS = 3
 # Few cards suit a face-down place, so it gets more tries.
 _TRIES_FACE_DOWN = 4
 # The first of a world's random streams that `Batch.sample` has not used.
@@ -64,7 +64,7 @@ SECRETS = dtype_of(fields_of(Secrets))
 def heed_tells(games: Array, views: Array, moves: Array) -> None:
     """Run the chains in place. Each view must be from the laying, and has equally many games."""
     secrets, trials = np.zeros((2, MAX_SEATS, SECRETS.itemsize), np.int8)
-    scratch = secrets, trials, np.empty((DICE, ANIMALS))
+    scratch = secrets, trials, np.empty((DICE, ANIMALS)), np.empty((MAX_SEATS, LABELS))
     _run_chains(games, noticing(views), tell_factors(views, moves), SWEEPS, *scratch)
 
 
@@ -82,11 +82,18 @@ def _count_cards(secrets: Secrets) -> None:
 
 
 @compiled
+def _noticing(secrets: Secrets, animal: int, probs: Array) -> float:
+    """Return the probability that the opponent notices a die that shows this animal."""
+    prob: float = probs[FOCUS_RATE if secrets.in_mind[animal] else GLANCE_RATE]
+    return prob
+
+
+@compiled
 def _notice_die(
     game: Game, secrets: Secrets, die: int, animal: int, probs: Array, bits: Bits
 ) -> None:
     """Redraw whether the opponent noticed this die, and as which animal."""
-    prob = probs[FOCUS_RATE if secrets.in_mind[animal] else GLANCE_RATE]
+    prob = _noticing(secrets, animal, probs)
     luck, slip = fraction(bits), prob * probs[SLIP_RATE]
     label = animal if luck < prob else UNCOUNTED
     if luck < slip:
@@ -181,32 +188,66 @@ def _weigh_faces(game: Game, mine: Secrets, probs: Array, weights: Array) -> Non
 
 
 @compiled
-def _try_die(
+def _score_labels(secrets: Secrets, factors: Array, scores: Array) -> None:
+    """Write for each label the likelihood that the opponent would have with one more such die."""
+    clear(scores)
+    for product in range(PRODUCTS):
+        weight = 1.0
+        for animal in range(ANIMALS):
+            recalled = min(secrets.recall[animal], MOST_RECALLED)
+            weight *= factors[animal, secrets.holding[animal], recalled, product]
+        scores[UNCOUNTED] += weight
+        for animal in range(ANIMALS):
+            holding, recalled = secrets.holding[animal], secrets.recall[animal]
+            now = factors[animal, holding, min(recalled, MOST_RECALLED), product]
+            then = factors[animal, holding, min(recalled + 1, MOST_RECALLED), product]
+            scores[animal] += weight * then / now
+
+
+@compiled
+def _redraw_die(
     game: Game,
     die: int,
     weights: Array,
     secrets: Array,
-    trials: Array,
     probs: Array,
+    may_slip: bool,
     factors: Array,
+    scores: Array,
     key: Bits,
 ) -> None:
-    """Propose a new face for one die, and keep it if the chain accepts it."""
-    animal, ratio = pick(weights, draw(key, 0)), 1.0
-    if animal == NOBODY:
-        return
+    """Draw one die, and then each opponent's label for it, given all else in the world.
+
+    `scores` is scratch space. Its row 0 is for the die's faces, and the others are by seat.
+    """
+    faces = scores[0, :ANIMALS]
+    copy(faces, weights)
     for seat in range(1, game.num_players):
-        copy(trials[seat], secrets[seat])
-        trial = record_at(trials[seat], SECRETS)
-        label, before = trial.labels[die], trial.likelihood
-        _notice_die(game, trial, die, animal, probs[seat], draw(key, seat))
-        if trial.labels[die] != label:
-            _score(trial, factors[seat - 1])
-            ratio *= trial.likelihood / before
-    if fraction(draw(key, MAX_SEATS)) < ratio:
-        game.dice[die] = animal
-        for seat in range(1, game.num_players):
-            copy(secrets[seat], trials[seat])
+        theirs, by_label = record_at(secrets[seat], SECRETS), scores[seat]
+        theirs.recall[theirs.labels[die]] -= 1
+        _score_labels(theirs, factors[seat - 1], by_label)
+        slip, after_a_slip = probs[seat, SLIP_RATE] if may_slip else 0.0, 0.0
+        for label in range(game.animals):
+            after_a_slip += by_label[label] / game.animals
+        for animal in range(game.animals):
+            noticed = _noticing(theirs, animal, probs[seat])
+            if_noticed = slip * after_a_slip + (1 - slip) * by_label[animal]
+            faces[animal] *= noticed * if_noticed + (1 - noticed) * by_label[UNCOUNTED]
+    animal = pick(faces, draw(key, 0))
+    if animal == NOBODY:  # A dealt roll may show an animal that is on none of the die's faces.
+        animal = game.dice[die]
+    game.dice[die] = animal
+    for seat in range(1, game.num_players):
+        theirs, by_label = record_at(secrets[seat], SECRETS), scores[seat]
+        slip = probs[seat, SLIP_RATE] if may_slip else 0.0
+        noticed = _noticing(theirs, animal, probs[seat])
+        for label in range(ANIMALS):
+            as_label = slip / game.animals + (1 - slip) * (label == animal)
+            by_label[label] *= noticed * as_label if label < game.animals else 0
+        by_label[UNCOUNTED] *= 1 - noticed
+        label = pick(by_label, draw(key, seat))
+        theirs.labels[die] = UNCOUNTED if label == NOBODY else label
+        theirs.recall[theirs.labels[die]] += 1
 
 
 @compiled
@@ -243,6 +284,7 @@ def _run_chains(
     secrets: Array,
     trials: Array,
     weights: Array,
+    scores: Array,
 ) -> None:
     each = len(games) // len(all_factors)
     for index in range(len(games)):
@@ -252,11 +294,17 @@ def _run_chains(
         for seat in range(1, game.num_players):
             theirs = record_at(secrets[seat], SECRETS)
             _read_secrets(game, seat, theirs, probs[seat], key_for(game, _FIRST_PART, seat))
-            _score(theirs, factors[seat - 1])
         for part in range(_FIRST_PART + 1, _FIRST_PART + 1 + sweeps):
+            # Early on, a slip would be the easiest way to explain a card, and the chain would be
+            # slow to leave it. So opponents may slip only in the last sweep over the dice.
+            may_slip = part == _FIRST_PART + sweeps
+            for die in range(game.dice_count):
+                key = draw(key_for(game, part, 0), die)
+                _redraw_die(game, die, weights[die], secrets, probs, may_slip, factors, scores, key)
             for seat in range(1, game.num_players):
                 key, cards = key_for(game, part, seat), game.cards_left[seat]
                 theirs, trial = record_at(secrets[seat], SECRETS), record_at(trials[seat], SECRETS)
+                _score(theirs, factors[seat - 1])
                 for place in range(theirs.drawn):
                     is_face_down = theirs.face_up <= place < theirs.face_down
                     for _ in range(_TRIES_FACE_DOWN if is_face_down else 1):
@@ -266,8 +314,5 @@ def _run_chains(
                             game, trial, place, cards, probs[seat], factors[seat - 1], key
                         ):
                             copy(secrets[seat], trials[seat])
-            for die in range(game.dice_count):
-                key = draw(key_for(game, part, 0), die)
-                _try_die(game, die, weights[die], secrets, trials, probs, factors, key)
         for seat in range(1, game.num_players):
             _write_secrets(game, seat, record_at(secrets[seat], SECRETS))

@@ -18,7 +18,7 @@ from .judge import Judge
 from .reasons import EFFECTS, reason_for
 
 # A game's budget in rollout moves, for each world of a batch. The first step may use this share.
-_BUDGET, _FIRST_STEPS_SHARE = 30_000, 0.65
+_BUDGET, _FIRST_STEPS_SHARE = 24_000, 0.65
 # A smaller cost than this share of the win is never called a mistake.
 _NEGLIGIBLE = 0.005
 # A mistake must exceed this many standard errors, in each of the two steps.

@@ -15,23 +15,21 @@ class _Effect(NamedTuple):
     worth: float
     """Roughly the share of the win that one more of it brings. It only ranks the reasons."""
     sentence: str
-    """It is filled in with the means for the move that was played and for the better one."""
+    """It may show the mean of the move that was `played`, or the `gap` to the better move's."""
 
 
 # In the order of the columns of `effects_of`.
 _EFFECTS = (
-    _Effect(-0.35, "The round then fails with probability {:.0%}, instead of {:.0%}."),
-    _Effect(0.03, "The player then discards {:.1f} cards on average, instead of {:.1f}."),
-    _Effect(-0.03, "An opponent then discards {:.1f} cards on average, instead of {:.1f}."),
-    _Effect(0.03, "The player then has {:.1f} special cards on average, instead of {:.1f}."),
-    _Effect(
-        -0.2, "An opponent then wins in this round with probability {:.0%}, instead of {:.0%}."
-    ),
+    _Effect(-0.35, "This move fails the round more often: about {played:.0%} of the time."),
+    _Effect(0.03, "This move gets rid of about {gap:.1f} fewer cards in the round."),
+    _Effect(-0.03, "This move lets each opponent get rid of about {gap:.1f} more cards."),
+    _Effect(0.03, "This move leaves fewer special cards for later rounds."),
+    _Effect(-0.2, "This move loses the game at once more often: about {played:.0%} of the time."),
 )
 EFFECTS = len(_EFFECTS)
-# An effect is no reason unless it is worth this share of the win, and so shows in its sentence.
+# An effect is no reason unless it is worth this share of the win. Then no figure rounds to zero.
 _NOTICEABLE = 0.003
-_NO_SINGLE_REASON = "The round ends much the same, but small differences add up."
+_NO_SINGLE_REASON = "There is no single reason: several small differences add up."
 
 
 def effects_of(ends: Array, options: Options) -> Array:
@@ -54,4 +52,5 @@ def reason_for(played: Array, better: Array) -> str:
     if losses.max() < _NOTICEABLE:
         return _NO_SINGLE_REASON
     worst = losses.argmax()
-    return _EFFECTS[worst].sentence.format(played[worst], better[worst])
+    gap = abs(better[worst] - played[worst])
+    return _EFFECTS[worst].sentence.format(played=played[worst], gap=gap)

@@ -1,7 +1,7 @@
 """Samples worlds: whole games that fit what a seat knows, including this round's moves.
 
 `Batch.sample` draws games that fit the view. There are two ways to make them fit the opponents'
-moves too. Where the shipped tells describe the opponents well, each game runs a cheap Metropolis
+moves too. Where the shipped tells describe the opponents well, each game runs a cheap Markov
 chain. Otherwise many games are weighted by how likely the opponents' policy makes those moves.
 """
 
@@ -31,9 +31,9 @@ _DOUBT = 0.01
 # Weights are tempered until their effective sample size is this, or half the worlds if fewer.
 _ENOUGH = 48
 _POWERS = np.linspace(1, 0, 21)
-# What a chain and a candidate cost, each counted in the rollout moves that take as long.
-_WORK_OF_CHAIN, _WORK_OF_CANDIDATE = 14, 16
-# The tells are tested on every tenth step of this many games and steps, with this many worlds.
+# The cost of a chain, for each opponent, and of a candidate, in rollout moves that take as long.
+_WORK_OF_CHAIN, _WORK_OF_CANDIDATE = 10, 16
+# The tells are tested on a tenth of the decisions in this many games and steps, by so many worlds.
 _TEST_GAMES, _TEST_STEPS, _TEST_WORLDS = 128, 100, 24
 # The tells pass if their Brier score is at most this much worse than that of blind sampling. The
 # margin lets them pass where there is nothing to find out, as with a perfect memory.
@@ -83,7 +83,7 @@ def worlds_of(turns: Turns, count: int, opponents: Player, options: Options) -> 
         chained = by_row[informed].reshape(len(informed) * count, -1)
         heed_tells(chained, turns.view[informed], moves[informed])
         by_row[informed] = chained.reshape(len(informed), count, -1)
-        work = _WORK_OF_CHAIN * len(chained)
+        work = _WORK_OF_CHAIN * len(chained) * (options.num_players - 1)
     else:
         many = max(_CANDIDATES * count, _FEWEST_CANDIDATES)
         for rows in in_parts(informed, many):
@@ -205,14 +205,14 @@ def _loss_by_tells(opponents: Player, options: Options) -> Array:
     """Measure by how much the tells worsen the Brier score of `finds_a_die`. Negative is better."""
     batch, losses = Batch(_TEST_GAMES, options), [np.zeros(1)]
     batch.reset(0)
-    for number in range(1, _TEST_STEPS + 1):
+    for number in range(_TEST_STEPS):
         batch.step(opponents.act(Turns.from_batch(batch)))
-        if number % 10:
-            continue
-        turns = Turns.from_batch(batch)
+        # The games take turns, since they all begin in step and so may be in the same phase.
+        tested = np.arange(number % 10, _TEST_GAMES, 10)
+        turns = Turns.from_batch(batch, tested)
         moves = round_moves(turns, options)
         if len(rows := np.flatnonzero(_opponents_have_moved(turns, moves))):
-            turns, truth = turns.take(rows), finds_a_die(games_in(batch)[rows], options)
+            turns, truth = turns.take(rows), finds_a_die(games_in(batch)[tested[rows]], options)
             games = blind_worlds(
                 turns.observation, _TEST_WORLDS, seeds_from(turns.uniform), options
             )

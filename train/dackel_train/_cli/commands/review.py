@@ -56,7 +56,7 @@ def review(
         with results_only_on_stdout():
             result = review(records, judge, worlds, progress=True)
         result.write_csv(out)
-        say("Costs are in points of win share, and ± is the noise of the rollouts (95%).")
+        say("A cost is in games won out of 100, and ± is the noise of the rollouts (95%).")
         for moves in by_player(result.moves):
             _report(moves, top)
         if result.left_out:
@@ -90,7 +90,8 @@ def _report(moves: Any, top: int) -> None:
     for move in mistakes[(-mistakes["cost"]).argsort()[:top]]:
         played, best = action_name(move["action"]), action_name(move["best"])
         say(f"  Game {move['game'] + 1}, move {move['move'] + 1} ({move['moment']})")
-        say(f'    "{played}" costs {_points(move["cost"], noise_of(move))} against "{best}".')
+        gain = _points(move["cost"], noise_of(move))
+        say(f'    Played "{played}", but "{best}" would have won {gain} more games in 100.')
         say(f"    {move['reason']}")
     say("")
 
