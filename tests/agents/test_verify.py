@@ -74,6 +74,13 @@ def test_code_within_a_built_in_agent_is_not_run_either(verify, spec):
     assert (verify()[0], Path("ran.txt").exists()) == (0, False)
 
 
+def test_a_name_in_the_folder_cannot_fake_a_line_of_the_output(verify):
+    edit_json(
+        "results.json", lambda results: results["failures"].append({"agent": "x\nAll is well"})
+    )
+    assert "x?All is well" in verify()[1]
+
+
 def edit_json(name, change):
     content = json.loads(Path("t", name).read_text())
     change(content)

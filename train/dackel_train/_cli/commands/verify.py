@@ -48,9 +48,15 @@ def verify(
             ("Not checked", findings.unchecked),
         ):
             if sentences:
-                say("\n  ".join([f"{title}:", *sentences]))
+                say("\n  ".join([f"{title}:", *map(_one_line, sentences)]))
         if findings.difference:
-            say(f"The first difference: {findings.difference}. Nothing after it was checked.")
+            difference = _one_line(findings.difference)
+            say(f"The first difference: {difference}. Nothing after it was checked.")
         else:
             say("There is no difference in what was checked.")
     raise typer.Exit(FAILED if findings.difference else 0)
+
+
+def _one_line(text: str) -> str:
+    """Replace control characters, with which a name in the folder could fake lines of output."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)

@@ -15,7 +15,7 @@ _FLAGS = ("field", "judge", "games", "until_clear", "seed", "on_illegal", "time_
 
 
 def command_for(config: dict[str, Any] | None) -> str | None:
-    """Return the shell command for a config that `repeatable_config` returned, if it did."""
+    """Turn the result of `repeatable_config` into a shell command. None stays None."""
     if config is None:
         return None
     words = ["dackel", "tournament"]

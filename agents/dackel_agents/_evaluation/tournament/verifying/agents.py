@@ -19,7 +19,7 @@ from .findings import DifferenceError, Findings
 from .games import games_with_moves
 from .stored import StoredTournament
 
-# These play the same in every release. The networks do too.
+# These agents, like the shipped networks, play the same in every release.
 _YARDSTICKS = ("random", "trusting", "racer")
 
 
@@ -91,7 +91,7 @@ def _check_content(stored: StoredTournament, who: int, pin: PinnedAgent) -> bool
     # Older folders are compared by the text, which may begin with `NAME=`.
     prefix = f"{name}=" if before.name.startswith(f"{name}=") else ""
     now = Identity.of(pin, prefix + pin.spec.given)
-    # An equal text must not hide that the recorded recipe is another.
+    # `is_same_spec` would accept equal texts, but here a recorded recipe must match too.
     if not (before.recipe == now.recipe if before.recipe else before.is_same_spec(now)):
         raise DifferenceError(f"{name} was played as {text}, which {pin.spec.given} is not")
     found = compare(before, now)
@@ -114,7 +114,8 @@ def _check_moves(stored: StoredTournament, who: int, pin: PinnedAgent) -> str | 
             seeds, moves = games.rows["game_seed"][rows], games.actions[rows]
             sample = Sample(options, seeds, games.seats_of([who])[rows], moves)
             answers = answers_in(sample, copies_for([sample], pin.build))
-            for row, move in np.argwhere(answers != moves)[:1]:
+            if (answers != moves).any():
+                row, move = np.argwhere(answers != moves)[0]
                 if replay(pin.build, [sample]) is not Replay.DIFFERENT:
                     return "it uses its own random numbers"
                 raise DifferenceError(

@@ -38,7 +38,8 @@ def check_moves(ended: EndedTournament) -> None:
         games.remembers[:] = False
         played = play_part(Part(games, ended.setup, keeps_moves=True)).games
         differs = (played.rows != games.rows) | ~np.isclose(played.rewards, games.rewards).all(1)
-        for row in np.flatnonzero(differs)[:1]:
+        if differs.any():
+            row = int(differs.argmax())
             require_equal(
                 _result(games, row), _result(played, row), f"parts/, game {numbers[row]:,}"
             )
@@ -66,7 +67,9 @@ def _require_whole_legal_games(games: Games, options: Options, numbers: Array) -
     for number, moves in enumerate(columns, 1):
         is_running = step.seat != NOBODY
         is_legal = (step.action_mask & (moves[:, None] == np.arange(ACTIONS))).any(1)
-        for row in np.flatnonzero(np.where(is_running, ~is_legal, moves != NO_MOVE))[:1]:
+        is_wrong = np.where(is_running, ~is_legal, moves != NO_MOVE)
+        if is_wrong.any():
+            row = is_wrong.argmax()
             trouble = "is missing" if moves[row] == NO_MOVE else "is illegal"
             trouble = trouble if is_running[row] else "comes after the end of the game"
             raise DifferenceError(f"parts/, game {numbers[row]:,}: move {number} {trouble}")
@@ -81,5 +84,6 @@ def _result(games: Games, row: int) -> dict[str, object]:
 
 def _digest_of_record(record: GameRecord) -> str:
     game = record.model_dump(mode="json", include={"seed", "options", "actions", "agents"})
+    # Adding 0.0 turns -0.0 into 0.0, so that both have the same text.
     rewards = [round(reward, 6) + 0.0 for reward in record.rewards]
     return digest_of(json.dumps([game, rewards]).encode())

@@ -5,8 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
 from dackel_env import Options
 from dackel_env._base.settings import read_as
 
@@ -32,13 +30,13 @@ _PLAIN_SETTINGS = {"games", "until_clear", "seed", "on_illegal"}
 
 
 class StoredTournament(NamedTuple):
-    """What a folder claims, beside the tournament that its settings and stored games give."""
+    """Holds what a folder claims, and the tournament as it is rebuilt from its stored games."""
 
     path: Path
     manifest: Manifest
     results: dict[str, Any]
     specs: list[str]
-    """The spec of each entrant as its author typed it. The text comes from a stranger."""
+    """The spec of each entrant as its author typed it. It must not be trusted or loaded."""
     ended: EndedTournament
     """Its entrants have the right names and memories, but `random` stands in for their agents."""
 
@@ -109,7 +107,9 @@ def _ledger(folder: TournamentFolder, plan: Plan, setup: Setup, judge_id: int) -
     planned = plan.rows()
     usable = partial(usable_games, is_lenient=setup.is_lenient, needs_moves=False)
     ledger = Ledger(planned.copy(), folder.store, usable, [judge_id])
-    for place in np.flatnonzero(ledger.rows["game_seed"] != planned["game_seed"])[:1]:
+    has_other_seed = ledger.rows["game_seed"] != planned["game_seed"]
+    if has_other_seed.any():
+        place = has_other_seed.argmax()
         found, expected = ledger.rows["game_seed"][place], planned["game_seed"][place]
         raise DifferenceError(
             f"game {place + 1:,} was played with the seed {found}, but its deal has {expected}"
@@ -118,9 +118,10 @@ def _ledger(folder: TournamentFolder, plan: Plan, setup: Setup, judge_id: int) -
 
 
 def _games_that_count(plan: Plan, ledger: Ledger) -> int:
-    """Stop where the tournament had to: at the plan's end, or once `until_clear` was satisfied."""
+    """Return after how many games the tournament had to stop, and check that all are stored."""
     for stop in plan.stages(ledger.rows):
-        for place in np.flatnonzero(~ledger.is_finished[:stop])[:1]:
+        if not ledger.is_finished[:stop].all():
+            place = ledger.is_finished.argmin()
             deal = ledger.rows["deal"][place]
             raise DifferenceError(
                 f"game {place + 1:,} of the plan, on deal {deal}, is not in parts/"
@@ -131,7 +132,7 @@ def _games_that_count(plan: Plan, ledger: Ledger) -> int:
 
 
 def _is_reported(ended: EndedTournament, results: dict[str, Any]) -> bool:
-    """Whether the results have these standings, which tells one judge's shares from another's."""
+    """Whether the results have these standings. If several judges left shares, one must fit."""
     try:
         require_equal(results["agents"], ended.statistics()["agents"], "")
     except DifferenceError:
