@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -132,7 +133,7 @@ class Table:
             self._first.take(cells),
             self.batch.options,
             history_of(self.batch, rows),
-            rounds_over(self.batch, rows),
+            partial(rounds_over, self.batch, step, rows),
         )
         turns.fields_read = self.fields_read[who]
         answer = agent.act(turns)

@@ -145,6 +145,7 @@ class _Recorder:
     def act(self, turns: Turns) -> Any:
         if getattr(self._agent, "is_paid", False):
             raise _WouldPayError
+        _ = turns.round  # It is read now, so that the turns can be asked again later.
         # The agent gets a copy, since it may write into its turns.
         copy = turns.take(slice(None))
         if hasattr(self._agent, "act"):

@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from pettingzoo import AECEnv
 
-from dackel_env import Batch, DackelError, DraufEnv, Options, view
+from dackel_env import Batch, DackelError, DraufEnv, Options, Step, view
 from dackel_env._base.arrays import Array, for_kernel
 from dackel_env._base.checks import action_array
 from dackel_env._base.terms import ACTIONS, MAX_SEATS, NOBODY
@@ -75,10 +75,12 @@ class Turns:
             first = partial(_at, _column("first", first, bool, rows))
         if history is not None and not callable(history):
             history = partial(_at, _checked_history(history, rows))
+        if round is not None and not callable(round):
+            round = partial(_at, _column("round", round, np.int64, rows))
+        self._round: _LazyColumn | None = round
         self._first: _LazyColumn | None = first
         self._history: _LazyColumn | None = history
         self.options = options
-        self.round = None if round is None else _column("round", round, np.int64, rows)
         self.fields_read: set[str] = set()
         """Which of `slot`, `first` and `history` were read, here or in turns taken from these."""
         # `argmin` finds a NaN too, and costs far less to call than `min`.
@@ -120,7 +122,7 @@ class Turns:
             first=partial(_has_not_moved, history),
             options=batch.options,
             history=history,
-            round=rounds_over(batch, games),
+            round=rounds_over(batch, step, games, np.arange(len(games))),
         )
 
     @cached_property
@@ -142,25 +144,32 @@ class Turns:
         self.fields_read.add("history")
         return None if self._history is None else self._history(np.arange(len(self)))
 
+    @cached_property
+    def round(self) -> Array | None:
+        return None if self._round is None else self._round(np.arange(len(self)))
+
     def take(self, rows: Any) -> "Turns":
         """Copy the decisions at these rows, which are given as numbers or as a mask."""
         rows = _row_numbers(len(self), rows)
-        # A wrapper may have assigned its own `slot` or `first`, and those must be passed on.
-        slot, first = vars(self).get("slot", self._slot), self._first
-        if "first" in vars(self):
-            first = partial(_at, self.first)
+        slot = vars(self).get("slot", self._slot)
         taken = Turns(
             self.observation[rows],
             self.action_mask[rows],
             self.uniform[rows],
             slot=None if slot is None else slot[rows],
-            first=None if first is None else partial(_among, first, rows),
+            first=self._lazy_rows("first", self._first, rows),
             options=self.options,
-            history=None if self._history is None else partial(_among, self._history, rows),
-            round=None if self.round is None else self.round[rows],
+            history=self._lazy_rows("history", self._history, rows),
+            round=self._lazy_rows("round", self._round, rows),
         )
         taken.fields_read = self.fields_read
         return taken
+
+    def _lazy_rows(self, name: str, column: _LazyColumn | None, rows: Array) -> _LazyColumn | None:
+        """Select rows of a lazy column. A value that was already read or assigned is used."""
+        if (value := vars(self).get(name)) is not None:
+            column = partial(_at, value)
+        return None if column is None else partial(_among, column, rows)
 
     @property
     def view(self) -> Array:
@@ -221,9 +230,11 @@ def turn_in(game: DraufEnv) -> Turns | None:
     return Turns(observation, mask, uniform, seat, first, game.options, history, rounds)
 
 
-def rounds_over(batch: Batch, rows: Array) -> Array:
-    """Count the rounds that have been settled in each of these games."""
-    rounds: Array = records_of(games_in(batch))["round"][rows]
+def rounds_over(batch: Batch, step: Step, games: Array, places: Array) -> Array:
+    """Count the settled rounds of `games[places]`, while the batch is still at this step."""
+    if batch.current is not step:
+        raise DackelError("the games have moved on; read turns.round before act returns")
+    rounds: Array = records_of(games_in(batch))["round"][games[places]]
     return rounds
 
 
