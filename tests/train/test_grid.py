@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from dackel_agents import tournament
+from dackel_agents import TournamentResult, tournament
 from dackel_train._experiments.grid import read_axes
+from dackel_train._experiments.grid_order import compare_agents
 from playing import AGENTS
 
 QUICK = ("--games", 60, "--workers", 1, "--out", "g")
@@ -17,7 +18,7 @@ def test_each_point_is_the_tournament_of_its_rates_and_options(dackel):
     status, out, _ = dackel("grid", "me=racer", "--field", "trusting", *axes, *QUICK, "--json")
     grid = json.loads(out)
     rows = [*csv.DictReader(Path("g/grid.csv").read_text().splitlines())]
-    assert (status, grid["agent"], len(rows)) == (0, "me", 4)
+    assert (status, grid["agents"], len(rows)) == (0, ["me"], 4)
     for point, row in zip(grid["points"], rows, strict=True):
         spec, seats = f"racer,memory.focus={row['memory.focus']}", int(row["env.num_players"])
         (same,) = tournament([spec], field="trusting", games=60, num_players=seats).summary[
@@ -29,6 +30,40 @@ def test_each_point_is_the_tournament_of_its_rates_and_options(dackel):
     assert grid == json.loads(Path("g/grid.json").read_text())
     with Image.open("g/grid.png") as picture:
         assert picture.width > 1000
+
+
+def test_several_agents_get_the_figures_of_their_tournament_with_each_keyword(dackel):
+    words = ("racer", "naive=trusting", "--vary", "memory=hazy,sharp", "--players", 2)
+    status, out, _ = dackel("grid", *words, *QUICK, "--json")
+    grid = json.loads(out)
+    assert (status, grid["field"]) == (0, None)
+    specs = {"racer": "racer,memory=sharp", "naive": "trusting,memory=sharp"}
+    same = tournament(specs, games=60, num_players=2).summary["agents"]
+    assert [(each["agent"], each["ci95"]) for each in grid["points"][2:]] == [
+        (each["name"], each["ci95"]) for each in same
+    ]
+
+
+def test_the_grid_says_where_the_order_changes(dackel):
+    # With a perfect memory of its own, an agent loses its edge once everyone else has one too.
+    agents = ("keen=trusting,memory=perfect", "racer", "twin=racer", "--field", "trusting")
+    words = (*agents, "--vary", "env.memory=hazy,perfect", "--players", 2, *QUICK, "--games", 300)
+    status, out, _ = dackel("grid", *words)
+    text = " ".join(out.split())
+    assert status == 0
+    assert "keen is ahead of racer at env.memory=hazy, but behind at env.memory=perfect." in text
+    assert "racer and twin cannot be told apart at any point." in text
+
+
+@pytest.mark.parametrize(("lead", "is_reported"), [(0.025, False), (0.035, True)])
+def test_a_change_of_order_must_stand_out_from_the_noise_of_all_points(lead, is_reported):
+    def point(lead):
+        pair = {"agents": ["a", "b"], "difference": lead, "ci95": [lead - 0.02, lead + 0.02]}
+        return TournamentResult({"differences": [pair]}, None, ["a", "b"])
+
+    results = [point(0.1)] * 19 + [point(-lead)]
+    (pair,) = compare_agents(["a", "b"], [*map(str, range(20))], results)
+    assert (pair["behind"], pair["level"]) == ((["19"], []) if is_reported else ([], ["19"]))
 
 
 def test_a_wider_grid_reuses_the_points_that_it_has(dackel):

@@ -1,4 +1,4 @@
-"""Measures one agent over a grid of options, rates or keywords, with a tournament per point."""
+"""Measures agents over a grid of options, rates or keywords, with a tournament per point."""
 
 import copy
 import itertools
@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from dackel_agents import TournamentResult
 from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
-from dackel_agents._evaluation.tournament.planning.entrants import read_entrant
+from dackel_agents._evaluation.tournament.planning.entrants import NamedSpec, read_entrant
 from dackel_agents._evaluation.tournament.run import run_tournaments
 from dackel_agents._output.folders import require_free
 from dackel_agents._output.tables import csv_text, write_csv
@@ -25,9 +26,11 @@ from dackel_env._base.formats import Content, Format
 from .._config.reader import Draft
 from .._config.yaml_data import YamlError, parse
 from .._figures import CURVE_COLUMNS, Curve, Panel, draw_figure
+from .grid_order import compare_agents
 from .names import folder_name, label_of
 
 MAX_POINTS = 1000
+_MAX_PANELS = 24
 _MEASURES = ("games", "win_share", "ci95", "illegal_rate", "truncated")
 _ADJUSTED = ("adjusted_win_share", "adjusted_ci95")
 
@@ -39,7 +42,14 @@ def _with_uncounted_truncations(content: Content) -> Content:
     return content | {"points": [point | {"truncated": None} for point in content["points"]]}
 
 
-FORMAT = Format("dackel-grid", "grid", upgrades=(_with_uncounted_truncations,))
+def _with_list_of_agents(content: Content) -> Content:
+    """Upgrade version 2, which always had one agent."""
+    agent = content["agent"]
+    points = [point | {"agent": agent} for point in content["points"]]
+    return content | {"agents": [agent], "points": points, "order": []}
+
+
+FORMAT = Format("dackel-grid", "grid", upgrades=(_with_uncounted_truncations, _with_list_of_agents))
 
 
 def read_axes(texts: Sequence[str]) -> dict[str, list[str]]:
@@ -61,13 +71,13 @@ def play_grid(
 ) -> dict[str, Any]:
     """Play a tournament for each combination of values in `axes`, and return `grid.json`'s content.
 
-    `draft` is the config of a tournament with one agent. If it has no field, copies of the
-    unchanged agent fill the other seats. Every point gets the same deals.
+    `draft` is the config of a tournament. Without a field, several agents play each other, and a
+    single agent plays among copies of itself as it was given. Every point gets the same deals.
     """
     every = itertools.islice(itertools.product(*axes.values()), MAX_POINTS + 1)
     if len(points := [dict(zip(axes, values, strict=True)) for values in every]) > MAX_POINTS:
         raise DackelError(f"a grid may have at most {MAX_POINTS:,} points")
-    if draft.content.get("field") is None:
+    if draft.content.get("field") is None and len(draft.content["agents"]) == 1:
         if all(key.lower().startswith("env.") for key in axes):
             raise DackelError("among its own copies an agent wins an even share: give a --field")
         alone = copy.deepcopy(draft)
@@ -83,19 +93,20 @@ def play_grid(
         for key in axes.keys() & Options.model_fields:
             error.add_note(f"To vary the table's option, write env.{key}.")
         raise
-    summaries = [result.summary for result in results]
+    names = [agent.name for agent in base.agents]
     measures = _MEASURES + _ADJUSTED if base.judge else _MEASURES
     grid = FORMAT.header | {
-        "agent": base.agents[0].name,
-        "field": results[0].names[-1],
+        "agents": names,
+        "field": results[0].names[-1] if base.field else None,
         "on_illegal": base.on_illegal,
         "points": [
-            {"values": point, "even_share": 1 / summary["settings"]["env"]["num_players"]}
-            | {key: summary["agents"][0][key] if summary["agents"] else None for key in measures}
-            | {"failures": summary["failures"], "folder": str(folder)}
-            for point, summary, (_, folder) in zip(points, summaries, plans, strict=True)
+            {"values": point, "agent": name, "folder": str(folder)}
+            | _figures_of(result, place, measures)
+            for point, result, (_, folder) in zip(points, results, plans, strict=True)
+            for place, name in enumerate(names)
         ],
-        "warnings": sorted({warning for summary in summaries for warning in summary["warnings"]}),
+        "order": compare_agents(names, [label_of(point) for point in points], results),
+        "warnings": sorted({each for result in results for each in result.summary["warnings"]}),
         "folder": str(out),
     }
     with locked(out):
@@ -106,22 +117,36 @@ def play_grid(
     return grid
 
 
+def _figures_of(result: TournamentResult, place: int, measures: Sequence[str]) -> dict[str, Any]:
+    """Return the measures of the agent at this place of the list. They are None if it failed."""
+    summary = result.summary
+    standings = {each["name"]: each for each in summary["agents"]}
+    standing = standings.get(result.names[place], {})
+    figures = {"even_share": 1 / summary["settings"]["env"]["num_players"]}
+    return (
+        figures | {key: standing.get(key) for key in measures} | {"failures": summary["failures"]}
+    )
+
+
 def _config_at(point: Point, draft: Draft, base: TournamentConfig) -> TournamentConfig:
-    """Return a point's tournament. A key under `env` sets an option, and any other the agent."""
-    draft, entrant = copy.deepcopy(draft), base.agents[0]
-    spec = entrant.given
+    """Return a point's tournament. A key under `env` sets an option, and any other the agents."""
+    draft, agents = copy.deepcopy(draft), list(base.agents)
     for key, value in point.items():
         origin = f"--vary {key}={value}"
         try:
             if key.lower().startswith("env."):
                 draft.put(key, parse(value)[0], origin)
             else:
-                varied = read_entrant(spec := f"{spec},{key}={value}", ("agents",))
-                named = replace(varied, name=entrant.name, is_named=True)
-                draft.put("agents", [named if entrant.is_named else varied], origin)
+                agents = [_with_keyword(agent, f"{key}={value}") for agent in agents]
+                draft.put("agents", agents, origin)
         except (YamlError, DackelError) as error:
             raise DackelError(f"{origin}: {error}") from None
     return draft.check(TournamentConfig)
+
+
+def _with_keyword(agent: NamedSpec, keyword: str) -> NamedSpec:
+    varied = read_entrant(f"{agent.given},{keyword}", ("agents",))
+    return replace(varied, name=agent.name, is_named=True) if agent.is_named else varied
 
 
 def _folders_of(points: list[Point], out: Path) -> list[Path]:
@@ -135,15 +160,15 @@ def _folders_of(points: list[Point], out: Path) -> list[Path]:
 
 
 def _csv_lines(grid: dict[str, Any], keys: list[str]) -> Iterator[list[Any]]:
-    """Yield the lines of `grid.csv`: one for each point, with all of its measures."""
-    yield [*map(csv_text, keys), *_columns(grid["points"][0])]
+    """Yield the lines of `grid.csv`: one for each point and agent, with all its measures."""
+    yield [*map(csv_text, keys), "agent", *_columns(grid["points"][0])]
     for point in grid["points"]:
         yield [*_value_cells(point), *_columns(point).values()]
 
 
 def _curve_lines(grid: dict[str, Any], keys: list[str]) -> Iterator[list[Any]]:
-    """Yield the lines of `curves.csv`: one for each point and each kind of win share."""
-    yield [*map(csv_text, keys), *CURVE_COLUMNS]
+    """Yield the lines of `curves.csv`: one for each point, agent and kind of win share."""
+    yield [*map(csv_text, keys), "agent", *CURVE_COLUMNS]
     for point in grid["points"]:
         for measure, interval in (("win_share", "ci95"), _ADJUSTED):
             if point.get(interval):
@@ -151,7 +176,8 @@ def _curve_lines(grid: dict[str, Any], keys: list[str]) -> Iterator[list[Any]]:
 
 
 def _value_cells(point: dict[str, Any]) -> list[str]:
-    return [text if _is_number(text) else csv_text(text) for text in point["values"].values()]
+    values = [text if _is_number(text) else csv_text(text) for text in point["values"].values()]
+    return [*values, csv_text(point["agent"])]
 
 
 def _columns(point: dict[str, Any]) -> dict[str, Any]:
@@ -172,17 +198,37 @@ def _is_number(text: str) -> bool:
 
 
 def _draw(path: Path, grid: dict[str, Any], axes: dict[str, list[str]]) -> None:
-    """Plot the win share against the first key, with a curve for each combination of the others."""
+    """Plot the win share against the first key.
+
+    One agent gets a curve for each combination of the other keys. Several agents get a curve
+    each, in a panel for each such combination.
+    """
     first, *others = axes
     names = None if all(map(_is_number, axes[first])) else axes[first]
-    rows_by_label = defaultdict(list)
+    rows: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    levels: dict[str, dict[float, str]] = defaultdict(dict)
     for point in grid["points"]:
+        values = point["values"]
+        setting = ", ".join(f"{key}={values[key]}" for key in others)
+        panel, label = (setting, point["agent"]) if len(grid["agents"]) > 1 else ("", setting)
+        levels[panel][point["even_share"]] = "an even share"
         if point["ci95"]:
-            values = point["values"]
             x = float(values[first]) if names is None else names.index(values[first])
-            label = ", ".join(f"{key}={values[key]}" for key in others)
-            rows_by_label[label].append((x, point["win_share"], *point["ci95"]))
-    curves = [Curve(label, *np.transpose(sorted(rows))) for label, rows in rows_by_label.items()]
-    levels = {point["even_share"]: "an even share" for point in grid["points"]}
-    title = f"{grid['agent']} among copies of {grid['field']}, with 95% intervals"
-    draw_figure(path, title, first, [Panel("", "win share", curves, levels)], x_names=names)
+            rows[panel][label].append((x, point["win_share"], *point["ci95"]))
+    panels = []
+    for panel in levels:
+        curves = [Curve(label, *np.transpose(sorted(own))) for label, own in rows[panel].items()]
+        panels.append(Panel(panel, "win share", curves, levels[panel]))
+    title = f"{describe_grid(grid)}, with 95% intervals"
+    if len(panels) > _MAX_PANELS:
+        title += f"\nThese are the first {_MAX_PANELS} of {len(panels)} panels; curves.csv has all"
+    draw_figure(path, title, first, panels[:_MAX_PANELS], x_names=names)
+
+
+def describe_grid(grid: dict[str, Any]) -> str:
+    """Say who plays whom in a grid."""
+    agents = ", ".join(grid["agents"])
+    if grid["field"] is None:
+        return f"{agents}, against each other"
+    each = "each " if len(grid["agents"]) > 1 else ""
+    return f"{agents}, {each}alone among copies of {grid['field']}"

@@ -22,17 +22,20 @@ from ..flags import (
 
 
 def grid(
-    agent: Annotated[str, typer.Argument(help="The agent to measure.")],
+    agents: Annotated[list[str], typer.Argument(help="The agents to measure.")],
     vary: Annotated[
         list[str],
         typer.Option(
             metavar="KEY=A,B,C",
-            help="The agent's memory, memory.RATE or a keyword of its own, or the table's env.KEY.",
+            help="The agents' memory, memory.RATE or a keyword of theirs, or the game's env.KEY.",
         ),
     ],
     field: Annotated[
         str | None,
-        typer.Option(metavar="AGENT", help="Fills the other seats. By default the agent as it is."),
+        typer.Option(
+            metavar="AGENT",
+            help="Fills the other seats. By default agents play each other, and one plays itself.",
+        ),
     ] = None,
     judge: Judge = None,
     players: Players = None,
@@ -46,11 +49,12 @@ def grid(
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Play one agent over a grid of options or rates, and plot its win share.
+    """Play agents over a grid of options or rates, and say where their order changes.
 
     \b
-    Example:
+    Examples:
       dackel grid racer --vary memory.focus=20,40,60,80 --vary env.num_players=2,4
+      dackel grid champion bayes --field racer --vary env.goal=2,4,8
     """
     with plain_errors():
         from dackel_agents._output.folders import unused_path
@@ -61,7 +65,7 @@ def grid(
         from ..output import results_only_on_stdout
 
         flags = {
-            "agents": ("AGENT", [agent]),
+            "agents": ("AGENT", agents),
             "field": ("--field", field),
             "judge": ("--judge", judge),
             "env.num_players": ("--players", players),
@@ -83,13 +87,17 @@ def grid(
 def _report(result: dict[str, Any], as_json: bool) -> None:
     from dackel_agents._evaluation.tournament.report import wording
 
+    from ..._experiments.grid import describe_grid
+    from ..._experiments.grid_order import describe_order
     from ..output import print_table, say
 
     points, lenient = result["points"], result["on_illegal"] == "random"
     is_judged = "adjusted_ci95" in points[0]
     has_truncated = any(point["truncated"] for point in points)
-    for failure in (failure for point in points for failure in point["failures"]):
-        say(wording.failure(failure), stderr=True)
+    # Each agent's row of a point lists all failures of that point, so only the first is read.
+    for point in points[:: len(result["agents"])]:
+        for failure in point["failures"]:
+            say(wording.failure(failure), stderr=True)
     if as_json:
         print(json.dumps(result, indent=2))
         return
@@ -115,7 +123,10 @@ def _report(result: dict[str, Any], as_json: bool) -> None:
         heads.append("Illegal")
     if is_judged:
         heads += ["Adjusted", "95% interval"]
-    say(f"{result['agent']}, alone among copies of {result['field']}")
-    rows = ([*point["values"].values(), *cells(point)] for point in points)
-    print_table([*points[0]["values"], *heads], rows)
+    say(describe_grid(result))
+    rows = ([*point["values"].values(), point["agent"], *cells(point)] for point in points)
+    print_table([*points[0]["values"], "Agent", *heads], rows)
+    if result["order"]:
+        for sentence in describe_order(result["order"]):
+            say(sentence)
     say(f"Plot: {Path(result['folder'], 'grid.png')}")
