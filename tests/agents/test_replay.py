@@ -247,7 +247,8 @@ def test_a_judge_shows_what_a_blunder_cost_in_the_text_and_the_page(dackel, tmp_
     play(env, DOG, CAT, Action.PASS, Action.PASS)  # Ada knows that no die shows a dog.
     write_records("games.jsonl", [env.record(["Ada", "Bo"])])
     out = dackel("replay", "games.jsonl", "--judge", "champion-2")[1]
-    cost, best = re.search(r'a dog\n +It wins 0.0% .* costs (\S+) ± .* against "(lay \w+)"', out).groups()
+    verdict = r'a dog\n.* wins 0.0% of games, but "(lay \w+)" would have won (\S+) ±'
+    best, cost = re.search(verdict, out).groups()
     assert float(cost) > 15
     dackel("replay", "games.jsonl", "--judge", "champion-2", "--out", "g.html")
     game = json.loads(re.search("const game = (.*);", (tmp_path / "g.html").read_text("utf-8"))[1])

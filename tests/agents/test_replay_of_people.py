@@ -40,13 +40,13 @@ def test_a_random_move_in_place_of_a_reply_is_not_the_models_mistake(dackel, is_
     write_records("games.jsonl", [blunder(exchanges=said)])
     out = dackel("replay", "games.jsonl", "--judge", "champion-2")[1]
     news = "mine gave no legal move, so a random one is played: it lays a dog"
-    assert (news in out, "costs" in out) == (is_replaced, not is_replaced)
+    assert (news in out, "would have won" in out) == (is_replaced, not is_replaced)
 
 
 def test_a_replay_and_a_review_give_the_same_cost_and_reason(dackel):
     write_records("games.jsonl", [blunder()])
     review = dackel("review", "games.jsonl", "--judge", "champion-2")[1]
-    cost, best, reason = re.search(r'"lay dog" costs (.*) against (".*)\n +(.+)', review).groups()
+    cost, reason = re.search(r'Played "lay dog", (but .*)\n +(.+)', review).groups()
     replay = dackel("replay", "games.jsonl", "--judge", "champion-2")[1]
-    assert f"costs {cost} points against {best} {reason}\n" in replay
-    assert replay.count("costs") == review.count("costs")
+    assert f"{cost} {reason}\n" in replay
+    assert replay.count("would have won") == review.count("would have won")

@@ -7,8 +7,8 @@ from scipy import stats
 from dackel_env import DackelError
 from dackel_train import sweep
 from dackel_train._config.reader import Draft
-from dackel_train._experiments.sweep.config import expand
 from dackel_train._experiments.names import folder_name
+from dackel_train._experiments.sweep.config import expand
 from dackel_train._experiments.sweep.statistics import interquartile_mean
 
 

@@ -31,20 +31,21 @@ class Verdict(NamedTuple):
     @property
     def words(self) -> str:
         """The verdict in sentences. A cost is given only if it stands out from the noise."""
-        worth = f"It wins {self.value:.1%} by what the seat could know"
+        worth = f"By what the seat could know, it wins {self.value:.1%} of games"
         if not self.is_mistake:
             return f"{worth}, and has no clear loss."
-        return f"{worth}, and {self._cost_in_words}"
+        return f"{worth}, but {self._cost_in_words}"
 
     @property
     def list_entry(self) -> str:
         """A mistake in sentences that say when it was made, what it cost, and why."""
-        return f'In {self.moment}, "{self.played}" {self._cost_in_words}'
+        return f'In {self.moment}: "{self.played}" was played, but {self._cost_in_words}'
 
     @property
     def _cost_in_words(self) -> str:
         cost, noise = 100 * self.cost, 100 * _NORMAL_95 * self.error
-        return f'costs {cost:.1f} ± {noise:.1f} points against "{self.best}". {self.reason}'
+        gain = f"{cost:.1f} ± {noise:.1f} more games in 100"
+        return f'"{self.best}" would have won {gain}. {self.reason}'
 
 
 def verdicts_along(frames: Sequence[Frame], judged: JudgedGame) -> dict[int, Verdict]:
