@@ -1,6 +1,7 @@
 """The decorators that turn Python functions into machine code, with the project's flags."""
 
 import gc
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, TypeVar, cast
@@ -26,6 +27,14 @@ _KERNEL_FLAGS = _FLAGS | {"nopython": True, "nogil": True, "forceinline": False}
 _C_FLAGS = _KERNEL_FLAGS | {"no_cfunc_wrapper": False}
 # C holds only the addresses of these kernels, so this list keeps them alive.
 _CALLED_FROM_C: list[CPUDispatcher] = []
+
+if hasattr(os, "register_at_fork"):
+    # A child that is forked while another thread compiles would wait for this lock for ever.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def compiled(function: Function) -> Function:
