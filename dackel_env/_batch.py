@@ -65,6 +65,8 @@ class Step:
 class Batch:
     """Many games with the same options, each of which takes one decision per step.
 
+    Separate batches may run on separate threads, but only one thread may use a batch at a time.
+
     Args:
         num_games: The number of games, up to 4,194,304.
         autoreset: Whether a finished game restarts within the step that ends it, or rests.
@@ -220,14 +222,17 @@ class Batch:
     ) -> Self:
         """Return a batch of `n` games that fit an observation, with all that is hidden drawn anew.
 
-        The observer becomes seat 0.
+        The observer becomes seat 0, and rounds count from 0. The dice come from their exact
+        posterior under the memory model. Hands, piles, special cards and other seats' recall are
+        drawn to fit the observation, without regard to what the moves so far suggest.
 
         Args:
             observation: int8, 330 values or rows × 330. Each row gets `n` consecutive games.
             n: The number of games for each observation.
             seed: One seed, or one for each row.
             autoreset: Whether a finished game restarts.
-            options: The game's options. Those that an observation holds are read from it.
+            options: The game's options. `num_players`, `memory`, `goal`, `max_look` and `glimpse`
+                are read from the observation. Give any others that are not the defaults.
             **keywords: Keywords of `Options`, which override `options`.
 
         Example:

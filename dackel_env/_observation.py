@@ -111,6 +111,13 @@ def features(observation: AnyArray) -> AnyArray:
 def beliefs(observation: Array, options: Options | None = None) -> Array:
     """Return, for each animal, the probability that one more card of it would find a die.
 
+    It is exact once the dice are revealed. For a `perfect` memory it is also exact after the first
+    tick of the dice look, while no other seat has a face-down card. Otherwise it approximates in
+    three ways: all dice count as alike, slips are pooled, and a face-down card may be any that its
+    owner has. Under random play it is within 2 points of the observed frequency in every
+    well-filled decile, for each memory profile. It infers nothing from opponents' moves, and in
+    glimpse mode it knows only the current glimpse.
+
     Args:
         observation: An int8 array of any shape that ends in 330. The result ends in 9 instead.
         options: Needed if the material or the dice's faces are not the printed ones, since a view
