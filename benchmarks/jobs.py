@@ -17,9 +17,8 @@ import psutil
 from commands import BASELINE, DACKEL, timed
 
 HERE = Path(__file__).resolve().parent
-PEER = HERE / "xla_peer.py"
 REPEATS = 3
-# Both tournaments have the same kinds of agents, and about as many games in all.
+# This program times a tournament of two agents and one of many, with about as many games in all.
 _CROWD = """
 import sys, time, dackel_agents
 seats, crowd, games = map(int, sys.argv[1:])
@@ -42,7 +41,7 @@ class Trained(NamedTuple):
     training: float
     """The seconds from the first evaluation to the last."""
     seconds: float
-    """Of the whole command."""
+    """The seconds that the whole command took."""
     share: float | None
 
 
@@ -55,7 +54,7 @@ def tournament() -> None:
     ):
         words = ["tournament", *agents.split(), "--players", 2, "--workers", 2, "--json", "--games"]
         taken: dict[str, list[tuple[float, float]]] = {name: [] for name in releases}
-        for size in (10, *[games] * REPEATS):  # The first compiles.
+        for size in (10, *[games] * REPEATS):  # The first, small run only compiles.
             for name, dackel in releases.items():
                 seconds, summary = timed(*dackel, *words, size)
                 decision = max(x["seconds_per_decision"] for x in json.loads(summary)["timing"])
@@ -69,7 +68,7 @@ def tournament() -> None:
 
 
 def crowds() -> None:
-    """What a game costs among many agents, against its cost among two."""
+    """Print what a game costs in a tournament of many agents, relative to one of two agents."""
     pythons = {"this release": DACKEL[0]} | ({"the baseline": BASELINE[0]} if BASELINE else {})
     for name, python in pythons.items():
         for seats, agents in ((2, 30), (5, 10)):
@@ -82,7 +81,7 @@ def crowds() -> None:
 
 
 def policies() -> None:
-    """The exact exploitability of OpenSpiel's policies."""
+    """Time the exact exploitability of policies that are written for OpenSpiel."""
     print(timed(sys.executable, HERE / "exact.py", "policies")[1], end="")
 
 
@@ -107,19 +106,16 @@ def _say(title: str, run: Trained) -> Trained:
 
 
 def train() -> None:
-    """The contenders take turns, since a shared machine's speed drifts."""
+    """Time the config `quick` and some variants. They take turns, as a machine's speed drifts."""
     for dackel in filter(None, (DACKEL, BASELINE)):
-        _quick("steps=1", dackel=dackel)  # This compiles.
-    to_peer, to_baseline = [], []
+        _quick("steps=1", dackel=dackel)  # This run only compiles.
+    to_baseline = []
     for seed in (f"seed={seed}" for seed in range(REPEATS)):
         ours = _say(f"quick, {seed}", _quick(seed, is_rated=True))
         if BASELINE:
             theirs = _say("The baseline's", _quick(seed, dackel=BASELINE, is_rated=True))
             to_baseline.append(ours.training / theirs.training)
-        whole = _say("With gradients from all decisions", _quick(seed, "ppo.advantage_filter=0"))
-        print(f"The XLA peer: {(peer := int(timed(sys.executable, PEER)[1])):,} decisions/s")
-        to_peer.append(whole.rate / peer)
-    print(f"With gradients from all decisions, {median(to_peer):.2f} times the peer's rate")
+        _say("With gradients from all decisions", _quick(seed, "ppo.advantage_filter=0"))
     if BASELINE:
         print(f"quick takes {median(to_baseline):.2f} of the baseline's time")
     with ThreadPoolExecutor(2) as pool:
@@ -129,7 +125,7 @@ def train() -> None:
 
 
 def memory() -> None:
-    """A long run with all that could pile up: snapshots, evaluations, logs and checkpoints."""
+    """Print the memory of a long run, with everything that could pile up, such as snapshots."""
     settings = ["steps=30e6", "opponents=[self, past, bayes]", "evaluation.times=100"]
     flags, megabytes = [f"--set={setting}" for setting in settings], []
     with tempfile.TemporaryDirectory() as folder:

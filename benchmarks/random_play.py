@@ -4,6 +4,7 @@ Each contender is a generator that does a little work and yields the decisions t
 them pay for the mover's observation, the mask, the choice, chance and resets.
 """
 
+import functools
 import random
 import sys
 import time
@@ -27,7 +28,7 @@ def batch(games: int = 4096, threads: int = 1, seeds: Any = None) -> Work:
 
 
 def two_actors() -> Work:
-    """The same 4,096 games as two batches, each with an agent and a thread of its own."""
+    """Play 4,096 games as two batches, each with an agent and a thread of its own."""
     from dackel_env import Batch
 
     halves = [batch(2048, seeds=seeds) for seeds in Batch(4096).reset(0).game_seed.reshape(2, -1)]
@@ -100,6 +101,48 @@ def pgx_game(name: str, games: int = 4096) -> Work:
         yield 4 * games
 
 
+def under_scan(game: str, choice: str, games: int = 4096, steps: int = 32) -> Work:
+    """Play `steps` moves in one compiled `lax.scan`, in "Dackel drauf" or else in Pgx's Leduc."""
+    import jax
+    import pgx
+    import pgx.experimental
+
+    if game == "Dackel drauf":
+        import dackel_env.jax
+
+        env = dackel_env.jax.Env(autoreset=True)
+        step = env.step
+    else:
+        env = pgx.make("leduc_holdem")
+        step = pgx.experimental.auto_reset(env.step, env.init)
+
+    def by_one_number(key: Any, masks: Any) -> Any:
+        counts = masks.cumsum(1)
+        return (counts <= jax.random.uniform(key, (games, 1)) * counts[:, -1:]).sum(1)
+
+    choose = pgx.experimental.act_randomly if choice == "act_randomly" else by_one_number
+
+    def move(carry: Any, _: None) -> tuple[Any, None]:
+        states, key = carry
+        later, for_choice, for_chance = jax.random.split(key, 3)
+        actions = choose(for_choice, states.legal_action_mask)
+        return (jax.vmap(step)(states, actions, jax.random.split(for_chance, games)), later), None
+
+    advance = jax.jit(lambda carry: jax.lax.scan(move, carry, length=steps)[0])
+    carry = jax.vmap(env.init)(jax.random.split(jax.random.key(0), games)), jax.random.key(1)
+    while True:
+        carry = jax.block_until_ready(advance(carry))
+        yield steps * games
+
+
+# One random number per game costs little in either game. Pgx's `act_randomly` draws one for each
+# action, and this game has 23 actions where Leduc has 3.
+CHOICES = ("one number", "act_randomly")
+UNDER_SCAN: dict[str, Callable[[], Work]] = {
+    f"{game}, {choice}": functools.partial(under_scan, game, choice)
+    for choice in CHOICES
+    for game in ("Dackel drauf", "Pgx Leduc")
+}
 CONTENDERS: dict[str, Callable[[], Work]] = {
     "Batch(4096)": batch,
     "Batch(4096, threads=2)": lambda: batch(threads=2),
@@ -116,7 +159,7 @@ CONTENDERS: dict[str, Callable[[], Work]] = {
 
 
 def rate(work: Work, seconds: float) -> float:
-    """Decisions a second of wall time."""
+    """Work for that many seconds, and return the decisions per second of wall time."""
     made, passed = _work_for(work, seconds)
     return made / passed
 
@@ -129,7 +172,7 @@ def _work_for(work: Work, seconds: float) -> tuple[int, float]:
 
 
 if __name__ == "__main__":
-    # Another release's Python can run this too. It measures for the seconds on each line.
+    # This lets another release's Python run a contender. Each line of input is a time to measure.
     contender = CONTENDERS[sys.argv[1]]()
     for line in sys.stdin:
         print(rate(contender, float(line)), flush=True)

@@ -2,7 +2,8 @@
 
 usage: [BASELINE=PYTHON] python benchmarks/run.py [PART...]
 
-The parts are play, start, tournament, crowds, policies, train and memory. Without a name, all run.
+The parts are play, scan, start, tournament, crowds, policies, train, peer and memory. Without a
+name, all of them run.
 BASELINE is the Python of another release's install, which is then measured in the same run.
 """
 
@@ -11,6 +12,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from statistics import median, quantiles
 
@@ -20,17 +22,19 @@ import psutil
 import random_play
 from commands import BASELINE
 from jobs import crowds, memory, policies, tournament, train
+from peer import peer
 from start import start
 
 CORES = sorted(os.sched_getaffinity(0))[-2:]
 # A shared machine's speed drifts within seconds, so the rounds are many and short.
 ROUNDS, ROUND_SECONDS = 61, 0.25
+SPAWN = multiprocessing.get_context("spawn")
 
 _work: random_play.Work
 
 
 def _places(name: str) -> list[list[int]]:
-    """The cores of each of a contender's processes."""
+    """Return the cores on which each of a contender's processes may run."""
     if "2 processes" in name:
         return [[core] for core in CORES]
     return [CORES if "threads" in name else CORES[-1:]]
@@ -39,31 +43,30 @@ def _places(name: str) -> list[list[int]]:
 def _prepare(name: str, cores: list[int]) -> None:
     global _work
     os.sched_setaffinity(0, cores)
-    _work = random_play.CONTENDERS[name]()
-    # Past compilation, and past the looks that all games of a new batch begin with.
+    _work = (random_play.CONTENDERS | random_play.UNDER_SCAN)[name]()
+    # These steps compile, and get past the looks with which all games of a new batch begin.
     for _ in range(30):
         next(_work)
 
 
 def _measure() -> tuple[float, int]:
-    # During the others' turns, caches went cold and a virtual machine gave freed memory away.
+    # These steps warm up again, since caches went cold during the other contenders' turns.
     for _ in range(3):
         next(_work)
     return random_play.rate(_work, ROUND_SECONDS), psutil.Process().memory_info().rss
 
 
-def play() -> None:
-    """Each contender has its own processes. They take turns, so that noise hits all alike."""
-    spawn = multiprocessing.get_context("spawn")
-    # A process that compiles keeps the compiler's memory, so a spare one does that.
-    with ProcessPoolExecutor(1, spawn) as spare:
-        spare.submit(_prepare, "Batch(4096)", CORES).result()
+def _take_turns(names: Iterable[str], rounds: int) -> tuple[dict[str, float], dict[str, float]]:
+    """Print and return each contender's median rate. Also return its memory in bytes.
+
+    Each contender has its own processes. They take turns, so that noise hits all alike.
+    """
     pools = {
-        name: [ProcessPoolExecutor(1, spawn, _prepare, (name, cores)) for cores in _places(name)]
-        for name in random_play.CONTENDERS
+        name: [ProcessPoolExecutor(1, SPAWN, _prepare, (name, cores)) for cores in _places(name)]
+        for name in names
     }
     samples: dict[str, list[np.ndarray]] = {name: [] for name in pools}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, own in pools.items():
             started = [pool.submit(_measure) for pool in own]
             samples[name].append(np.sum([each.result() for each in started], axis=0))
@@ -73,6 +76,23 @@ def play() -> None:
     for name, taken in samples.items():
         low, _, high = quantiles(rate for rate, _ in taken)
         print(f"{name:36}{rates[name]:12,.0f} decisions/s (quartiles {low:,.0f} and {high:,.0f})")
+    return rates, {name: taken[-1][1] for name, taken in samples.items()}
+
+
+def scan() -> None:
+    """Compare random play in a compiled JAX loop with Pgx's Leduc, for two ways of choosing."""
+    rates, _ = _take_turns(random_play.UNDER_SCAN, ROUNDS // 2)
+    for choice in random_play.CHOICES:
+        ratio = rates[f"Dackel drauf, {choice}"] / rates[f"Pgx Leduc, {choice}"]
+        print(f"Dackel drauf / Pgx Leduc, choosing by {choice}: {ratio:.2f}")
+
+
+def play() -> None:
+    """Compare random play from Python with the peers', and measure the memory of a game."""
+    # A process that compiles keeps the compiler's memory, so a spare process fills the cache.
+    with ProcessPoolExecutor(1, SPAWN) as spare:
+        spare.submit(_prepare, "Batch(4096)", CORES).result()
+    rates, sizes = _take_turns(random_play.CONTENDERS, ROUNDS)
     for ours, other in [
         ("Batch(4096)", "Pgx Leduc"),
         ("Batch(4096)", "Pgx Kuhn"),
@@ -84,7 +104,7 @@ def play() -> None:
     ]:
         print(f"{ours} / {other}: {rates[ours] / rates[other]:.2f}")
     for games in (40_960, 409_600):
-        more = samples[f"Batch({games})"][-1][1] - samples["Batch(4096)"][-1][1]
+        more = sizes[f"Batch({games})"] - sizes["Batch(4096)"]
         print(f"Memory per game, from 4,096 to {games:,} games: {more / (games - 4096):,.0f} bytes")
     for name in ("Batch(4096)", "AEC loop") if BASELINE else ():
         print(f"{name} / the baseline's: {_times_the_baseline(name):.2f}")
@@ -109,7 +129,7 @@ def _ask(process: subprocess.Popen[bytes]) -> float:
 
 
 if __name__ == "__main__":
-    parts = play, start, tournament, crowds, policies, train, memory
+    parts = play, scan, start, tournament, crowds, policies, train, peer, memory
     sections = {section.__name__: section for section in parts}
     if not set(sys.argv[1:]) <= set(sections):
         sys.exit(__doc__)
