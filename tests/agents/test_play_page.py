@@ -249,23 +249,24 @@ def test_a_second_press_never_falls_through_to_the_next_screen(web, new_browser)
         assert tab.stage
         tab.page.evaluate(
             """async ([first, second]) => {
-                const step = find("#stage").dataset.step;
-                find(first).click();
-                while (find("#stage").dataset.step === step) await pause(5);
-                await pause(200);
-                find(second).click();
+                const stage = document.querySelector("#stage");
+                stage.querySelector(first).click();
+                await new Promise((go) =>
+                    new MutationObserver(go).observe(stage, { childList: true }));
+                await new Promise((go) => setTimeout(go, 200));
+                stage.querySelector(second).click();
             }""",
             [first, second],
         )
         return tab.stage
 
-    main = "#stage .primary"
+    main = ".primary"
     tab.tap("Take a seat")
     assert twice(main, main) == "looking"
     assert (twice(main, ".choices button"), tab.labels(".tray > *")) == ("probing", [])
     assert twice(main, main) == "looking"
     tab.play_until("moving")
-    assert twice(main, main) == "settling"
+    assert twice(".buttons button", main) == "settling"
 
 
 @pytest.mark.parametrize("screen", [(320, 560), (640, 360)])

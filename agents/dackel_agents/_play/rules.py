@@ -8,9 +8,9 @@ from dackel_env._shared import has_one_round
 CALLS = {"hand": "Karten hinlegen!", "dice": "WUFF!"}
 CALLS_IN_ENGLISH = {"hand": "Cards down!", "dice": "Woof!"}
 _SPECIALS = {
-    "hide": "lays a card face down, so the others cannot see it. Play it before that card.",
+    "hide": "keeps your next card face down for the others, until the box is opened.",
     "extra": "makes you lay two cards in one turn instead of one. Play it before both cards.",
-    "joker": "replaces one missing die once the box is open. You need one for each bare card.",
+    "joker": "replaces a missing die, if you wish. You need one for each bare card.",
 }
 # A game with a higher limit on its rounds practically never reaches it, so it is not mentioned.
 _MOST_ROUNDS_MENTIONED = 30
@@ -31,23 +31,23 @@ def rules_in_words(options: Options, probe: bool) -> dict[str, tuple[str, str]]:
     else:
         hand_ends = f"until the round's start player calls {hand_call}"
         dice_end = f"until the start player calls {dice_call} and shuts the box"
-    question = " After each look you are asked what you remember." if probe else ""
+    question = " Then you are asked which you remember." if probe else ""
     draw = " and draw a special card" if any(options.specials) else ""
     return {
         "goal": ("Get rid of your cards.", _end_in_words(options)),
         "hand": (
             "Study your hand.",
-            f"You see up to {options.hand_size} of your cards {hand_ends}. "
+            f"You see up to {options.hand_size} of your cards {hand_ends}.{question} "
             "You see them again when you lay.",
         ),
         "dice": (
             "Remember the dice.",
-            f"You see {options.dice} dice {dice_end}. There is no second look.{question}",
+            f"You see {options.dice} dice {dice_end}.{question} There is no second look.",
         ),
         "lay": (
             "In turn, lay one card or pass.",
-            "All cards go into one row, the snake. A pass is final: you are out for the rest of "
-            "the round. Cards that you did not lay come back in your next hand.",
+            "All cards go into one row, the snake, marked with their player's number. A pass is "
+            "final: you are out for the round. Cards not laid come back in your next hand.",
         ),
         "settle": (
             "When all have passed, the box is opened.",

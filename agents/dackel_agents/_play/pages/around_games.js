@@ -28,7 +28,7 @@ function lobby(view) {
     "lobby",
     parade(game.animals.length),
     heading("Remember the dice. Push your luck."),
-    seatCounts.length > 1 ? make("fieldset", "seat-count", make("legend", "", "Players, with you"), ...seatCounts) : "",
+    seatCounts.length > 1 ? make("fieldset", "seat-count", make("legend", "", "Number of players, including you"), ...seatCounts) : "",
     make("fieldset", "opponents", make("legend", "", "Opponents"), rows),
     buttons(button("Take a seat", "", () => start(choices()), "primary")),
   ));
@@ -127,9 +127,10 @@ async function showReview(view, panel) {
     panel.replaceChildren(
       make("h3", "", "The chance to win, move by move"),
       ...chanceChart(review, view.seats.map((seat) => seat.name)),
+      paragraph("The chart runs from 0% at the bottom to 100% at the top. Upright lines separate the rounds.", "quiet"),
       make("h3", "", "Your costliest moves"),
       mistakes.length ? make("ol", "", ...mistakes) : paragraph("No move of yours was clearly a mistake."),
-      paragraph("A cost is in points of your chance to win. You are judged by the dice that you were shown.", "quiet"),
+      paragraph("A cost of 10 points means that your chance to win fell by that much, say from 50% to 40%. You are judged by the dice that you were shown.", "quiet"),
     );
   } catch (error) {
     if (error instanceof Refusal) panel.replaceChildren(paragraph(`There is no review: ${error.message}`, "quiet"));

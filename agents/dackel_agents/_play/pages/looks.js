@@ -29,7 +29,7 @@ function coverLook(words) {
 function howTheLookEnds(view) {
   const call = `“${view.call}” (${view.callInEnglish})`;
   if (view.mayCall) return `You start this round, so your call ${call} ends the look for everyone.`;
-  if (view.mayEnd) return `${view.seats[view.start].name} starts this round, and may end the look at any time with ${call}`;
+  if (view.mayEnd) return `The button ends only your own look. ${view.seats[view.start].name} may end it for everyone with ${call}`;
   return `This look lasts ${counted(Number(view.longest.toFixed(1)), "second")}.`;
 }
 
@@ -46,7 +46,7 @@ function looking(view) {
     "centred look",
     heading(view.at === "hand" ? "Study your hand" : "Remember the dice"),
     group(`spread ${view.at}`, SIGHTS[view.at], pieces),
-    make("div", "track", timer),
+    make("div", "timer quiet", "Time left", make("div", "track", timer)),
     view.mayEnd ? buttons(mainButton(view.mayCall ? `Call “${view.call}”` : "I have seen enough", end)) : "",
     paragraph(howTheLookEnds(view), "quiet"),
   ));

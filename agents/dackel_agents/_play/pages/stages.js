@@ -23,7 +23,7 @@ function snakePanel(view, before) {
   const known = before?.round === view.round ? before.snake.length : before ? 0 : cards.length;
   if (!view.isOpen) cards.slice(known).forEach((card, at) => popIn(card, 90 * at));
   const snake = group("row snake", "The snake", cards.length ? cards : [make("p", "quiet", "No card has been laid.")]);
-  const news = make("p", "quiet news", view.news.slice(-6).join(" "));
+  const news = make("p", "quiet news", ...view.news.slice(-6).map((line) => make("span", "", line.replace(/\.$/, ""))));
   return make("section", "", make("h3", "", "The snake: all cards laid in this round"), snake, news);
 }
 
@@ -60,7 +60,7 @@ function moving(view, before) {
   if (view.isOpen) return askForJokers(view, before);
   const may = (action) => view.legal.includes(action);
   const mayHide = view.legal.some((action) => action >= HIDE && action < PASS);
-  const task = view.owed ? `After your extra, lay ${counted(view.owed, "card")}` : "Lay a card, or pass";
+  const task = view.owed ? `Your extra: lay ${view.owed === 1 ? "1 more card" : `${view.owed} cards`}` : "Lay a card, or pass";
   const title = heading(task);
   const hide = button("Hide", "H", () => {
     hide.ariaPressed = `${hide.ariaPressed !== "true"}`;
@@ -77,9 +77,9 @@ function moving(view, before) {
     card.ariaLabel = `Lay ${animalName(animal)}`;
     return card;
   });
-  const pass = button("Pass", "P", () => answer({ action: PASS }), "primary");
+  const pass = button("Pass", "P", () => answer({ action: PASS }));
   pass.disabled = !may(PASS);
-  const hints = [may(EXTRA) && "Extra comes before your cards.", may(PASS) && "A pass is final for this round."];
+  const hints = [may(EXTRA) && "To lay two cards, press Extra first.", may(PASS) && "A pass is final for this round."];
   stage.replaceChildren(snakePanel(view, before), make(
     "section",
     "centred mine",
@@ -115,7 +115,7 @@ function askForJokers(view, before) {
     view,
     before,
     heading(`${bare} of your cards got no die`),
-    paragraph(words),
+    paragraph(`${words} If you take them back, you draw a special card, if one is left.`),
     buttons(
       button("Take my cards back", "P", () => answer({ action: PASS }), hasEnough ? "" : "primary"),
       hasEnough && button(bare === 1 ? "Play a joker" : "Play jokers", "J", () => answer({ action: JOKER }), "primary"),
