@@ -208,6 +208,7 @@ def test_a_file_is_not_continued_under_other_settings(server, conditions, messag
             {"conditions": {"a": {"opponents": ["racer", "bayes"], "env": {"num_players": 2}}}},
             "line 5: conditions.a.opponents: 2 opponents for 1 other seats",
         ),
+        ({"completion": None}, "line 5: completion: give a code or a link"),
         ({"practice": 2}, "practice: expected true, false or the keys of a condition"),
     ],
 )

@@ -9,6 +9,7 @@ from pydantic import (
     PlainValidator,
     StringConstraints,
     TypeAdapter,
+    field_validator,
     model_validator,
 )
 
@@ -100,6 +101,14 @@ class StudyConfig(Settings):
     """A code or a link, which the page receives only after the last game."""
     seed: Seed | None = None
     """The first game's seed, from which later games count up. By default all seeds are random."""
+
+    @field_validator("completion", mode="before")
+    @classmethod
+    def _is_not_left_blank(cls, value: object) -> object:
+        """Refuse a blank value, which participants would notice only after their last game."""
+        if value is None:
+            raise SettingError("give a code or a link (in quotes if it has a #), or remove the key")
+        return value
 
     def condition_for(self, name: str, is_practice: bool) -> Condition:
         """Return the settings for a game of a participant in the condition `name`."""
