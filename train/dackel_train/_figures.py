@@ -133,7 +133,9 @@ def _set_x_axis(axes: "Axes", label: str, names: Sequence[str] | None) -> None:
 
     axes.set_xlabel(label)
     if names is not None:
-        axes.set_xticks(range(len(names)), names)
+        # A long value, such as a list of dice faces, would squeeze the panels to nothing.
+        labels = [textwrap.fill(name, 20, max_lines=3, placeholder="…") for name in names]
+        axes.set_xticks(range(len(names)), labels)
         axes.set_xlim(-0.5, len(names) - 0.5)
     elif axes.get_xlim()[1] > 10_000:
         axes.xaxis.set_major_formatter(EngFormatter())
