@@ -47,7 +47,7 @@ def before_each_update(monkeypatch, act):
 def outcome_in(folder):
     """All but the times."""
     tables = {
-        path.relative_to(folder).parts[-2:]: pd.read_csv(path).filter(regex="^(?!.*second)").to_csv()
+        path.relative_to(folder): pd.read_csv(path).filter(regex="^(?!.*second)").to_csv()
         for path in (*folder.glob("*/*/metrics.csv"), folder / "curves.csv")
     }
     files = (*folder.glob("*/*/checkpoint.*"), *folder.glob("*/*/checkpoints/*"))
