@@ -21,10 +21,10 @@ from dackel_agents._search.worlds import blind_worlds
 from dackel_env import Batch, Options, Phase, view
 from dackel_env._shared import games_in, history_of, records_of
 
-# In turn, the seats of each batch of games.
+# The batches of games take these numbers of seats in turn.
 SEATS = (2, 4, 3, 2, 5, 4, 2)
 PROFILES = ("perfect", "sharp", "average", "hazy")
-# The true world is to be told from this many that `Batch.sample` draws.
+# The network learns to tell the true world from this many that `Batch.sample` draws.
 RIVALS = 15
 
 
@@ -37,7 +37,7 @@ def tables(batches, rng):
 
 
 def play(batch, agent):
-    """Plays all games out, and yields the decisions of each step before it is taken."""
+    """Play all games out, and yield the decisions of each step before it is taken."""
     step = batch.current
     while len(rows := np.flatnonzero(step.seat >= 0)):
         seen = step.observation[rows], step.action_mask[rows], step.uniform[rows]
@@ -53,7 +53,7 @@ def layers(*sizes):
 
 
 def fit(network, epochs, losses_of, steps, rate):
-    """`losses_of()` yields an epoch's losses, of which there are `steps`."""
+    """Train the network. Each call of `losses_of` yields the `steps` losses of one epoch."""
     optimizer = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.01)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, epochs * steps, pct_start=0.05)
     for epoch in range(epochs):
@@ -79,7 +79,7 @@ def minibatches(groups, size, rng):
 
 
 def factor_numbers(games, seats):
-    """Games × opponents × animals: which of an animal's factors applies."""
+    """Return the index of the factor that applies: games × opponents × animals."""
     records, rows = records_of(games), np.arange(len(games))[:, None]
     face_down = np.zeros_like(records["hand"])
     game, place = np.nonzero(records["snake_hidden"])
@@ -96,7 +96,7 @@ def show_dice(views, dice):
 
 
 def decisions_of(options, games, agent, rng):
-    """For some decisions: the inputs, and the factors that apply in the true and rival worlds."""
+    """Yield for some decisions the inputs, and the factors of the true and the rival worlds."""
     batch, others = Batch(games, options, autoreset=False), np.arange(1, options.num_players)
     batch.reset(int(rng.integers(2**63)))
     for turns in play(batch, agent):
@@ -116,7 +116,7 @@ def decisions_of(options, games, agent, rng):
 
 
 def fit_tells(batches, rng):
-    """A contrastive fit, whose optimum is the true ratio of posterior to `Batch.sample`."""
+    """Fit by a contrastive loss, whose optimum is the ratio of the posterior to `Batch.sample`."""
     agent, parts = load("champion-2"), {seats: [] for seats in SEATS}
     for options in tables(batches, rng):
         parts[options.num_players] += decisions_of(options, 512, agent, rng)

@@ -31,12 +31,12 @@ ROLLOUTS = 128
 
 
 def interval(figures):
-    """The mean, and the half width of its 95% interval."""
+    """Return the mean, and the half width of its 95% interval."""
     return np.mean(figures), 1.96 * np.std(figures, ddof=1) / np.sqrt(len(figures))
 
 
 def worlds(arguments):
-    """Seat 0 is `champion-2`. The score is over the animals in its hand, at its decisions."""
+    """Score the worlds' forecast that one more card finds a die, for `champion-2` in seat 0."""
     rng = np.random.default_rng(arguments.seed)
     for seats in arguments.seats:
         batch = Batch(arguments.games, num_players=seats, autoreset=False)
@@ -93,7 +93,7 @@ def strength(arguments):
 
 
 def true_gains(batch, rows, changes, base, rng):
-    """What a change of policy gains at each of these true tables, in games played to their end."""
+    """Measure what a change of policy gains at these true tables, in games played to the end."""
     counts = rng.binomial(ROLLOUTS, np.abs(changes).sum(1).clip(max=2) / 2)
     if not len(places := np.arange(len(rows)).repeat(counts)):
         return 0
@@ -106,7 +106,7 @@ def true_gains(batch, rows, changes, base, rng):
 
 
 def played(agent, field, options, seeds, seat):
-    """The seat's win shares, and the games' actions."""
+    """Play the games, and return the seat's win shares and all actions."""
     batch, seats = Batch(len(seeds), options, autoreset=False), options.num_players
     table = Table(batch, [agent if place == seat else field for place in range(seats)])
     table.reset(seeds=seeds)
@@ -146,7 +146,7 @@ def saved(arguments):
 
 
 def coverage(arguments):
-    """200 tournaments on `small` for each agent, against a million deals."""
+    """Compare the intervals of 200 tournaments on `small` with the share in a million deals."""
     options, deals = Options(preset="small"), arguments.games // 2
     for names in (("trusting", "racer"), ("racer", "trusting"), ("bayes", "racer")):
         agents, parts = [*map(load, names)], np.arange(10**6).reshape(50, -1) + 10**9

@@ -81,7 +81,7 @@ def estimates_and_results(batch, agent, seed):
 
 def values(judge, options, arguments):
     """Compare values with real results: seat 0's at the start, and any seat's at a later move."""
-    agent, games, seats = load(judge), arguments.games or 12_000, options.num_players
+    agent, games, seats = load(judge), arguments.games, options.num_players
     batch = Batch(games * seats, options, autoreset=False)
     starts = batch.reset(10**6 + arguments.seed).seat == 0
     estimates, results = estimates_and_results(batch.take(np.flatnonzero(starts)), agent, 0)
@@ -108,7 +108,7 @@ def values(judge, options, arguments):
 def records_of(judge, options, arguments):
     """Play games with `racer` in seat 0, and the judge in the others."""
     names, records = ["racer"] + [judge] * (options.num_players - 1), []
-    for seed in range(arguments.games or 3):
+    for seed in range(arguments.records):
         env = dackel_env.env(options=options)
         agents = dict(zip(env.possible_agents, map(load, names), strict=True))
         env.reset(seed=arguments.seed + seed)
@@ -166,8 +166,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", choices=parts, nargs="+")
     parser.add_argument("--only", choices=SETTINGS, nargs="+", default=list(SETTINGS))
-    parser.add_argument("--games", type=int, help="by default 12,000 for values, and 3 otherwise")
-    parser.add_argument("--worlds", type=int, default=4096, help="for measuring a mistake again")
+    parser.add_argument("--games", type=int, default=8000, help="real games to compare values with")
+    parser.add_argument("--records", type=int, default=3, help="games to review")
+    parser.add_argument("--worlds", type=int, default=2048, help="for measuring a mistake again")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--own", type=Path, help="a folder in which the trained network is kept")
     arguments = parser.parse_args()

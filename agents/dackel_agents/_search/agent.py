@@ -47,7 +47,7 @@ class Search:
         opponents: Makes the agent that the other seats are taken to be. By default, the base.
     """
 
-    # It keeps nothing but the sum of its glimpses, and in glimpse mode `has_memory` is tried out.
+    # It remembers only the sum of its glimpses. In glimpse mode, `Traits` finds that out by itself.
     has_memory = has_own_randomness = False
     reads_history = True
 

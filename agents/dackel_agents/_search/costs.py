@@ -17,14 +17,15 @@ from .._core.turns import Turns
 from .judge import Judge
 from .reasons import EFFECTS, reason_for
 
-# A game's budget in rollout moves, for each world of a batch. The first step may use this share.
+# A game may take this many rollout moves, times the size of a batch of worlds. The first step may
+# use this share of that budget.
 _BUDGET, _FIRST_STEPS_SHARE = 24_000, 0.65
 # A smaller cost than this share of the win is never called a mistake.
 _NEGLIGIBLE = 0.005
 # A mistake must exceed this many standard errors, in each of the two steps.
 _SIGNIFICANT = 2
-# The prior of a move's gain is normal with this deviation. Its mean rises by _TRUST for each factor
-# of e by which the judge makes the move more often, counting _RARE as never.
+# A move's gain has a normal prior, whose deviation is _SPREAD. Its mean is _TRUST times the log of
+# how much more often the judge makes it than the played move. _RARE keeps that log finite.
 _SPREAD, _TRUST, _RARE = 0.025, 0.003, 1e-3
 # A few worlds may agree by luck, so the first step adds this to a move's squared deviations.
 _UNSEEN_NOISE = 0.25
@@ -34,14 +35,14 @@ _MOVES_PER_PASS = 48
 _SETTLED = 0.008
 # The second step aims at an error of this share of a suspected cost, in at most so many batches.
 _RELATIVE_ERROR, _MOST_BATCHES = 0.2, 32
-# The worlds that find a reason, where the costs are exact and so took no rollouts.
+# An exact cost comes without rollouts, so this many worlds are played to find its reason.
 _WORLDS_FOR_REASON = 256
-# Adding this irrational number again and again never gives a batch the seed of another.
+# Each batch of worlds adds one more of this irrational step to its seed, so that no seed repeats.
 _GOLDEN = (5**0.5 - 1) / 2
 
 
 class Costs(NamedTuple):
-    """Arrays with a row for each decision. `JudgedGame` explains them."""
+    """What each decision cost. The fields are those of the same name in `JudgedGame`."""
 
     values: Array
     best: Array
@@ -95,6 +96,7 @@ class _Gains:
         return variance.clip(0)
 
     def effects(self, row: int, action: int) -> Array:
+        """Return how the round ends on average after one move, as `effects_of` describes it."""
         effects: Array = self._effects[row, action] / self.worlds[row, action]
         return effects
 
@@ -134,9 +136,8 @@ def costs_of(
     reasons = np.full(len(rows), "", object)
     for row in np.flatnonzero(is_mistake):
         reasons[row] = _reason(judge, turns, second, row, [played[row], rivals[row]])
-    value = (first.played_shares + second.played_shares) / (first.worlds + second.worlds)[
-        rows, played
-    ]
+    played_worlds = (first.worlds + second.worlds)[rows, played]
+    value = (first.played_shares + second.played_shares) / played_worlds
     values = np.where(turns.action_mask, (value[:, None] + first.mean).clip(0, 1), np.nan)
     return Costs(values, np.where(cost > 0, rivals, played), cost, error, is_mistake, reasons)
 
@@ -162,6 +163,7 @@ def _find_rivals(
         mean = np.where(turns.action_mask, prior + weight * (gains.mean - prior), -np.inf)
         deviation = np.sqrt(weight * noise)
 
+        # A move is open if its gain is uncertain, and close to where that would change the answer.
         leaders = _only(mean.argmax(1))
         # The leader's question is whether it gains enough, and the others' whether they beat it.
         bar = np.where(leaders, _NEGLIGIBLE, mean.max(1, keepdims=True))
