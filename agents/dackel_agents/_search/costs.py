@@ -87,7 +87,8 @@ class _Gains:
 
     @property
     def mean(self) -> Array:
-        return self._sums / self.worlds.clip(1)
+        mean: Array = self._sums / self.worlds.clip(1)
+        return mean
 
     @property
     def variance(self) -> Array:
@@ -134,7 +135,7 @@ def costs_of(
     error = np.sqrt(second.variance / second.worlds.clip(1))[rows, rivals]
     is_mistake = is_suspect & (cost > np.maximum(_SIGNIFICANT * error, _NEGLIGIBLE))
     reasons = np.full(len(rows), "", object)
-    for row in np.flatnonzero(is_mistake):
+    for row in np.flatnonzero(is_mistake).tolist():
         reasons[row] = _reason(judge, turns, second, row, [played[row], rivals[row]])
     played_worlds = (first.worlds + second.worlds)[rows, played]
     value = (first.played_shares + second.played_shares) / played_worlds
