@@ -113,6 +113,7 @@ def test_a_derived_goal_follows_the_seats_and_an_old_one_is_pointed_out(tiny, tm
 def test_the_smallest_minibatch_works(tiny, tmp_path, algorithm):
     ppo = {"games": 3, "rollout": 17, "minibatch": 2}
     config = tiny | {"steps": 100, "ppo": ppo, "algorithm": algorithm, "opponents": "random"}
+    config["network"] = {"width": 8}
     assert abs(float(metrics(train(config, tmp_path))[-1]["loss"])) < 100
 
 
