@@ -173,7 +173,9 @@ def test_runs_with_neighbouring_seeds_share_no_deals(tiny):
     )
 
 
-@pytest.mark.parametrize("change", [{}, {"algorithm": "sb3"}, {"network": {"kind": "gru"}}])
+@pytest.mark.parametrize(
+    "change", [{}, {"algorithm": "sb3", "network": {"width": 8}}, {"network": {"kind": "gru"}}]
+)
 def test_training_and_loading_leave_global_randomness_alone(tiny, tmp_path, change):
     def generators():
         return torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate()  # noqa: NPY002
