@@ -44,6 +44,7 @@ _ANIMAL_PIXELS = 192
 _ERROR_PAGE = """<!doctype html>
 <html lang="en">
 <meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
 <title>Dackel drauf!</title>
 <body style="margin: 2em; background: #f6f1e7; font: 18px/1.4 system-ui, sans-serif">
 <p>{message}</p>
