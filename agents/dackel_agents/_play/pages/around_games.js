@@ -130,7 +130,7 @@ async function showReview(view, panel) {
       paragraph("The chart runs from 0% at the bottom to 100% at the top. Upright lines separate the rounds.", "quiet"),
       make("h3", "", "Your costliest moves"),
       mistakes.length ? make("ol", "", ...mistakes) : paragraph("No move of yours was clearly a mistake."),
-      paragraph("A cost of 10 points means that your chance to win fell by that much, say from 50% to 40%. You are judged by the dice that you were shown.", "quiet"),
+      paragraph("You are judged by the dice that you were shown, so forgetting one counts as a mistake.", "quiet"),
     );
   } catch (error) {
     if (error instanceof Refusal) panel.replaceChildren(paragraph(`There is no review: ${error.message}`, "quiet"));
