@@ -58,7 +58,7 @@ def c_address(function: Callable[[int], int]) -> int:
     compiling, signature = _Kernel(function, _C_FLAGS), (numba.int64,)
     compiling.compile(signature)
     _CALLED_FROM_C.append(compiling)
-    result = compiling.overloads[signature]
+    result: Any = compiling.overloads[signature]
     return result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
 
 

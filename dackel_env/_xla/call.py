@@ -1,5 +1,8 @@
 """The engine's guarded step as one operation of a JAX program, which `vmap` turns into a batch."""
 
+# Parts of JAX have no type annotations.
+# mypy: allow-untyped-calls
+
 import ctypes
 import functools
 from collections.abc import Callable, Sequence
@@ -87,7 +90,7 @@ def _step_on_host(blank: Array, outputs: Any, games: Any, *request: Any) -> tupl
 def interface_version() -> tuple[int, int]:
     """The version of the installed XLA's foreign function interface, if its call frame is known."""
     header = Path(jax.ffi.include_dir(), "xla", "ffi", "api", "c_api.h")
-    version = version_in(header.read_text("utf-8"))
+    version = version_in(header.read_text("utf-8")) if header.exists() else None
     if version is None:
         raise DackelError(
             f"JAX {jax.__version__} passes arrays to compiled code in a call frame that this "

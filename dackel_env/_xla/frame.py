@@ -85,7 +85,7 @@ array_at = cast(Callable[[tuple[int, ...], type], Array], intrinsic(_array_at))
 
 @compiled
 def _word(struct: int, index: int) -> int:
-    return array_at((struct, index + 1), np.int64)[index]
+    return array_at((struct, index + 1), np.int64)[index]  # type: ignore[no-any-return]
 
 
 @compiled
@@ -94,7 +94,8 @@ def asks_for_metadata(frame: int) -> bool:
     extension = _word(frame, _EXTENSION)
     if not extension:
         return False
-    return array_at((extension, _TYPE + 1), np.int32)[_TYPE] == _ASKS_FOR_METADATA
+    kind: int = array_at((extension, _TYPE + 1), np.int32)[_TYPE]
+    return kind == _ASKS_FOR_METADATA
 
 
 @compiled
