@@ -153,11 +153,12 @@ def value_of(completion: Any, values: Mapping[str, float | None]) -> float | Non
 
 
 def _position(prompt: str, mask: Array, values: Array) -> Position:
+    legal = np.flatnonzero(mask).tolist()
     best = move_name(int(np.nanargmax(values)))
     return {
         "prompt": [{"role": "user", "content": prompt}],
         "completion": [{"role": "assistant", "content": best}],
-        "values": {move_name(action): float(values[action]) for action in np.flatnonzero(mask)},
+        "values": {move_name(action): float(values[action]) for action in legal},
         "best": best,
     }
 
