@@ -1,8 +1,6 @@
 """Reading and writing files of game records, which are JSON Lines with one game on each line."""
 
-import errno
 import json
-import os
 import tempfile
 import warnings
 from collections.abc import Hashable, Iterable, Iterator
@@ -12,7 +10,7 @@ from pathlib import Path
 
 from ._aec import GameRecord
 from ._base.errors import DackelError
-from ._base.files import replacing
+from ._base.files import append_line, replacing
 from ._base.formats import Content, Format
 from ._base.settings import read_as
 
@@ -124,17 +122,8 @@ def require_appendable(path: Path) -> None:
 
 
 def append_record(path: Path, record: GameRecord) -> None:
-    """Append a whole line or nothing, so that a full disk does not damage the file."""
-    with path.open("a+b", buffering=0) as file:
-        size, line = file.tell(), record_line(record)
-        file.seek(max(size - 1, 0))
-        if file.read(1) not in (b"", b"\n"):
-            line = b"\n" + line
-        # The system never mixes a single write with that of another process.
-        if file.write(line) < len(line):
-            file.truncate(size)
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
-        os.fsync(file.fileno())
+    """Add a game to a file of records."""
+    append_line(path, record_line(record))
 
 
 def read_records(path: str | PathLike[str]) -> Iterator[GameRecord]:

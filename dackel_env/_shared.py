@@ -10,9 +10,8 @@ from ._aec import (
 )
 from ._batch import MAX_GAMES, batch_of, final_states, games_in, history_of, spread
 from ._engine.game import records_of
-from ._history import SECRET, LazyHistory
+from ._history import SECRET
 from ._observation import (
-    STATE,
     as_rows,
     checked_rows,
     features_space,
@@ -33,7 +32,7 @@ from ._options import (
     rates_by_seat,
     read_profile,
 )
-from ._players import MAX_LABEL, Exchange, Look, Person, Reaction
+from ._players import MAX_LABEL, Look, Person, Reaction
 from ._records import (
     append_record,
     game_key,
@@ -43,7 +42,6 @@ from ._records import (
     require_appendable,
     require_room,
 )
-from ._settlement import settlement_in
 
 __all__ = [
     "MAX_GAMES",
@@ -52,10 +50,7 @@ __all__ = [
     "OPEN",
     "PRESETS",
     "SECRET",
-    "STATE",
     "Effect",
-    "Exchange",
-    "LazyHistory",
     "Look",
     "Person",
     "Reaction",
@@ -90,6 +85,5 @@ __all__ = [
     "require_material",
     "require_room",
     "scene_in",
-    "settlement_in",
     "spread",
 ]

@@ -7,9 +7,12 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from .errors import DackelError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 _LOCK, _DRAFT = ".lock", ".draft"
 # Windows gives one of these error codes when asked to replace a file that is open elsewhere.
@@ -55,6 +58,20 @@ def write_file(path: Path, content: bytes | str) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
+def append_line(path: Path, line: bytes) -> None:
+    """Append a whole line or nothing, so that a full disk does not damage the file."""
+    with path.open("a+b", buffering=0) as file:
+        size = file.tell()
+        file.seek(max(size - 1, 0))
+        if file.read(1) not in (b"", b"\n"):  # A killed process has left half a line.
+            line = b"\n" + line
+        # The system never mixes a single write with that of another process.
+        if file.write(line) < len(line):
+            file.truncate(size)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+        os.fsync(file.fileno())
+
+
 def is_scratch(path: Path) -> bool:
     """Whether this is a lock file or an unfinished write. Those alone leave a folder empty."""
     return path.name == _LOCK or (path.name.startswith(".") and path.name.endswith(_DRAFT))
@@ -67,28 +84,34 @@ def locked(folder: Path) -> Iterator[None]:
     The lock ends with its process, even a killed one. Unfinished writes that an earlier process
     left behind are removed.
     """
-    import filelock  # It is imported late because it loads asyncio, which slows every start.
-
     folder.mkdir(parents=True, exist_ok=True)
-    # A soft lock is only a marker file, which would outlast a killed job and block its resume.
-    lock = filelock.FileLock(folder / _LOCK, blocking=False, fallback_to_soft=False)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise DackelError(f"another process is working in {folder}") from None
-    except OSError as error:
-        if error.errno not in _NO_LOCKS:
-            raise
-        warnings.warn(
-            f"the file system of {folder} has no locks; start only one command there at a time",
-            stacklevel=3,
-        )
+    lock = take_lock(folder / _LOCK, f"another process is working in {folder}")
     try:
         if lock.is_locked:
             _remove_drafts(folder)
         yield
     finally:
         lock.release()
+
+
+def take_lock(path: Path, refusal: str) -> "BaseFileLock":
+    """Lock a file until this process ends or releases it, or raise `refusal` if it is taken."""
+    import filelock  # It is imported late because it loads asyncio, which slows every start.
+
+    # A soft lock is only a marker file, which would outlast a killed job and block its resume.
+    lock = filelock.FileLock(path, blocking=False, fallback_to_soft=False, thread_local=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise DackelError(refusal) from None
+    except OSError as error:
+        if error.errno not in _NO_LOCKS:
+            raise
+        warnings.warn(
+            f"the file system of {path.parent} has no locks; run one command there at a time",
+            stacklevel=4,
+        )
+    return lock
 
 
 def _remove_drafts(folder: Path) -> None:

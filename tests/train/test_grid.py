@@ -7,7 +7,7 @@ from PIL import Image
 
 from dackel_agents import TournamentResult, tournament
 from dackel_train._experiments.grid import read_axes
-from dackel_train._experiments.grid_order import compare_agents
+from dackel_train._experiments.grid_order import compare_agents, describe_order
 from playing import AGENTS
 
 QUICK = ("--games", 60, "--workers", 1, "--out", "g")
@@ -64,6 +64,11 @@ def test_a_change_of_order_must_stand_out_from_the_noise_of_all_points(lead, is_
     results = [point(0.1)] * 19 + [point(-lead)]
     (pair,) = compare_agents(["a", "b"], [*map(str, range(20))], results)
     assert (pair["behind"], pair["level"]) == ((["19"], []) if is_reported else ([], ["19"]))
+
+
+def test_agents_that_were_never_compared_are_not_said_to_keep_their_order():
+    pairs = compare_agents(["a", "b"], ["x"], [TournamentResult({"differences": []}, None, "ab")])
+    assert describe_order(pairs) == ["No point has a result for both a and b."]
 
 
 def test_a_wider_grid_reuses_the_points_that_it_has(dackel):

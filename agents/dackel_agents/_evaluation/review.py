@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from dackel_env import Action, DackelError, GameRecord, Options, read_records
+from dackel_env import DackelError, GameRecord, Options, move_name
 from dackel_env._base.arrays import Array
-from dackel_env._base.errors import brief
 from dackel_env._base.terms import EXTRA, HIDE, JOKERS, LAYING, NOBODY, PASS
 
 from .._output.progress import progress_bar
 from .._output.tables import csv_text, write_csv
+from .._play.participants.records import each_record
 from .._roster.judging import WORLDS, judge_for
 from .._search.hindsight import JudgedGame, judge_game
 from .._search.judge import Judge, count_of_worlds
@@ -112,7 +112,9 @@ def review(
         >>> review([game.record()]).to_frame()[["move", "action"]].values.tolist()
         [[0, 18]]
     """
-    worlds, games = count_of_worlds("worlds", worlds), _as_list(records)
+    worlds, games = count_of_worlds("worlds", worlds), list(each_record(records))
+    if not games:
+        raise DackelError("there is no game to review")
     judges: dict[Options, Judge] = {}
     rows: list[tuple[Any, ...]] = []
     left_out = []
@@ -159,23 +161,6 @@ def noise_of(moves: Array) -> float:
     return float(_NORMAL_95 * np.sqrt(np.sum(moves["error"] ** 2)) / np.size(moves))
 
 
-def action_name(action: int) -> str:
-    return Action(action).name.lower().replace("_", " ")
-
-
-def _as_list(records: Any) -> list[GameRecord]:
-    if isinstance(records, str | PathLike):
-        records = read_records(records)
-    is_many = isinstance(records, Iterable) and not isinstance(records, GameRecord)
-    games = list(records) if is_many else [records]
-    for game in games:
-        if not isinstance(game, GameRecord):
-            raise DackelError(f"expected game records or the path of their file, not {brief(game)}")
-    if not games:
-        raise DackelError("there is no game to review")
-    return games
-
-
 def _rows_of(number: int, record: GameRecord, judged: JudgedGame) -> Iterator[tuple[Any, ...]]:
     # Where a language model's last reply was refused, the record holds a random move instead.
     refusals = {each.move: each.refusal for each in record.exchanges}
@@ -203,4 +188,4 @@ def _kind_of(phase: int, action: int) -> str:
 def _csv_line(move: Any) -> list[Any]:
     cells = [round(cell, 5) if isinstance(cell, float) else cell for cell in move.tolist()]
     cells = [csv_text(cell) if cell and isinstance(cell, str) else cell for cell in cells]
-    return [*cells, action_name(move["action"]), action_name(move["best"])]
+    return [*cells, move_name(move["action"]), move_name(move["best"])]

@@ -5,12 +5,6 @@ from typing import Any
 
 import jinja2
 
-from dackel_env._base.files import write_file
-
-
-def write_page(path: Path, template: Path, **content: Any) -> None:
-    write_file(path, render_page(template, **content).encode(errors="replace"))
-
 
 def render_page(template: Path, **content: Any) -> str:
     templates = jinja2.Environment(

@@ -27,6 +27,7 @@ def seat_names(agents: Sequence[str]) -> tuple[str, ...]:
 
 
 def printable(text: str) -> str:
+    """Replace control characters, with which a name could fake lines of output."""
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 

@@ -1,19 +1,14 @@
 """The agent that plays an equilibrium."""
 
-import hashlib
 import math
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
-import platformdirs
 
 from dackel_env import DackelError, Options
 from dackel_env._base.arrays import Array
-from dackel_env._base.files import replacing
 from dackel_env._base.settings import real_number
-from dackel_env._base.terms import ENV_ID
 
+from .._code.cache import read_or_compute
 from .._core.turns import Turns
 from .._output.progress import progress_bar
 from .cfr import solve
@@ -21,8 +16,6 @@ from .sequence_form import SequenceForm, games_of
 from .tabular import Tabular, draw
 from .values import win_shares_of
 
-# This is part of a cached solution's name. Raise it when the solver or its moves change.
-_SOLVER_VERSION = 1
 # Solutions are kept in single precision, and CFR would take days to get much below this.
 _TIGHTEST = 1e-6
 _MANY_STATES = 10**6
@@ -81,18 +74,8 @@ class Nash:
 
     def _solution(self, game: SequenceForm) -> list[Array]:
         tolerance = self._tolerance or (1e-3 if game.information_states > _MANY_STATES else 1e-4)
-        subject = ENV_ID, _SOLVER_VERSION, game.options.model_dump(exclude={"preset"}), game.seats
-        name = hashlib.sha256(repr((subject, tolerance)).encode()).hexdigest()[:32]
-        path = Path(platformdirs.user_cache_dir("dackel-drauf"), "nash", f"{name}.npz")
-        # The cache is disposable: whatever is wrong with it, the game is solved again.
-        with suppress(Exception), np.load(path) as stored:
-            return [stored[f"arr_{side.role}"] for side in game.sides]
-        policies = [policy.astype(np.float32) for policy in _solve_with_progress(game, tolerance)]
-        with suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as file:
-                np.savez(file, *policies)
-        return policies
+        key = game.options.model_dump(exclude={"preset"}), game.seats, tolerance
+        return read_or_compute("nash", key, lambda: _solve_with_progress(game, tolerance))
 
 
 def _solve_with_progress(game: SequenceForm, tolerance: float) -> list[Array]:
@@ -104,4 +87,4 @@ def _solve_with_progress(game: SequenceForm, tolerance: float) -> list[Array]:
             done = 100 * math.sqrt(tolerance / max(exploitability, tolerance))
             show(done, f"iteration {iteration}, exploitability {exploitability:.2g}")
 
-        return solve(game, tolerance, report)
+        return [policy.astype(np.float32) for policy in solve(game, tolerance, report)]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from dackel_env import DackelError
-from dackel_env._base.files import write_file
+from dackel_env._base.files import append_line, write_file
 from dackel_env._base.formats import Content, Format
 
 from .._core.outage import OutageError
@@ -100,7 +100,8 @@ class Replies:
         with self._lock:
             try:
                 if self.path:
-                    _append(self.path, call.line())
+                    self.path.parent.mkdir(parents=True, exist_ok=True)
+                    append_line(self.path, call.line())
             except OSError as error:
                 # An outage stops the tournament without blaming the agent for a full disk.
                 raise OutageError(
@@ -199,12 +200,3 @@ def _read(path: Path) -> Iterator[StoredCall]:
                     yield StoredCall(key, prompt, Reply(text, read, written, reason), (*models,))
                 case _:
                     raise DackelError(f"{place} is damaged; delete it to have it asked again")
-
-
-def _append(path: Path, line: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
-        file.seek(max(file.tell() - 1, 0))
-        if file.read() not in (b"", b"\n"):  # A killed process has left half a line.
-            line = b"\n" + line
-        file.write(line)

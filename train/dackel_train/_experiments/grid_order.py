@@ -41,10 +41,13 @@ def compare_agents(
 def describe_order(pairs: Sequence[dict[str, Any]]) -> list[str]:
     """Say in sentences where the order changes, and where two agents cannot be told apart."""
     sentences = []
-    if not any(pair["behind"] for pair in pairs):
+    has_results = [pair["ahead"] or pair["level"] for pair in pairs]
+    if any(has_results) and not any(pair["behind"] for pair in pairs):
         sentences.append("No two agents clearly change places.")
-    for pair in pairs:
+    for pair, was_compared in zip(pairs, has_results, strict=True):
         first, second = pair["agents"]
+        if not was_compared:
+            sentences.append(f"No point has a result for both {first} and {second}.")
         if pair["behind"]:
             sentences.append(
                 f"The order changes: {first} is ahead of {second} at {_listed(pair['ahead'])}, "

@@ -18,14 +18,15 @@ def games_with_people(records: Records) -> list[GameRecord]:
     got furthest is kept. Games without a start time come first, in the order given.
     """
     games: dict[Hashable, GameRecord] = {}
-    for record in _each_record(records):
+    for record in each_record(records):
         if any(record.people):
             key = (record.seed, record.started) if record.started else record_line(record)
             games[key] = max(games.get(key, record), record, key=_progress)
     return sorted(games.values(), key=lambda game: game.started.timestamp() if game.started else 0)
 
 
-def _each_record(records: Records) -> Iterator[GameRecord]:
+def each_record(records: Records) -> Iterator[GameRecord]:
+    """Yield the games of a record, a file, or a list of records and files."""
     if isinstance(records, str | bytes | GameRecord) or not isinstance(records, Iterable):
         records = [records]
     for source in records:

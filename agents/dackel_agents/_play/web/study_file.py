@@ -7,10 +7,8 @@ from collections import defaultdict
 from collections.abc import Hashable
 from pathlib import Path
 
-import filelock
-
 from dackel_env import DackelError, GameRecord
-from dackel_env._base.files import replacing
+from dackel_env._base.files import replacing, take_lock
 from dackel_env._shared import (
     Person,
     append_record,
@@ -42,7 +40,8 @@ class StudyFile:
         self._newest_lines: dict[Hashable, bytes] = {}
         self._outdated_lines: set[bytes] = set()
         require_appendable(path)
-        self._file_lock = _lock_against_other_servers(path.resolve())
+        lock_file = path.resolve().with_name(f".{path.resolve().name}.lock")
+        self._file_lock = take_lock(lock_file, f"another server is running a study with {path}")
         try:
             for line, record in read_lines(path) if path.exists() else ():
                 if record and record.people[ME] and person_in(record).condition is not None:
@@ -105,18 +104,3 @@ def person_in(record: GameRecord) -> Person:
     person = record.people[ME]
     assert person is not None
     return person
-
-
-def _lock_against_other_servers(path: Path) -> filelock.BaseFileLock:
-    """Take a lock that the system releases when this process ends, even by `kill -9`."""
-    lock = filelock.FileLock(
-        path.with_name(f".{path.name}.lock"),
-        blocking=False,
-        fallback_to_soft=False,
-        thread_local=False,
-    )
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise DackelError(f"another server is running a study with {path}") from None
-    return lock

@@ -68,12 +68,13 @@ def review(
 
 def _report(moves: Any, top: int) -> None:
     """Print one player's mean costs, and their `top` costliest mistakes."""
-    from dackel_agents._evaluation.review import action_name, mean_costs, noise_of
+    from dackel_agents._evaluation.review import mean_costs, noise_of
+    from dackel_agents._play.names import printable
+    from dackel_env import move_name
 
     from ..output import print_table, say
 
-    name = moves[0]["label"] or moves[0]["agent"]
-    name = "".join(letter if letter.isprintable() else "?" for letter in name)
+    name = printable(moves[0]["label"] or moves[0]["agent"])
     say(f"\nSeat {moves[0]['seat']}: {name}")
     if moves["is_person"].any():
         say("A person is judged by the true dice, so these costs include lapses of memory.")
@@ -88,7 +89,7 @@ def _report(moves: Any, top: int) -> None:
     mistakes = moves[moves["is_mistake"]]
     say("Costliest moves:" if len(mistakes) else "No single move stands out from the noise.")
     for move in mistakes[(-mistakes["cost"]).argsort()[:top]]:
-        played, best = action_name(move["action"]), action_name(move["best"])
+        played, best = move_name(move["action"]), move_name(move["best"])
         say(f"  Game {move['game'] + 1}, move {move['move'] + 1} ({move['moment']})")
         gain = _points(move["cost"], noise_of(move))
         say(f'    Played "{played}", but "{best}" would have won {gain} more games in 100.')

@@ -30,6 +30,7 @@ def verify(
     """
     with plain_errors():
         from dackel_agents._evaluation.tournament.verifying.run import verify_tournament
+        from dackel_agents._play.names import printable
         from dackel_env import DackelError
 
         from ..output import results_only_on_stdout, say
@@ -48,15 +49,10 @@ def verify(
             ("Not checked", findings.unchecked),
         ):
             if sentences:
-                say("\n  ".join([f"{title}:", *map(_one_line, sentences)]))
+                say("\n  ".join([f"{title}:", *map(printable, sentences)]))
         if findings.difference:
-            difference = _one_line(findings.difference)
+            difference = printable(findings.difference)
             say(f"The first difference: {difference}. Nothing after it was checked.")
         else:
             say("There is no difference in what was checked.")
     raise typer.Exit(FAILED if findings.difference else 0)
-
-
-def _one_line(text: str) -> str:
-    """Replace control characters, with which a name in the folder could fake lines of output."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
