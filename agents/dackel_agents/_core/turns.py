@@ -174,7 +174,8 @@ class Turns:
     @property
     def view(self) -> Array:
         """The observation as a structured array, whose fields can be read by name."""
-        return view(self.observation)
+        fields: Array = view(self.observation)
+        return fields
 
     def __len__(self) -> int:
         return len(self.observation)

@@ -22,7 +22,7 @@ from dackel_env._base.errors import brief
 from dackel_env._shared import options_from
 
 from .._core.table import Table
-from .._core.turns import Turns
+from .._core.turns import Turns, rounds_over
 from .._roster.build import agent_from
 from .._roster.judging import WORLDS, action_values
 from .._search.judge import strongest_for
@@ -205,7 +205,7 @@ def _one_decision_per_game(table: Table, rng: np.random.Generator) -> Iterator[_
         # Reservoir sampling: a game's k-th choice replaces the kept one with probability 1/k.
         keep = is_choice & (rng.random(games) * choices < 1)
         observations[keep], masks[keep] = step.observation[keep], step.action_mask[keep]
-        rounds[keep] = Turns.from_batch(table.batch, keep).round
+        rounds[keep] = rounds_over(table.batch, step, np.arange(games), keep)
         is_random = is_choice & (rng.random(games) < _RANDOM_SHARE)
         random_moves = (rng.random(masks.shape) * step.action_mask).argmax(1)
         step = table.step(np.where(is_random, random_moves, table.decide()))
