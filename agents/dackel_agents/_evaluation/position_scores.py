@@ -14,7 +14,7 @@ from dackel_env._base.errors import brief
 
 from .._roster.build import load
 from .._text.agent import TextAgent
-from .._text.asker import Prompt
+from .._text.outcomes import Prompt
 from .._text.replies import Replies, claim_replies
 from .positions import Position, value_of
 from .tournament.statistics.intervals import Interval, share_with_interval

@@ -18,7 +18,7 @@ from .._core.table import NO_ACTION
 from .._core.traits import refuse_to_pay_in_trial
 from .._core.turns import Turns, no_legal_action
 from . import prompts
-from .asker import Ask, Asker, Prompt
+from .outcomes import Ask, Asker, Prompt
 from .replies import Attempt, Borrower, Replies
 
 MAX_CONCURRENCY = 1000

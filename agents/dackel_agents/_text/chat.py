@@ -13,10 +13,10 @@ from typing import Any
 import openai
 
 from .._core.outage import OutageError
-from .asker import FEW_TRIES
-from .calls import FailedCall, SuspectPrompt
 from .completions import reply_in
+from .outcomes import FEW_TRIES
 from .replies import Reply
+from .retries import FailedCall, SuspectPrompt
 from .secret import OPENAI_KEY, Key, is_loopback, is_openai
 
 _BUSY_STATUSES = (408, 409, 425, 429)

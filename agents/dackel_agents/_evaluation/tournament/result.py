@@ -7,7 +7,7 @@ from typing import Any
 from dackel_env._base.arrays import Array
 
 from .report import wording
-from .report.tables import columns_of
+from .report.csv_rows import columns_of
 
 _AGENTS_IN_REPR = 5
 

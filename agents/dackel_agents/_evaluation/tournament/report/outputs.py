@@ -23,8 +23,8 @@ from ..storage.ledger import Ledger
 from ..storage.manifest import FORMAT, Manifest
 from . import wording
 from .command import command_for, installed_versions
+from .csv_rows import game_lines, standing_lines
 from .records import records_in
-from .tables import game_lines, standing_lines
 
 # The report links to one game of each of this many agents.
 _EXAMPLES = 4

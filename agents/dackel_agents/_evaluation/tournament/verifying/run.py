@@ -7,8 +7,8 @@ from pathlib import Path
 
 from dackel_env import DackelError
 
+from ..report.csv_rows import game_lines, standing_lines
 from ..report.page import report_html
-from ..report.tables import game_lines, standing_lines
 from ..report.wording import count, is_judged
 from ..storage.folder import MANIFEST, RECORDS, RESULTS
 from ..storage.manifest import FORMAT

@@ -14,8 +14,8 @@ from dackel_env import DackelError
 
 from .._core.outage import OutageError
 from .._output.progress import say
-from .calls import Calls, FailedCall, SuspectPrompt
 from .replies import Attempt, Replies, Reply, StoredCall
+from .retries import Calls, FailedCall, SuspectPrompt
 
 Ask = Callable[[str], str | Reply | None]
 
