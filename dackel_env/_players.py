@@ -89,7 +89,7 @@ class Exchange(Settings):
     """One question to a language model, and its reply. A move may have taken several."""
 
     move: Move
-    """The index in the record's `actions` of the move that was asked for."""
+    """The index in the record's `actions` of the move that the model was asked to make."""
     prompt: str
     """What the model was asked, without the rules that every prompt repeats."""
     reply: str | None

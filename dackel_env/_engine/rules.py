@@ -70,7 +70,7 @@ def start_round(game: Game) -> None:
     look_on(game)
 
 
-# The looks
+# A round begins with two looks: players study their cards, and then the dice.
 
 
 @compiled
@@ -108,7 +108,7 @@ def call(game: Game, action: int) -> None:
     look_on(game)
 
 
-# Lay or pass
+# After the looks, players take turns to lay a card or to pass.
 
 
 @compiled
@@ -159,7 +159,7 @@ def lay_or_pass(game: Game, seat: int, action: int) -> int:
     return seat if game.owed else next_seat(game, seat)
 
 
-# Settling
+# Once all have passed, the round is settled: each laid card needs a die.
 
 
 @compiled
@@ -286,7 +286,7 @@ def end_round(game: Game) -> None:
         start_round(game)
 
 
-# One decision
+# These functions carry out one decision of the seat to move.
 
 
 @compiled

@@ -285,7 +285,10 @@ def may_be_to_move(game: Game, view: View, seat: int) -> bool:
 
 @compiled
 def sample_turn(game: Game, view: View, weights: Array) -> bool:
-    """Draw the seat to move, since the view of a waiting seat does not always say who that is."""
+    """Draw the seat to move, since the view of a waiting seat does not always say who that is.
+
+    Return False if no seat can be to move, which means that the view is impossible.
+    """
     if game.phase == OVER:
         return True
     clear(weights)

@@ -118,7 +118,7 @@ class Position:
     def cards_of(self, player: SeatState) -> Cards:
         return player.pile + player.on_top + player.hand + self.laid_by(player)
 
-    # Chance
+    # These methods list and apply the outcomes of chance nodes.
 
     @property
     def event(self) -> Event | None:
@@ -187,7 +187,7 @@ class Position:
                         player.recall += (label,)
                         player.glimpse += (label,)
 
-    # One decision
+    # These functions carry out one decision of the seat to move.
 
     def legal_actions(self) -> list[int]:
         if self.turn == NOBODY:
@@ -223,7 +223,7 @@ class Position:
             self._ask_in_look(self.clockwise(player.seat)[1])
         self._go_on()
 
-    # The looks
+    # A round begins with two looks: players study their cards, and then the dice.
 
     def _start_round(self) -> None:
         self.phase, self.dice = Phase.HAND_LOOK, ()
@@ -287,7 +287,7 @@ class Position:
             self._note_look(player)
             player.notes = player.notes._replace(hand=_sort(player.hand))
 
-    # Lay or pass
+    # After the looks, players take turns to lay a card or to pass.
 
     def _spend(self, player: SeatState, kind: int) -> None:
         player.specials = without(player.specials, [kind])
@@ -312,7 +312,7 @@ class Position:
         else:
             self._open_box()
 
-    # Settling
+    # Once all have passed, the round is settled: each laid card needs a die.
 
     def _open_box(self) -> None:
         self.phase, self.settled_dice, unused = Phase.JOKERS, self.dice, list(self.dice)

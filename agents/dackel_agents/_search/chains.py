@@ -31,7 +31,7 @@ from .tells import MOST_RECALLED, ONE_FACE_DOWN, PRODUCTS, noticing, tell_factor
 
 # How often each die and each card is redrawn.
 SWEEPS = 3
-# Few cards suit a face-down place, so it gets more tries.
+# Most redraws of a face-down card are rejected, so it is redrawn this many times as often.
 _TRIES_FACE_DOWN = 4
 # The first of a world's random streams that `Batch.sample` has not used.
 _FIRST_PART = TURN + 1

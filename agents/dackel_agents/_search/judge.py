@@ -175,5 +175,5 @@ def strongest_for(options: Options) -> Agent:
 
 @functools.lru_cache(maxsize=64)
 def without_glimpses(options: Options) -> Options:
-    """Return the options of the game that a seat plays if it adds up its glimpses."""
+    """Turn glimpse mode off, since a seat that adds up its glimpses plays the ordinary game."""
     return changed(options, glimpse=False) if options.glimpse else options

@@ -36,7 +36,7 @@ class Tabular:
         return probs
 
     def entries(self, observations: Array, missing: float) -> Array:
-        """Return the tables' entry for each legal action, and `missing` elsewhere: rows × 23."""
+        """Return each legal action's stored probability or value, else `missing`: rows × 23."""
         entries = np.full((len(observations), ACTIONS), missing)
         for table in self._tables:
             table.look_up(observations, entries)

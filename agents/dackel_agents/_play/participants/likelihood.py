@@ -12,7 +12,8 @@ import numpy as np
 from dackel_env._base.arrays import Array
 
 _NEVER_GUESS = np.linspace(0.05, 0.95, 10)[:, None]
-# With no upper limit, a person who remembers nothing would look like one who is always away.
+# The fit tries these shares of looks that a person misses. They end at 30%, since otherwise
+# a person who remembers nothing could not be told from one who is always away.
 _LOOKS_MISSED = np.array([0, 0.04, 0.08, 0.14, 0.2, 0.3])[:, None, None]
 _TINY = 1e-300
 

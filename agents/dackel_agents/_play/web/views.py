@@ -49,7 +49,8 @@ def view_of(visit: Visit) -> View:
 def _fields_of_stage(game: PersonsGame) -> View:
     match game.stage:
         case Looking(at, animals, may_call, may_end, seconds, longest):
-            # The page learns how long the look may last, but not when an agent will call.
+            # The page gets the longest time to study the cards or dice, but not the moment at
+            # which an opponent will cut it short.
             return {
                 "at": at,
                 "animals": animals if game.elapsed < seconds else [],
