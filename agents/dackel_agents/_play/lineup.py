@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 from dackel_env import DackelError, Options
 
 from .._roster.game import game_for
-from .._roster.memory import with_memories
 from .._roster.pinned import PinnedAgent
+from .._roster.seat_memory import with_memories
 from .._roster.spec import Spec
 
 

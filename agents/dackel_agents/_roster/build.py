@@ -15,8 +15,8 @@ from .._core.mixture import Mixture
 from .._core.turns import Agent
 from .game import game_for
 from .grammar import MIXTURE
-from .memory import with_memories
 from .pinned import PinnedAgent
+from .seat_memory import with_memories
 from .spec import AgentSource, Spec, can_be_seated_twice, is_agent, weight_of
 
 

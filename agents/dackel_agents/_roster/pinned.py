@@ -24,7 +24,7 @@ from .._neural.checkpoint import CHECKPOINT_NAME, Checkpoint, read_checkpoint
 from .._neural.known_games import KnownGames
 from .built_in import CLASSES
 from .grammar import write_value
-from .memory import with_memories
+from .seat_memory import with_memories
 from .spec import SharedAgent, Spec, is_agent
 
 # A larger file that a keyword names is only hashed, and is not copied into the pin.

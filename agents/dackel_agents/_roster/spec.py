@@ -18,7 +18,7 @@ from .._neural.checkpoint import CHECKPOINT_NAME, SHIPPED
 from .._text.llm import refuse_secrets
 from .built_in import BUILT_IN
 from .grammar import MIXTURE, read_keywords, read_value, split_items, without_brackets, write_value
-from .memory import SeatMemory, is_memory_key
+from .seat_memory import SeatMemory, is_memory_key
 
 # A spec, a path, a class, or a function that makes an agent.
 AgentSource = str | PathLike[str] | Callable[..., Agent]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Self
 
 from dackel_agents._roster.in_configs import read_hook, read_spec
-from dackel_agents._roster.memory import with_memories
+from dackel_agents._roster.seat_memory import with_memories
 from dackel_agents._roster.spec import Spec
 from dackel_env import Options
 from dackel_env._base.settings import SettingError

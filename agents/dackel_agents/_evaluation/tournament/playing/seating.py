@@ -15,7 +15,7 @@ from ...._code.watch import watching
 from ...._core.outage import OutageError
 from ...._core.table import AgentError, Seating, Table
 from ...._core.turns import Agent
-from ...._roster.memory import with_memories
+from ...._roster.seat_memory import with_memories
 from ...._text.replies import Models, Replies
 from ..planning.entrants import Entrant
 

@@ -10,8 +10,8 @@ from dackel_env._base.settings import read_as
 
 from ...._code.imports import release_digest
 from ...._roster.grammar import split_items
-from ...._roster.memory import SeatMemory, is_memory_key
 from ...._roster.pinned import PinnedAgent
+from ...._roster.seat_memory import SeatMemory, is_memory_key
 from ...._roster.spec import Spec
 from ..planning.config import TournamentConfig
 from ..planning.entrants import Entrant
