@@ -48,7 +48,7 @@ def render(mode: str | None, scene: Scene) -> Any:
         return as_text(scene)
     if mode == "human":
         print(as_text(scene), end="\n\n")
-    else:  # PettingZoo's and Gymnasium's API tests expect a warning here, and no error.
+    else:  # Without a render mode, PettingZoo's and Gymnasium's tests expect only a warning.
         warnings.warn(
             f"to render, set render_mode to one of {', '.join(RENDER_MODES)}", stacklevel=3
         )

@@ -31,7 +31,7 @@ def _without_own_code(header: Content) -> Content:
     return header | {"input_size": DERIVED, "standard": None, "code": {}}
 
 
-# Version 3 only allows more tensors: a mixture's, and those outside a module's `state_dict`.
+# Version 3 only allows more kinds of tensors, so the upgrade to it is a plain copy by `dict`.
 _FORMAT = Format("checkpoint", "checkpoint", (_without_own_code, dict))
 
 
