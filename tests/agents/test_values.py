@@ -76,11 +76,12 @@ def test_a_round_beyond_the_limit_is_refused():
 
 
 def test_a_game_that_nobody_can_win_is_exactly_even():
-    record = recorded(["random", "random"], max_rounds=2)
-    moves = review(record, "champion-2", worlds=8).moves
+    record = recorded(["champion-2"] * 2, seed=2, goal=0, max_rounds=2)
+    moves = review(record, "champion-2", worlds=16).moves
     rounds = np.array([turns_before(record, move).round[0] for move in moves["move"]])
     last = moves[rounds == 1]
-    assert len(last) > 3
+    # No seat could win even by discarding its whole hand of ten.
+    assert (turns_before(record, last["move"][0]).view["cards_left"][0, :2] > 10).all()
     assert (last["chance"] == 0.5).all()
     assert not last["raw_cost"].any()
     assert not last["is_mistake"].any()
