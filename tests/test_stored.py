@@ -184,16 +184,15 @@ def test_the_tournaments_of_release_2_open(stored, monkeypatch, name, agents, ho
     assert seconds_in(after.summary) == seconds_in(before)
 
 
-def test_a_tournament_of_a_run_a_search_and_a_mixture_opens(stored, monkeypatch):
+def test_a_tournament_of_a_run_a_search_and_a_mixture_opens(stored, monkeypatch, capsys):
     monkeypatch.chdir(stored / "1cb1a91")
     before = json.loads(Path("network-tournament/results.json").read_text())
     agents = ["ppo-run", "search,base=trusting,budget=4", "mixture,racer=2,[champion,greedy=true]"]
     how = {"games": 2, "num_players": 2, "goal": 12, "out": "network-tournament"}
-    after = dackel_agents.tournament(agents, **how).summary
-    assert [(each["name"], each["win_share"]) for each in after["agents"]] == [
-        (each["name"], each["win_share"]) for each in before["agents"]
-    ]
-    assert seconds_in(after) == seconds_in(before)
+    # Search no longer makes its stored moves, so its games and the old results are set aside.
+    dackel_agents.tournament(agents, **how)
+    assert json.loads(Path("network-tournament/earlier-1/results.json").read_text()) == before
+    assert "Reusing 2 of 6 games" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("release", ["0.2.0", "1cb1a91"])

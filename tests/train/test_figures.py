@@ -62,7 +62,7 @@ def test_a_grid_has_its_curves_and_a_pdf_for_a_paper(dackel):
     words = ("racer", "--vary", "memory.focus=10,90", "--games", 20, "--workers", 1, "--out", "g")
     dackel("grid", *words)
     curves, grid = pd.read_csv("g/curves.csv"), pd.read_csv("g/grid.csv")
-    assert [*curves] == ["memory.focus", "measure", "value", "low", "high"]
-    columns = ["memory.focus", "win_share", "win_share_low", "win_share_high"]
+    assert [*curves] == ["memory.focus", "agent", "measure", "value", "low", "high"]
+    columns = ["memory.focus", "agent", "win_share", "win_share_low", "win_share_high"]
     np.testing.assert_array_equal(curves.drop(columns="measure"), grid[columns])
     assert is_pdf_with_truetype("g/grid.pdf")

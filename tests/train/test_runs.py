@@ -40,7 +40,7 @@ def test_a_run_folder_holds_all_that_describes_the_run(tiny, tmp_path):
         about["version"],
         bool(about["command"]),
         "torch" in about["packages"],
-    ) == (5, 3, True, True)
+    ) == (5, 4, True, True)
     assert about["device"] == RunFolder(folder).config().device == "cpu"
     assert int(rows[-1]["steps"]) >= 2000 > int(rows[-2]["steps"])
     assert all(rows[-1].values())
@@ -143,7 +143,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(tiny, 
 @pytest.mark.parametrize(
     ("file", "damage", "message"),
     [
-        ("run.json", lambda text: text.replace(b'"version": 3', b'"version": 4'), "has version 4"),
+        ("run.json", lambda text: text.replace(b'"version": 4', b'"version": 5'), "has version 5"),
         ("resume.safetensors", lambda text: text[:-1] + bytes([text[-1] ^ 1]), "is damaged"),
         ("config.yaml", lambda text: text.replace(b"width: 8", b"width: 9"), "does not fit"),
     ],

@@ -40,9 +40,11 @@ _CHAMPION = SHIPPED["champion-2"]
 _MATCH_GAMES = 2000
 # An exact value counts as the mean of this many worlds.
 _EXACT = 1e18
+# With no more rounds left than this, playing them out is cheap, and no value needs to be fitted.
+_FEW_ROUNDS = 2
 
 
-class Outcomes(NamedTuple):
+class WorldOutcomes(NamedTuple):
     """How the moves of some decisions turned out. A move that was not asked for has NaN."""
 
     rows: Array
@@ -80,7 +82,7 @@ class Judge:
             values[outcomes.rows] = outcomes.shares.mean(2)
         return values
 
-    def outcomes(self, turns: Turns, wanted: Array, worlds: int) -> Iterator[Outcomes]:
+    def outcomes(self, turns: Turns, wanted: Array, worlds: int) -> Iterator[WorldOutcomes]:
         """As `sampled_outcomes`, but take the solver's exact values where it has them."""
         # The solver counts rewards, which are win shares only if nothing else is paid.
         nash = self.player.agent
@@ -90,11 +92,11 @@ class Judge:
             for rows in in_parts(np.flatnonzero(is_known), worlds):
                 shares = exact[rows, :, None].repeat(worlds, 2)
                 unknown = np.full((len(rows), ACTIONS, EFFECTS), np.nan)
-                yield Outcomes(rows, shares, np.full(len(rows), _EXACT), unknown)
+                yield WorldOutcomes(rows, shares, np.full(len(rows), _EXACT), unknown)
             wanted = wanted & ~is_known[:, None]
         yield from self.sampled_outcomes(turns, wanted, worlds)
 
-    def sampled_outcomes(self, turns: Turns, wanted: Array, worlds: int) -> Iterator[Outcomes]:
+    def sampled_outcomes(self, turns: Turns, wanted: Array, worlds: int) -> Iterator[WorldOutcomes]:
         """Play the `wanted` moves, a mask of rows × 23, and yield some rows at a time.
 
         All moves of a row meet the same worlds, so most luck cancels in their differences.
@@ -112,7 +114,7 @@ class Judge:
                 shares[places, actions] = self.shares_after(ends)[:, 0].reshape(-1, worlds)
                 by_world = effects_of(ends, self.options).reshape(-1, worlds, EFFECTS)
                 effects[places, actions] = by_world.mean(1)
-            yield Outcomes(rows, shares, sampled.effective, effects)
+            yield WorldOutcomes(rows, shares, sampled.effective, effects)
 
     def finish_round(self, games: Array, first_actions: Array | None = None) -> Array:
         """Play the games to the end of their round, with seat 0 as the seat that decides."""
@@ -122,9 +124,9 @@ class Judge:
         """Estimate each seat's share of the win in games from `finish_round`: games × seats."""
         options = self.options
         shares, undecided = final_shares(ends, options), is_undecided(ends, options)
-        if not undecided.any():
-            return shares
-        is_valued = undecided & (rounds_left(ends) >= self._value.rounds_needed)
+        is_valued = undecided & (rounds_left(ends) > _FEW_ROUNDS)
+        if is_valued.any():
+            is_valued &= rounds_left(ends) >= self._value.rounds_needed
         if is_valued.any():
             me = None if self._opponents is None else np.zeros(is_valued.sum(), np.int64)
             features = features_of(ends[is_valued], options, me)

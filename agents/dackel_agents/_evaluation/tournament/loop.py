@@ -26,7 +26,7 @@ from .planning.plan import Plan, part_size
 from .playing.judging import GAMES_PER_JOB, Judging
 from .playing.part import Failure, Part, after_crash, play_part
 from .playing.reuse import open_folder
-from .playing.seating import Setup, models_in
+from .playing.seating import PlaySetup, models_in
 from .report.outputs import EndedTournament
 from .report.wording import count
 from .result import TournamentResult
@@ -139,10 +139,10 @@ class Tournament:
         return TournamentResult(summary, ledger.rows[:stop], ended.names, path)
 
     @property
-    def _setup(self) -> Setup:
+    def _setup(self) -> PlaySetup:
         config, warned_of = self._config, tuple({misfit for _, misfit in self._misfits})
         is_lenient = config.on_illegal == "random"
-        return Setup(self._entrants, config.env, is_lenient, config.time_limit, warned_of)
+        return PlaySetup(self._entrants, config.env, is_lenient, config.time_limit, warned_of)
 
     def _open(self, folder: TournamentFolder, executor: Executor) -> None:
         """Check what the folder holds, and give each language model its file of replies."""

@@ -16,7 +16,7 @@ from ..names import printable
 from .frames import Frame
 
 
-class LookNote(NamedTuple):
+class PersonsLook(NamedTuple):
     """One look of a person in words, for the first `step` of the replay after that look."""
 
     step: int
@@ -50,7 +50,7 @@ def game_notes(record: GameRecord, is_judged: bool) -> list[str]:
     return [printable(note) for note in notes]
 
 
-def look_notes(record: GameRecord, frames: Sequence[Frame]) -> list[LookNote]:
+def look_notes(record: GameRecord, frames: Sequence[Frame]) -> list[PersonsLook]:
     """Return a note for each look of each person, with their answer if they were probed."""
     notes = []
     for seat, person in enumerate(record.people):
@@ -70,7 +70,7 @@ def look_notes(record: GameRecord, frames: Sequence[Frame]) -> list[LookNote]:
                 words += _answer_in_words(reported, shown)
             elif is_probed:
                 words += " The probe was not answered."
-            notes.append(LookNote(after, look.round, seat, words, reported))
+            notes.append(PersonsLook(after, look.round, seat, words, reported))
     return notes
 
 

@@ -31,7 +31,6 @@ from ..replay.review import review_for_page
 from ..saving import log
 from ..settings import read_label
 from .guards import GUARDS
-from .reviews import Review
 from .views import view_of
 from .visits import GoneError, UnavailableError, View, Visit, Visits
 

@@ -10,7 +10,7 @@ from ..._roster.judging import judged_game
 from ..._search.hindsight import JudgedGame
 
 
-class Review:
+class PendingReview:
     """The review of one game, which starts as soon as `queue`, a lock that all share, is free.
 
     Reviews wait for the lock without a thread, since the running games need the threads.

@@ -14,7 +14,6 @@ from dackel_env._shared import Person
 
 from ..game import PersonsGame
 from ..saving import log
-from .reviews import Review
 
 MAX_OPEN = 200
 # A game leaves memory after this many seconds without a request, or sooner if room is needed.

@@ -16,7 +16,7 @@ from ...._workers.executor import Executor
 from ...adjusted import adjusted_shares, players_of
 from ..storage.ledger import Ledger
 from .part import Part
-from .seating import Setup
+from .seating import PlaySetup
 
 # Judging this many games takes a worker some seconds.
 GAMES_PER_JOB = 16
@@ -38,7 +38,7 @@ class Judging:
         list(executor.run(self._try_agents, [options]))
 
     def adjust(
-        self, ledger: Ledger, stop: int, setup: Setup, executor: Executor, progress: bool
+        self, ledger: Ledger, stop: int, setup: PlaySetup, executor: Executor, progress: bool
     ) -> None:
         """Give each of the ledger's first `stop` games an adjusted share, unless it has one."""
         waiting = np.flatnonzero(np.isnan(ledger.adjusted[:stop]))

@@ -18,7 +18,7 @@ from ...._workers.worker import Crash
 from ..planning.games import NO_MOVE, Games
 from ..storage.parts import PartStore
 from .games_in_play import GamesInPlay
-from .seating import Seater, Setup
+from .seating import PlaySetup, Seater
 
 # A part that is being played saves its games this often.
 SAVE_SECONDS = 20.0
@@ -30,7 +30,7 @@ class Part:
 
     games: Games
     """The games to play. Those that were begun earlier come with their stored moves."""
-    setup: Setup
+    setup: PlaySetup
     keeps_moves: bool = False
     """Whether the moves are sent back, as well as the results."""
     saves_to: PartStore | None = None
@@ -55,7 +55,7 @@ class Failure(NamedTuple):
     seating: tuple[int, ...]
 
     @classmethod
-    def of_error(cls, error: AgentError, rows: Array, setup: Setup) -> Self:
+    def of_error(cls, error: AgentError, rows: Array, setup: PlaySetup) -> Self:
         """Describe an error that was raised at a table with the games `rows`."""
         seating, cause = tuple(rows["agent"][error.row].tolist()), error.cause
         who = seating[error.seat]
@@ -68,7 +68,7 @@ class Failure(NamedTuple):
         return cls(who, cause, error.game_seed, error.seat, seating)
 
     @classmethod
-    def of_crash(cls, crash: Crash, rows: Array, setup: Setup) -> Self:
+    def of_crash(cls, crash: Crash, rows: Array, setup: PlaySetup) -> Self:
         """Blame the entrant whose code was running, in the first of these games that seats it."""
         if not crash.name:
             raise crash.as_error()

@@ -18,7 +18,7 @@ from ..storage.folder import TournamentFolder
 from ..storage.manifest import Manifest
 from ..storage.parts import PartStore
 from .part import Failure
-from .seating import Setup, build
+from .seating import PlaySetup, build
 
 # An agent is asked about its first 4 stored games and then every 11th, up to 512 of those.
 # 11 is a prime above the number of seats, so that the sample has the agent in every seat.
@@ -30,11 +30,15 @@ _SECONDS, _FEWEST_MOVES = 5.0, 16
 class _ReplayJob(NamedTuple):
     who: int
     games: Games
-    setup: Setup
+    setup: PlaySetup
 
 
 def open_folder(
-    folder: TournamentFolder, now: Manifest, setup: Setup, executor: Executor, reuse_replies: bool
+    folder: TournamentFolder,
+    now: Manifest,
+    setup: PlaySetup,
+    executor: Executor,
+    reuse_replies: bool,
 ) -> list[Failure]:
     """Set aside the stored games that these entrants would not play, or refuse the folder.
 
@@ -85,7 +89,7 @@ def _start_over(folder: TournamentFolder, other_settings: list[str]) -> None:
 
 
 def _compare_moves(
-    folder: TournamentFolder, stored: Manifest, now: Manifest, setup: Setup, executor: Executor
+    folder: TournamentFolder, stored: Manifest, now: Manifest, setup: PlaySetup, executor: Executor
 ) -> tuple[dict[int, Comparison], list[Failure]]:
     """Have the entrants whose files do not settle the question repeat their stored moves.
 
@@ -120,7 +124,7 @@ def _with_finished_games(folder: TournamentFolder) -> set[int]:
 
 
 def _refuse_changes_after_play(
-    folder: TournamentFolder, changed: Mapping[int, Comparison], setup: Setup
+    folder: TournamentFolder, changed: Mapping[int, Comparison], setup: PlaySetup
 ) -> None:
     """Allow an agent's files to change only if it failed, or has no finished game and no reply."""
     if not changed:

@@ -20,7 +20,7 @@ from ...._text.replies import Models, Replies
 from ..planning.entrants import Entrant
 
 
-class Setup(NamedTuple):
+class PlaySetup(NamedTuple):
     """What all games of one tournament have in common. Every job for a worker carries it."""
 
     entrants: Sequence[Entrant]
@@ -74,7 +74,7 @@ def models_in(job: tuple[Entrant, float | None]) -> Models:
 class Seater:
     """Sets up the tables of one part. It builds each agent when that first gets a seat."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: PlaySetup) -> None:
         self.setup = setup
         self.replies = [Replies(entrant.replies_file) for entrant in setup.entrants]
         self.timing = np.zeros((len(setup.entrants), 2))

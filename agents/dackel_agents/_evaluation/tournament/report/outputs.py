@@ -16,7 +16,7 @@ from ...._text.replies import Replies
 from ..planning.config import TournamentConfig
 from ..planning.games import Games
 from ..playing.part import Failure
-from ..playing.seating import Setup
+from ..playing.seating import PlaySetup
 from ..statistics.summary import summarise
 from ..storage.folder import LEFT_OUT_RECORDS, RECORDS, RESULTS, TournamentFolder
 from ..storage.ledger import Ledger
@@ -34,7 +34,7 @@ class EndedTournament(NamedTuple):
     """All that the results are made from."""
 
     config: TournamentConfig
-    setup: Setup
+    setup: PlaySetup
     ranked: list[int]
     """The indices of the agents in the standings, which leave out the field and any that failed."""
     failures: dict[int, Failure]

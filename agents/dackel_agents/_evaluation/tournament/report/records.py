@@ -8,10 +8,10 @@ import numpy as np
 from dackel_env import GameRecord
 
 from ..planning.games import Games
-from ..playing.seating import Setup
+from ..playing.seating import PlaySetup
 
 
-def records_in(games: Games, setup: Setup) -> Iterator[GameRecord]:
+def records_in(games: Games, setup: PlaySetup) -> Iterator[GameRecord]:
     """Yield a record of each game whose moves were kept, even if it is unfinished."""
     by_seating: dict[tuple[int, ...], dict[str, Any]] = {}
     actions, seatings = games.actions, games.rows["agent"].tolist()
@@ -28,7 +28,7 @@ def records_in(games: Games, setup: Setup) -> Iterator[GameRecord]:
         )
 
 
-def _fields_of_seating(seating: Sequence[int], setup: Setup) -> dict[str, Any]:
+def _fields_of_seating(seating: Sequence[int], setup: PlaySetup) -> dict[str, Any]:
     pins = [setup.entrants[who].pin for who in seating]
     return {
         "options": setup.options_for(seating),

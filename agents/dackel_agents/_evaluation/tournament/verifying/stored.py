@@ -16,7 +16,7 @@ from ...._roster.spec import Spec
 from ..planning.config import TournamentConfig
 from ..planning.entrants import Entrant
 from ..planning.plan import Plan
-from ..playing.seating import Setup
+from ..playing.seating import PlaySetup
 from ..report.outputs import EndedTournament
 from ..statistics.summary import Totals
 from ..storage.folder import RESULTS, TournamentFolder
@@ -69,7 +69,7 @@ class StoredTournament(NamedTuple):
             **{key: settings[key] for key in settings.keys() & _PLAIN_SETTINGS},
         )
         ranked = _ranked(config, [entrant.name for entrant in entrants], results)
-        setup = Setup(entrants, env, is_lenient=config.on_illegal == "random")
+        setup = PlaySetup(entrants, env, is_lenient=config.on_illegal == "random")
         plan = Plan(config, ranked)
         ledgers = (_ledger(folder, plan, setup, judge) for judge in _judge_ids(folder, config))
         candidates = [
@@ -102,7 +102,7 @@ def _judge_ids(folder: TournamentFolder, config: TournamentConfig) -> list[int]:
     return sorted(ids - {0}) or [0]
 
 
-def _ledger(folder: TournamentFolder, plan: Plan, setup: Setup, judge_id: int) -> Ledger:
+def _ledger(folder: TournamentFolder, plan: Plan, setup: PlaySetup, judge_id: int) -> Ledger:
     """Find the planned games among the stored ones, and check that they have the planned seeds."""
     planned = plan.rows()
     usable = partial(usable_games, is_lenient=setup.is_lenient, needs_moves=False)
