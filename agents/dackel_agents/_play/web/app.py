@@ -31,6 +31,7 @@ from ..replay.review import review_for_page
 from ..saving import log
 from ..settings import read_label
 from .guards import GUARDS
+from .reviews import PendingReview
 from .views import view_of
 from .visits import GoneError, UnavailableError, View, Visit, Visits
 
@@ -194,7 +195,7 @@ async def _replay(request: Request) -> Response:
     return HTMLResponse(await run_in_threadpool(game_page, record, ME, judged=judged))
 
 
-def _feedback(request: Request) -> tuple[GameRecord, Review]:
+def _feedback(request: Request) -> tuple[GameRecord, PendingReview]:
     """Return the game's record as its player may see it, and start its review if need be."""
     visits = _visits(request)
     if not visits.has_feedback:
@@ -203,7 +204,7 @@ def _feedback(request: Request) -> tuple[GameRecord, Review]:
     if not visit.is_finished:  # A replay shows every secret.
         raise HTTPException(403, "The game is not over yet.")
     record = _record_for_player(visit.game)
-    visit.review = visit.review or Review(record, request.app.state.review_queue)
+    visit.review = visit.review or PendingReview(record, request.app.state.review_queue)
     return record, visit.review
 
 

@@ -14,6 +14,7 @@ from dackel_env._shared import Person
 
 from ..game import PersonsGame
 from ..saving import log
+from .reviews import PendingReview
 
 MAX_OPEN = 200
 # A game leaves memory after this many seconds without a request, or sooner if room is needed.
@@ -47,7 +48,7 @@ class Visit:
     """How many answers the game has taken. An answer that names another step is out of date."""
     is_finished: bool = False
     """Whether the game is decided and has been passed on for saving."""
-    review: Review | None = None
+    review: PendingReview | None = None
     lock: threading.RLock = field(default_factory=threading.RLock)
 
 
