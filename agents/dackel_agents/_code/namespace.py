@@ -33,6 +33,7 @@ class Namespace(importlib.abc.MetaPathFinder):
     ) -> None:
         """`name_of` turns a module's full name into the object that becomes its `__name__`."""
         self.package, self._files, self._folder, self._name_of = package, files, folder, name_of
+        self._loaded: dict[str, ModuleType] = {}
         self._is_local = dict.fromkeys(local, True)
         # Local modules are searched in the folder, and in what the code adds to `sys.path`.
         self._path = [str(folder)] if folder else []
@@ -47,8 +48,11 @@ class Namespace(importlib.abc.MetaPathFinder):
         sys.meta_path.insert(0, self)
 
     def load(self, name: str) -> ModuleType:
-        with self.entered():
-            return importlib.import_module(f"{self.package}.{name}")
+        """Import one of the user's modules. It is kept, since `entered` takes milliseconds."""
+        if name not in self._loaded:
+            with self.entered():
+                self._loaded[name] = importlib.import_module(f"{self.package}.{name}")
+        return self._loaded[name]
 
     @contextmanager
     def entered(self) -> Iterator[None]:
