@@ -17,8 +17,9 @@ import pytest
 
 from dackel_agents import SoloEnv, tournament
 from dackel_agents._evaluation.tournament.planning import plan
-from dackel_agents._workers import machine, processes
+from dackel_agents._workers import processes
 from dackel_env import DackelError
+from dackel_env._base import machine
 from playing import AGENTS, DACKEL, FIXTURES, is_gone, noted_processes, run, wait_for
 
 UNRULY = f"{FIXTURES / 'unruly.py'}:Unruly,fault="

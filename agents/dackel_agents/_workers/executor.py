@@ -5,8 +5,8 @@ from contextlib import closing, contextmanager
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from dackel_env._base.checks import integer
+from dackel_env._base.machine import cores
 
-from .machine import cores
 from .processes import Processes
 from .worker import Crash
 

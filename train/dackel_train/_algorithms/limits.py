@@ -1,7 +1,7 @@
 """Refuses a PPO run that would not fit in the machine's memory, before it allocates any."""
 
-from dackel_agents._workers.machine import memory_bytes
 from dackel_env import DackelError
+from dackel_env._base.machine import memory_bytes
 from dackel_env._base.terms import ANIMALS, MAX_SEATS
 
 from .._config.training import TrainConfig

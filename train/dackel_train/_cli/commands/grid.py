@@ -58,7 +58,7 @@ def grid(
     """
     with plain_errors():
         from dackel_agents._output.folders import unused_path
-        from dackel_agents._workers.machine import cores
+        from dackel_env._base.machine import cores
 
         from ..._config.reader import Draft
         from ..._experiments.grid import play_grid, read_axes

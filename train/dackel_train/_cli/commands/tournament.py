@@ -81,7 +81,7 @@ def tournament(
         from dackel_agents._evaluation.tournament.planning.config import TournamentConfig
         from dackel_agents._evaluation.tournament.run import run_tournament
         from dackel_agents._evaluation.tournament.storage.manifest import config_in
-        from dackel_agents._workers.machine import cores
+        from dackel_env._base.machine import cores
 
         from ..._config.reader import Draft
         from ..output import results_only_on_stdout

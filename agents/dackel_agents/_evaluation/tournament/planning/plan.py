@@ -7,9 +7,9 @@ import numpy as np
 
 from dackel_env import DackelError
 from dackel_env._base.arrays import Array
+from dackel_env._base.machine import memory_bytes
 from dackel_env._shared import spread
 
-from ...._workers.machine import memory_bytes
 from .config import MAX_AGENTS, TournamentConfig
 from .games import game_row
 from .lineups import cycle_of, deals_for, rotations
