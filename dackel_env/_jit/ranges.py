@@ -5,20 +5,21 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
-# Fewer rows are done sooner than another thread wakes.
+# A range with fewer rows would be finished before another thread has woken up.
 _LEAST_ROWS = 96
 
 
 def ranges_of(rows: int, threads: int) -> list[slice]:
+    """Split the rows into at most `threads` ranges of about equal size."""
     count = max(min(threads, rows // _LEAST_ROWS), 1)
     return [slice(at * rows // count, (at + 1) * rows // count) for at in range(count)]
 
 
 def in_ranges(rows: int, threads: int, work: Callable[[slice], None]) -> None:
-    """Call `work` for each of `ranges_of`.
+    """Call `work` once for each range of the rows, on up to `threads` threads.
 
-    Helpers sleep rather than spin, and a range that none has begun is done here. So a busy machine
-    costs little more than its share.
+    The calling thread takes over any range that no helper has begun, so on a busy machine it
+    does not wait for a helper to wake.
     """
     own, *others = ranges_of(rows, threads)
     handed = [_helpers(os.getpid(), threads - 1).submit(work, each) for each in others]
@@ -36,5 +37,5 @@ def in_ranges(rows: int, threads: int, work: Callable[[slice], None]) -> None:
 
 @functools.cache
 def _helpers(process: int, count: int) -> ThreadPoolExecutor:
-    """Kept by process, since a forked child inherits no threads."""
+    """Return this process's pool. Its id is in the cache key, since a fork inherits no threads."""
     return ThreadPoolExecutor(count, "dackel")

@@ -11,18 +11,19 @@ from .._base.arrays import Array
 from .compiler import compiled
 from .intrinsics import fetch_add
 
-# Games that a thread claims at a time.
+# A thread claims this many games at a time.
 CHUNK = 32
 
-# `shares` has a row per thread, and a last one for all. No two rows meet in a cache line.
+# `shares` has a row of counters for each thread, and a last row for all of them. The rows are
+# padded, so that no two share a cache line.
 FRONT, BACK, LEFT = range(3)
 DONE, ENDED = range(2)
 _ROW = 16
 
-# Spins of a few nanoseconds each. Sleeping and waking take as long as several chunks.
+# Threads wait by spinning this often, since going to sleep and waking would take much longer.
 _FOR_OTHERS, _FOR_NEXT_STEP = 20_000, 100_000
 
-# Counts the steps that this process has begun with helpers.
+# This counts the steps begun in this process, so that a spinning helper sees the next one start.
 STEPS_BEGUN = np.zeros(_ROW, np.int64)
 
 
@@ -36,9 +37,9 @@ def new_shares(games: int, threads: int) -> Array:
 
 @compiled
 def arrive(shares: Array, thread: int, steps_begun: Array) -> int:
-    """Thread 0 tells the helpers of a new step, now that it has left them the GIL.
+    """Return the number of steps begun. Thread 0 first adds this one, to release the helpers.
 
-    Returns the steps begun so far.
+    That happens in compiled code, since the helpers need the GIL to fetch their next job.
     """
     begins = thread == 0 and len(shares) > 2
     return fetch_add(steps_begun, 0, begins) + begins
@@ -46,7 +47,7 @@ def arrive(shares: Array, thread: int, steps_begun: Array) -> int:
 
 @compiled
 def claim(shares: Array, thread: int) -> tuple[int, int]:
-    """The start and end of some games that are yet to be stepped, or else an empty range."""
+    """Claim some games that nobody has stepped yet, and return their range, or an empty one."""
     threads = len(shares) - 1
     for others in range(threads):
         share = shares[(thread + others) % threads]
@@ -60,15 +61,15 @@ def claim(shares: Array, thread: int) -> tuple[int, int]:
 
 @compiled
 def count(shares: Array, what: int, more: int) -> int:
-    """Add to DONE or ENDED. Returns the count before."""
+    """Add to the shared count of games that are DONE or have ENDED, and return the old count."""
     return fetch_add(shares[-1], what, more)
 
 
 @compiled
 def leave(shares: Array, thread: int, games: int, steps_begun: Array, begun: int) -> bool:
-    """Thread 0 waits briefly for the others, and they for the next step.
+    """Spin briefly, and return whether all games are stepped.
 
-    Returns whether all games are stepped.
+    Thread 0 waits for the helpers to finish, and a helper waits for the next step to begin.
     """
     for _ in range(_FOR_NEXT_STEP if thread else _FOR_OTHERS):
         if fetch_add(steps_begun, 0, 0) != begun if thread else count(shares, DONE, 0) == games:

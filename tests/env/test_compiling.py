@@ -158,6 +158,7 @@ def test_a_plain_program_says_once_that_it_compiles_and_only_if_it_does(tmp_path
 def hand_over(monkeypatch):
     """Gives a kernel to another process, and waits until that has begun."""
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 2, raising=False)
+    monkeypatch.setattr(ahead, "cores", lambda: 2)
     monkeypatch.setenv("NUMBA_CACHE_DIR", "")
     monkeypatch.setattr(ahead, "is_main_process", lambda: True)
     helpers = ahead._Helpers()
@@ -177,6 +178,13 @@ def test_another_process_compiles_ahead_and_ends(call, hand_over):
     before = psutil.Process().children()
     assert call(prepare=hand_over) == (121, True)
     assert psutil.Process().children() == before
+
+
+@pytest.mark.parametrize(("quota", "processes"), [(1, 0), (2, 1), (64, 3)])
+def test_no_more_processes_compile_than_the_cpu_quota_allows(monkeypatch, quota, processes):
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 64, raising=False)
+    monkeypatch.setattr(ahead, "cores", lambda: quota)
+    assert ahead._Helpers()._spare_cores == processes
 
 
 def test_a_kernel_is_compiled_here_if_no_other_process_can_start(call, hand_over, monkeypatch):
