@@ -201,6 +201,7 @@ def test_an_agent_that_ends_workers_is_named_and_the_others_play_on(cluster, dac
     assert "exit status 3" in failure["cause"]
 
 
+@pytest.mark.slow
 def test_an_unreachable_scheduler_is_named(dackel):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

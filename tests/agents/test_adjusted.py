@@ -46,6 +46,7 @@ def test_the_adjusted_share_has_no_bias_however_few_the_worlds(
     assert shares.mean() == pytest.approx(truth, abs=tolerance)
 
 
+@pytest.mark.slow
 def test_it_has_less_noise_than_the_result_and_depends_on_the_game_alone():
     plain, (options, *games) = played("racer", "nash", Options(preset="small"), 60)
     shares = adjusted_shares(options, *games, load("nash"))

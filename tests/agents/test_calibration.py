@@ -52,6 +52,7 @@ def test_the_answers_about_a_hand_have_probability_1_in_each_style():
     assert HandAnswers(probes).probabilities(np.array([0.3])).sum(0) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_each_participant_gets_their_rates_and_the_pool_lies_between(tmp_path):
     games = [simulated_game(SHARP, 100, 1, label="a"), simulated_game(HAZY, 100, 2, label="b")]
     write_records(tmp_path / "g", games)

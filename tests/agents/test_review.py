@@ -39,6 +39,7 @@ def test_in_a_small_game_the_costs_are_exact():
 
 
 @pytest.mark.parametrize("glimpse", [False, True])
+@pytest.mark.slow
 def test_a_careless_player_loses_more_than_a_careful_one(glimpse):
     records = [recorded(["bayes", "random"], seed, glimpse=glimpse, goal=16) for seed in range(6)]
     moves = review(records, worlds=16).moves
@@ -63,6 +64,7 @@ WITH_DOGS = [3, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 2, 0, 0]
 WITHOUT = [3, 1, 1, 1, 2, 3, 1, 2, 4, 1, 4, 5, 2, 6, 7]
 
 
+@pytest.mark.slow
 def test_a_move_is_judged_by_what_its_seat_could_know():
     lucky, unlucky = (judged_game(blind_lay(roll)) for roll in (WITH_DOGS, WITHOUT))
     assert np.array_equal(lucky.values, unlucky.values, equal_nan=True)
@@ -78,6 +80,7 @@ def test_a_person_is_judged_by_the_true_dice():
 
 
 @pytest.mark.parametrize("memory", ["average", ["hazy", "sharp"]])
+@pytest.mark.slow
 def test_a_person_is_judged_in_a_solved_game_too(memory):
     records = [
         recorded(["random", "nash"], seed, preset="tiny", memory=memory) for seed in range(20)
@@ -105,6 +108,7 @@ def test_a_random_move_in_place_of_a_models_is_a_kind_of_its_own():
         assert review(blind_lay(WITH_DOGS, exchanges=replies), worlds=2).moves["kind"] == [kind]
 
 
+@pytest.mark.slow
 def test_the_chances_run_from_even_to_the_result():
     record = recorded(["champion-2", "racer", "racer"])
     judged = judged_game(record, worlds=16, seats=[1])

@@ -38,6 +38,7 @@ def own(tiny, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_a_run_with_every_hook_resumes_exactly_and_outlives_its_code(own, tmp_path):
     whole = train(own, tmp_path / "whole")
     with pytest.raises(Stop):
