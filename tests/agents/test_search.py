@@ -300,6 +300,7 @@ def test_the_default_judge_is_the_strongest_in_that_game(options, strongest):
 
 @pytest.mark.parametrize("base", ["racer", "champion-2"])
 @pytest.mark.parametrize("budget", [2, 16])
+@pytest.mark.slow
 def test_search_on_a_small_budget_hardly_leaves_its_base(base, budget):
     turns = laying(under_way(1000, 50, base, num_players=2))
     usual, searched = load("search", base=base, budget=budget).policies(turns)

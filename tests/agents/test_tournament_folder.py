@@ -313,6 +313,7 @@ def test_a_part_with_a_flipped_byte_is_never_believed(played):
 
 @pytest.mark.parametrize("breaking", [killed, out_of_space])
 @pytest.mark.parametrize("start", ["new", pytest.param("stale", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_tournament_goes_on_after_a_break_at_any_write(breaking, start, tmp_path):
     def play(out=tmp_path / "t"):
         return tournament(["racer", {"mine": lambda: load(name)}], out=out, records=True, **SHORT)
@@ -333,6 +334,7 @@ def test_a_tournament_goes_on_after_a_break_at_any_write(breaking, start, tmp_pa
 
 
 @pytest.mark.parametrize("breaking", [killed, out_of_space])
+@pytest.mark.slow
 def test_no_finished_part_is_played_twice_after_a_break(breaking, tmp_path, played):
     def play():
         return tournament(["racer", "brain.py:Mine"], out=tmp_path / "t", **SHORT).games.tobytes()

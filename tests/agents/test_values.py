@@ -56,6 +56,7 @@ def value_and_result(name, moves=0, **options):
 
 
 @pytest.mark.parametrize("memory", [UNFOCUSED, pytest.param("perfect", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_values_match_real_games_for_any_memory(memory):
     value, result = value_and_result("champion-2", num_players=2, memory=[memory, "average"])
     assert abs(result - 0.5) > 0.2

@@ -110,6 +110,7 @@ def test_an_opponent_that_cannot_be_kept_is_refused_by_name(opponent, message):
 
 
 @pytest.mark.parametrize("base", ["", "base=champion,"])
+@pytest.mark.slow
 def test_a_search_that_trusts_its_networks_is_trained_against(base, tiny, tmp_path, no_pictures):
     search = f"search,{base}opponents=champion-2,trust=true,budget=4"
     config = tiny | {"steps": 100, "opponents": search, "ppo": {"games": 4, "rollout": 16}}

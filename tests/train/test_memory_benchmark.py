@@ -114,6 +114,7 @@ def short(tmp_path, monkeypatch):
     monkeypatch.setattr("dackel_train._experiments.memory.benchmark.shipped_configs", lambda: paths)
 
 
+@pytest.mark.slow
 def test_an_own_network_is_scored_beside_the_stored_ones(short, tmp_path):
     network = f"{FIXTURES / 'own_code.py'}:Recurrent,hidden=4"
     result = dackel_train.memory_benchmark(network, tmp_path / "out")

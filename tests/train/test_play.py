@@ -80,6 +80,7 @@ def seed_where(start, **options):
     raise AssertionError
 
 
+@pytest.mark.slow
 def test_a_whole_game_at_five_seats(tmp_path):
     seed, state = seed_where(1, num_players=5)
     terminal = Terminal(
@@ -152,6 +153,7 @@ def test_a_game_of_smaller_material(tmp_path):
 
 
 @pytest.mark.parametrize(("key", "status", "glimpse"), [("c", 130, False), ("d", 0, True)])
+@pytest.mark.slow
 def test_the_start_player_ends_the_looks_with_a_key_and_may_leave_at_any_time(
     tmp_path, key, status, glimpse
 ):
