@@ -38,7 +38,7 @@ class Verdict(NamedTuple):
 
     @property
     def list_entry(self) -> str:
-        """A mistake in sentences that say when it was made, what it cost, and why."""
+        """Describe this mistake: when it was made, what it cost, and why it was worse."""
         return f'In {self.moment}: "{self.played}" was played, but {self._cost_in_words}'
 
     @property
