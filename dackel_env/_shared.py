@@ -12,11 +12,13 @@ from ._batch import MAX_GAMES, batch_of, final_states, games_in, history_of, spr
 from ._engine.game import records_of
 from ._history import SECRET
 from ._observation import (
+    STATE,
     as_rows,
     checked_rows,
     features_space,
     material_of,
     require_material,
+    state_of,
 )
 from ._options import (
     MEMORY_TASKS,
@@ -50,6 +52,7 @@ __all__ = [
     "OPEN",
     "PRESETS",
     "SECRET",
+    "STATE",
     "Effect",
     "Look",
     "Person",
@@ -86,4 +89,5 @@ __all__ = [
     "require_room",
     "scene_in",
     "spread",
+    "state_of",
 ]

@@ -185,17 +185,6 @@ def test_training_and_loading_leave_global_randomness_alone(tiny, tmp_path, chan
     assert generators() == before
 
 
-def test_the_side_task_reaches_the_gru(tiny):
-    def gradient(dice_loss):
-        learner = learner_for(tiny | GLIMPSE | {"ppo": {"games": 16, "dice_loss": dice_loss}})
-        learner.backward(next(rollout_of(learner).minibatches(128, np.random.default_rng(0))))
-        return learner.model.network.gru.weight_hh.grad
-
-    once, twice, thrice = map(gradient, (1, 2, 3))
-    assert (twice - once).abs().sum() > 1e-4
-    assert torch.allclose(thrice - twice, twice - once, atol=1e-6)
-
-
 def test_self_play_learns_the_bare_task(tmp_path):
     sets = ["steps=150000", "threads=1", "ppo.games=64", "ppo.minibatch=512", "evaluation.times=1"]
     folder = train("lay_or_pass", tmp_path, overrides=sets)

@@ -3,6 +3,7 @@
 from dackel_env import DackelError
 from dackel_env._base.machine import memory_bytes
 from dackel_env._base.terms import ANIMALS, MAX_SEATS
+from dackel_env._shared import STATE
 
 from .._config.training import TrainConfig
 
@@ -17,10 +18,16 @@ _SEAT_COPIES = 3
 _FLOAT = 4
 
 
+def table_bytes(config: TrainConfig) -> int:
+    """Return the size of the true table as a rollout keeps it. Only a user's loss can read it."""
+    return STATE.itemsize if config.ppo.extra_loss else 0
+
+
 def require_enough_memory(config: TrainConfig, inputs: int, state_bytes: int = 0) -> None:
     """Estimate the need from the network's number of inputs, and the size of one seat's state."""
     ppo, spec = config.ppo, config.network
-    decisions, decision = ppo.games * ppo.rollout, _FLOAT * inputs + _PER_DECISION
+    decisions = ppo.games * ppo.rollout
+    decision = _FLOAT * inputs + table_bytes(config) + _PER_DECISION
     units = spec.width
     if spec.kind == "animals":
         units += ANIMALS * spec.animal_width

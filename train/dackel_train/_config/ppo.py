@@ -81,7 +81,7 @@ class Ppo(Settings):
     clip: Positive = Field(0.2, description="the range of the clipped objective")
     value_loss: Weight = Field(1.0, description="weight of the critic's loss")
     dice_loss: Weight = Field(
-        0.0, description="weight of a side task, guessing which cards have dice; it teaches a GRU"
+        0.0, description="weight of a side task, guessing which cards have dice; it trains a memory"
     )
     max_grad_norm: Positive = Field(0.5, description="gradients are scaled down to this norm")
     magnet: MagnetConfig = Field(default_factory=MagnetConfig)
@@ -198,8 +198,6 @@ class PpoKeys(GeneralKeys):
             raise SettingError(f"with `env`, it gives {error}", ("mix",)) from None
         if count > self.ppo.games:
             raise SettingError(f"the mix and opponents need {count} or more", ("ppo", "games"))
-        if self.ppo.dice_loss and self.network.kind != "animals":
-            raise SettingError("it needs the network kind `animals`", ("ppo", "dice_loss"))
 
     def _check_for_sb3(self) -> None:
         if self.opponents.keys() & {SELF, PAST}:

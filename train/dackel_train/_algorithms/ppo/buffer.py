@@ -16,7 +16,7 @@ from .critic import PER_SEAT, TRUTHS
 OPEN, ENDED = -1, -2
 # A decision whose outcome is still open takes these columns along into the next rollout.
 _CARRIED = (
-    *("slot", "first", "inputs", "action_mask", "critic_inputs", "truths"),
+    *("slot", "first", "inputs", "action_mask", "critic_inputs", "truths", "table"),
     *("action", "log_prob", "weight", "potential", "reward"),
 )
 # The advantage filter adds this share of the mean |advantage| to each, so that no weight is huge.
@@ -50,10 +50,13 @@ class Buffer:
     is not learned from until the seat decides again or the game ends.
     """
 
-    def __init__(self, slots: int, capacity: int, inputs: int, seats: int) -> None:
+    def __init__(
+        self, slots: int, capacity: int, inputs: int, seats: int, table_bytes: int
+    ) -> None:
         self.inputs = np.empty((capacity, inputs), np.float32)
         self.critic_inputs = np.empty((capacity, PER_SEAT * seats), np.float32)
         self.truths = np.empty((capacity, ANIMALS, TRUTHS), bool)
+        self.table = np.zeros((capacity, table_bytes), np.int8)
         self.action_mask = np.empty((capacity, ACTIONS), bool)
         self.first = np.empty(capacity, bool)
         self.slot, self.action, self.following = np.empty((3, capacity), np.int64)

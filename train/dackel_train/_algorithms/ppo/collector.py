@@ -16,11 +16,12 @@ from dackel_env._base.terms import ACTIONS, MAX_SEATS
 from dackel_env._jit.compiler import kernel
 from dackel_env._jit.intrinsics import as_bits, clear, lowest_bit
 from dackel_env._jit.ranges import in_ranges, ranges_of
-from dackel_env._shared import final_states, games_in
+from dackel_env._shared import final_states, games_in, state_of
 
 from ..._config.sources import Sources
 from ..._config.training import TrainConfig
 from ..contract import Sections
+from ..limits import table_bytes
 from .arena import Arena, PastSelves, running_games
 from .buffer import OPEN, Buffer
 from .critic import critic_inputs_between_rounds, read_true_table
@@ -66,7 +67,8 @@ class Collector:
         self._seats = self.arenas[0].seats
         # A game needs a buffer row for each seat's open decision, and one for each move.
         self._rows_per_game, slots = self._seats + config.ppo.rollout, games * self._seats
-        self.buffer = Buffer(slots, games * self._rows_per_game, self._encoder.size, self._seats)
+        rows = games * self._rows_per_game
+        self.buffer = Buffer(slots, rows, self._encoder.size, self._seats, table_bytes(config))
         self.memory, self._is_first = HiddenStates(forward, slots), np.ones(slots, bool)
         self._states_before = forward.initial_state(slots)
         self.open: Mapping[str, Array] = {}
@@ -147,6 +149,8 @@ class Collector:
             self._encoder.encode(observations, batch.options, buffer.inputs[here])
             truths = buffer.truths[here]
             read_true_table(games_in(batch), chosen, buffer.critic_inputs[here], truths)
+            if buffer.table.size:
+                buffer.table[here] = state_of(games_in(batch).take(chosen, 0))
         self._evaluate(players, rows, arena.gather("uniform")[games])
         return rows
 

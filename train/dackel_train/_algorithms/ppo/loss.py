@@ -47,6 +47,11 @@ class Minibatch:
         return self._column("action_mask")
 
     @cached_property
+    def table(self) -> Tensor:
+        """The true table at each decision, as int8. `dackel_env.view` names its fields."""
+        return self._column("table")
+
+    @cached_property
     def truths(self) -> Tensor:
         return self._column("truths").float()
 
@@ -86,9 +91,10 @@ def ppo_loss(
         terms["magnet_kl"] = mean((batch.probs * (batch.log_probs - reference)).sum(1))
         loss = loss + weights.magnet * terms["magnet_kl"]
     if batch.dice_guesses is not None:
-        loss = loss + ppo.dice_loss * functional.binary_cross_entropy_with_logits(
+        terms["dice_loss"] = functional.binary_cross_entropy_with_logits(
             batch.dice_guesses, batch.truths, batch.weight[:, None, None]
         )
+        loss = loss + ppo.dice_loss * terms["dice_loss"]
     if extra_loss:
         terms["extra_loss"] = extra_loss(batch)
         loss = loss + terms["extra_loss"]

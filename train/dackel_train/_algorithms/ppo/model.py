@@ -19,6 +19,7 @@ from dackel_agents._neural.modules import (
 )
 from dackel_agents._neural.policy import Forward
 from dackel_env._base.arrays import Array
+from dackel_env._base.terms import ANIMALS
 
 from ..torch_state import seeded
 from .buffer import Buffer, Selection, Sequences
@@ -75,7 +76,11 @@ class Model(nn.Module):
         spec, self.checked, self.device = architecture.spec, Network(architecture, device), device
         self.network = self.checked.module
         self.critic = Critic(self.checked.context_size, spec.width)
-        self.guess_dice = layer(spec.animal_width, TRUTHS, 1.0) if guesses_dice else None
+        self.guess_dice = None
+        if guesses_dice and spec.kind == "animals":  # This kind has a layer for each animal.
+            self.guess_dice = layer(spec.animal_width, TRUTHS, 1.0)
+        elif guesses_dice:
+            self.guess_dice = layer(self.checked.context_size, ANIMALS * TRUTHS, 1.0)
         self.to(device).use_evaluation_mode()
         self._may_keep_statistics = len(self.weights()) > len([*self.network.parameters()])
         self._plays_compiled = architecture.is_compiled and device.type == "cpu"
@@ -129,15 +134,18 @@ class Model(nn.Module):
             (logits, context, value), guesses = self.passes.outputs(buffer, rows), None
         else:
             inputs = self.tensor(buffer.inputs, rows)
-            logits, context, guesses = self._outputs(inputs, selection.sequences)
+            logits, context, guessed_from = self._outputs(inputs, selection.sequences)
+            guesses = None
+            if self.guess_dice:
+                guesses = self.guess_dice(guessed_from).view(len(rows), ANIMALS, TRUTHS)
             value = self.critic.values(context, self.tensor(buffer.critic_inputs, rows))
         legal = masked(logits, self.tensor(buffer.action_mask, rows))
         return Evaluated(legal.log_softmax(-1), legal.softmax(-1), context, value, guesses)
 
     def _outputs(
         self, inputs: Tensor, sequences: Sequences | None
-    ) -> tuple[Tensor, Tensor, Tensor | None]:
-        """Return logits, contexts and any dice guesses.
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Return logits, contexts, and the layer from which the dice are guessed.
 
         A recurrent state is computed again from its start, so that gradients flow back in time.
         """
@@ -147,17 +155,14 @@ class Model(nn.Module):
             states = []
             for step in steps if state is not None else ():
                 states.append(state := self.network.remember(step, state[: len(step)]))  # type: ignore[index]
-            logits, context, each = self.network.forward_with_animals(
-                inputs, torch.cat(states) if states else None
-            )
-            return logits, context, self.guess_dice(each) if self.guess_dice else None
+            return self.network.forward_with_animals(inputs, torch.cat(states) if states else None)
         if sequences and state is not None and network.has_sequences:
             places = torch.from_numpy(np.flatnonzero(sequences.present)).to(self.device)
             padded = inputs.new_zeros(sequences.present.size, inputs.shape[1])
             padded = padded.index_copy_(0, places, inputs).unflatten(0, sequences.present.shape)
             outputs = network.sequence(padded, state)[:2]
             logits, context = (each.flatten(0, 1).index_select(0, places) for each in outputs)
-            return logits, context, None
+            return logits, context, context
         results = []
         for step in steps:
             # The state is copied, since a user's module may change it in place.
@@ -165,7 +170,7 @@ class Model(nn.Module):
             logits, context, state = network.step(step, before)
             results.append((logits, context))
         logits, context = (torch.cat(parts) for parts in zip(*results, strict=True))
-        return logits, context, None
+        return logits, context, context
 
     def _first_states(self, sequences: Sequences) -> Tensor:
         stored = torch.from_numpy(sequences.state).to(self.device)
