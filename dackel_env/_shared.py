@@ -13,6 +13,7 @@ from ._engine.game import records_of
 from ._history import SECRET
 from ._observation import (
     STATE,
+    VIEW_HIGH,
     as_rows,
     checked_rows,
     features_space,
@@ -53,6 +54,7 @@ __all__ = [
     "PRESETS",
     "SECRET",
     "STATE",
+    "VIEW_HIGH",
     "Effect",
     "Look",
     "Person",

@@ -31,7 +31,7 @@ def test_advantages_match_a_case_worked_out_on_paper():
       B's first:   0.9 * -0.5 + 0.3 + 0.45 * -0.6         = -0.42
       A's third:   0.9 * 0.8 - 0.1, with its fourth open  =  0.62
     """
-    buffer = Buffer(slots=2, capacity=6, inputs=1, seats=2)
+    buffer = Buffer(slots=2, capacity=6, inputs=1, seats=2, table_bytes=0)
     moves = [(0, 0.2, (0, 0)), (1, -0.3, (0, 0)), (1, -0.5, (0.1, -0.1)), (0, 0.6, (1, -1))]
     for row, (seat, value, rewards) in enumerate([*moves, (0, 0.1, (0, 7)), (0, 0.8, (0, 0))]):
         buffer.slot[row], buffer.value[row] = seat, value

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+from dackel_agents._neural.inputs import Encoder
 from dackel_agents._neural.modules import network_with
-from dackel_env import DackelError
+from dackel_env import Batch, DackelError, features
 from dackel_train import resume, train
 from learning import Stop, learner_for, metrics, outcome, stop_after
 from playing import FIXTURES
@@ -48,3 +49,15 @@ def test_a_loss_with_state_resumes_exactly(tiny, tmp_path, name):
     whole = train(config, tmp_path / "whole")
     assert outcome(resume(tmp_path / "broken")) == outcome(whole)
     assert float(metrics(whole)[-1]["extra_loss"]) < float(metrics(whole)[1]["extra_loss"])
+
+
+def test_standardized_raw_inputs_round_as_numpy_does():
+    """Stored networks were trained and have played on exactly these numbers."""
+    batch = Batch(64, num_players=3)
+    encoder, step = Encoder.of("raw", batch.options).standardized(batch.options), batch.reset(1)
+    inputs = np.empty((64, 330), np.float32)
+    for _ in range(40):
+        step = batch.step(step.action_mask.argmax(1))
+        encoder.encode(step.observation, batch.options, inputs)
+        mean, factor = encoder.standard
+        assert np.array_equal(inputs, (features(step.observation) - mean) * factor)

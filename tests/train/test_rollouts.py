@@ -30,6 +30,28 @@ def test_four_short_rollouts_yield_the_decisions_of_one_long_one(tiny, network):
     assert learned_from(32, 4) == whole
 
 
+@pytest.mark.parametrize("opponent", ["trusting", "past"])
+def test_waiting_for_a_side_saves_calls_and_changes_no_game(tiny, opponent, monkeypatch):
+    def play(sides_wait):
+        keys = {"env": {"preset": "memory-easy"}, "opponents": opponent, "ppo": {"games": 64}}
+        learner, steps = learner_for(tiny | keys | {"network": {"kind": "gru", "width": 8}}), []
+        arena = learner.collector.arenas[0]
+        if not sides_wait:
+            arena._sides_wait = False
+        movers = arena.movers
+        monkeypatch.setattr(arena, "movers", lambda: steps.append(movers()) or steps[-1])
+        buffer = rollout_of(learner)
+        columns = buffer.action[buffer.rows], buffer.reward[buffer.rows]
+        by_game = [np.transpose(columns)[buffer.slot[buffer.rows] == 2 * n] for n in range(64)]
+        calls = sum(len(step.learner) > 0 for step in steps)
+        return [each[:16] for each in by_game], calls, sum(step.marked.sum() for step in steps)
+
+    (games, calls, moves), (games_in_step, calls_in_step, _) = play(True), play(False)
+    np.testing.assert_array_equal(games, games_in_step)
+    assert calls < 0.65 * calls_in_step
+    assert 64 * 63 < moves <= 64 * 64
+
+
 def test_threads_that_share_the_games_collect_the_same_and_resume_exactly(tiny):
     keys = tiny | {
         "env": {"num_players": 3, "reward": "shaped", "max_rounds": 2},
@@ -79,12 +101,12 @@ def test_a_past_self_stays_for_a_whole_game(tiny, monkeypatch):
     keys = {"network": network, "opponents": "past", "past": {"every": 1, "size": 2}}
     learner, marks, step = learner_for(tiny | keys), {}, Arena.step
 
-    def noting(arena, actions):
+    def noting(arena, actions, marked):
         seeds, seats = arena.gather("game_seed"), arena.gather("seat")
-        for game in np.flatnonzero(seats == 1):
+        for game in np.flatnonzero((seats == 1) & marked):
             mark = learner.collector.memory.states[2 * game + 1, 0]
             marks.setdefault(seeds[game], set()).add(mark)
-        return step(arena, actions)
+        return step(arena, actions, marked)
 
     monkeypatch.setattr(Arena, "step", noting)
     for _ in range(10):

@@ -71,7 +71,7 @@ def test_an_own_loss_sees_the_true_table_of_each_decision(tiny, own):
     assert table["turn"].tolist() == (buffer.slot[buffer.rows] % 2).tolist()
 
     seat, is_laying = table["turn"].long(), table["phase"] == Phase.LAYING
-    seen = view(batch.inputs)
-    assert torch.equal(2 * seen["hand"][is_laying], table["hand"][rows, seat][is_laying].float())
-    assert not seen["dice_recalled"][is_laying].any()
+    hand, glimpse = batch.inputs[is_laying, 11:20], batch.inputs[is_laying, 29:38]
+    assert torch.equal(2 * hand, table["hand"][rows, seat][is_laying].float())
+    assert not glimpse.any()
     assert table["dice_recalled"][rows, seat][is_laying].any(1).float().mean() > 0.8

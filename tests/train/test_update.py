@@ -102,13 +102,24 @@ def test_the_compiled_passes_match_torch(tiny, width, animal_width, threads, row
     torch.testing.assert_close(*results, rtol=1e-3, atol=1e-5)
 
 
-@pytest.mark.parametrize(("threads", "seats"), [(1, [2]), (2, [2, 5]), (3, [3])])
-def test_the_compiled_loss_is_the_one_on_its_page(tiny, threads, seats):
-    ppo = {"games": 32, "entropy": 0.03, "value_loss": 0.7, "clip": 0.15}
-    learner = learner_for(tiny | {"ppo": ppo, "threads": threads, "mix": {"num_players": seats}})
+@pytest.mark.parametrize(
+    ("kind", "dice_loss", "threads", "seats"),
+    [
+        ("animals", 0, 1, [2]),
+        ("animals", 0, 2, [2, 5]),
+        ("animals", 0, 3, [3]),
+        ("animals", 2, 1, [2]),
+        ("mlp", 0, 1, [2, 5]),
+        ("gru", 2, 1, [3]),
+    ],
+)
+def test_the_compiled_loss_is_the_one_on_its_page(tiny, kind, dice_loss, threads, seats):
+    ppo = {"games": 32, "entropy": 0.03, "value_loss": 0.7, "clip": 0.15, "dice_loss": dice_loss}
+    keys = {"ppo": ppo, "threads": threads, "mix": {"num_players": seats}}
+    learner = learner_for(tiny | keys | {"network": tiny["network"] | {"kind": kind}})
     buffer, model = off_policy(learner), learner.model
     selection = next(buffer.minibatches(10**6, np.random.default_rng(0), 0.5))
-    assert np.ptp(selection.weight) > 1
+    assert np.ptp(selection.weight) > 1 or selection.sequences
     terms, ours = learner.backward(selection), gradients_of(model)
 
     model.passes = None

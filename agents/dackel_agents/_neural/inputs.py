@@ -7,7 +7,8 @@ import numpy as np
 
 from dackel_env import Batch, DackelError, Options, features
 from dackel_env._base.arrays import Array
-from dackel_env._shared import features_space
+from dackel_env._jit.compiler import kernel
+from dackel_env._shared import VIEW_HIGH, features_space
 
 from .._code.blame import blamed, described
 from .._code.hooks import Hook
@@ -19,6 +20,7 @@ _TRIAL_ROWS = 7
 # Inputs are standardized over _MOVES moves of _GAMES random games. Each is scaled so that its
 # range there is at most _REACH, which keeps a rare input from becoming huge.
 _GAMES, _MOVES, _REACH = 256, 64, 4
+_RAW_DIVISORS = VIEW_HIGH.astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,9 @@ class Encoder:
 
     def encode(self, observations: Array, options: Options | None, inputs: Array) -> None:
         """Fill `inputs`, float32 and rows × size, from observations that were already checked."""
+        if self.source == "raw" and self.standard is not None:
+            _standardize_raw(observations, _RAW_DIVISORS, self.standard, inputs)
+            return
         if isinstance(self.source, Hook):
             inputs[:] = _own_inputs(self.source, observations, options, self.size)
         elif self.source == "derived":
@@ -60,6 +65,16 @@ class Encoder:
         if self.standard is not None:
             inputs -= self.standard[0]
             inputs *= self.standard[1]
+
+
+@kernel
+def _standardize_raw(observations: Array, divisors: Array, standard: Array, inputs: Array) -> None:
+    """Compute `features` and standardize them in one pass, which rounds as the separate ones do."""
+    mean, factor = standard[0], standard[1]
+    for row in range(len(inputs)):
+        seen, out = observations[row], inputs[row]
+        for at in range(len(out)):
+            out[at] = (np.float32(seen[at]) / divisors[at] - mean[at]) * factor[at]
 
 
 def _own_inputs(

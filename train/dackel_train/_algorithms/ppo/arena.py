@@ -28,6 +28,17 @@ class ArenaStep(NamedTuple):
     truncated: Array
 
 
+class Movers(NamedTuple):
+    """The games that move in the next step."""
+
+    marked: Array
+    """A boolean for each game, which is true if it moves."""
+    learner: Array
+    """The numbers of the games in which the learner moves."""
+    past: Array
+    """The numbers of the games in which the opponent `past` moves."""
+
+
 class Arena:
     """The part of a run's games that one thread plays, with a table for each pairing.
 
@@ -56,6 +67,8 @@ class Arena:
         self._rows = [slice(*edges) for edges in itertools.pairwise(self._edges.tolist())]
         opponents = np.repeat([str(opponent) for _, opponent in sizes], [*sizes.values()])
         self._self_play, self._against_past = opponents == SELF, opponents == PAST
+        # With several tables, waiting would change the share of the moves that each one gets.
+        self._sides_wait = len(self.tables) == 1 and not self._self_play.any()
         # A resumed run rebuilds each running game from its seed and these moves.
         self.moves = np.zeros((self.size, 256), np.int8)
         self.move_count = np.zeros(self.size, np.int64)
@@ -76,27 +89,34 @@ class Arena:
             if start < stop:
                 yield table.batch, games[start:stop] - rows.start, slice(start, stop)
 
-    def movers(self) -> tuple[Array, Array]:
-        """Return the games in which the learner is to move, and those in which `past` is."""
-        learner = self._self_play | (self.gather("seat") == 0)
-        return learner.nonzero()[0], (self._against_past & ~learner).nonzero()[0]
+    def movers(self) -> Movers:
+        """Choose the games that move next.
 
-    def step(self, actions: Array) -> ArenaStep:
-        """Make one move in every game. `actions` must be 0 where a named opponent is to move."""
+        Against a single opponent, only the side that is to move in more games does, while the
+        other waits. So the network and the opponent get fewer calls, with more rows in each.
+        """
+        learner, marked = self._self_play | (self.gather("seat") == 0), np.ones(self.size, bool)
+        if self._sides_wait:
+            marked = learner if 2 * np.count_nonzero(learner) >= self.size else ~learner
+        past = self._against_past & ~learner
+        return Movers(marked, (marked & learner).nonzero()[0], (marked & past).nonzero()[0])
+
+    def step(self, actions: Array, marked: Array) -> ArenaStep:
+        """Move in the marked games. `actions` must be 0 where a named opponent is to move."""
         rewards = np.zeros((self.size, self.seats))
         ended, truncated = np.empty(self.size, bool), np.empty(self.size, bool)
         for table, rows in zip(self.tables, self._rows, strict=True):
             if table.agents[1] is None:
-                step = table.batch.step(actions[rows])
+                step = table.batch.step(actions[rows], where=marked[rows])
             else:
-                actions[rows] += table.decide()
-                step = table.step(actions[rows])
+                actions[rows] += table.decide(marked[rows])
+                step = table.step(actions[rows], marked[rows])
             rewards[rows, : len(table.agents)] = step.rewards
             ended[rows], truncated[rows] = step.terminated | step.truncated, step.truncated
         if self.move_count.max() == self.moves.shape[1]:
             self.moves = np.concatenate([self.moves, np.zeros_like(self.moves)], 1)
         self.moves[np.arange(self.size), self.move_count] = actions
-        self.move_count = np.where(ended, 0, self.move_count + 1)
+        self.move_count = np.where(ended, 0, self.move_count + marked)
         return ArenaStep(rewards, ended, truncated)
 
     def restore(self, running: Mapping[str, Array]) -> None:

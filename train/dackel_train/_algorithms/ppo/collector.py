@@ -94,8 +94,10 @@ class Collector:
         """Play one arena's part of a rollout. Returns how many games ended."""
         buffer, past, games_played = self.buffer, players.past, 0
         row = self._carry_over(players, arena, arena.games.start * self._rows_per_game)
-        for _ in range(self._ppo.rollout):
-            actions, (learning, of_past) = np.zeros(arena.size, np.int64), arena.movers()
+        moves_left = arena.size * self._ppo.rollout
+        while moves_left >= arena.size:  # With fewer, a step might not fit into the buffer.
+            actions, (moving, learning, of_past) = np.zeros(arena.size, np.int64), arena.movers()
+            moves_left -= np.count_nonzero(moving)
             for past_self, games in past.to_move(arena, of_past) if past else ():
                 rows = self._decide(players._replace(policy=past_self), arena, games, row)
                 actions[games] = buffer.action[rows]
@@ -105,7 +107,7 @@ class Collector:
                 if self._shaping:
                     buffer.potential[rows] = _potentials_of_movers(self._shaping, arena, learning)
                 buffer.add(rows)
-            step = arena.step(actions)
+            step = arena.step(actions, moving)
             buffer.pay(arena.slots, step.rewards.ravel())
             if step.truncated.any():
                 last_values = self._last_values(players, arena, step.truncated)

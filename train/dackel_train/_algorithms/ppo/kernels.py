@@ -124,6 +124,40 @@ def through_plain_loss(
 
 
 @kernel
+def through_critic_and_loss(
+    packed: CompiledCritic,
+    weights: CompiledCritic,
+    outputs: tuple[Array, ...],
+    columns: tuple[Array, Array],
+    outcomes: Outcomes,
+    coefficients: Coefficients,
+    scratch: tuple[Array, Array, Array],
+    sums: CompiledCritic,
+    gradients: tuple[Array, ...],
+    terms: Array,
+) -> None:
+    """Do what `through_plain_loss` does, but start at a network's `outputs` and end there.
+
+    `outputs` and their `gradients` are the minibatch's logits and contexts. `columns` are its
+    critic's inputs and masks.
+    """
+    (logits, contexts), (grad_logits, grad_contexts) = outputs, gradients
+    (critic_inputs, mask), (hidden, values, probs) = columns, scratch
+    for start in range(0, len(logits), TILE):
+        rows, count = slice(start, start + TILE), min(TILE, len(logits) - start)
+        value, grad_value = values[0][:count], values[1][:count]
+        run_critic(packed, contexts[rows], critic_inputs[rows], hidden[:1], value)
+        _back_through_loss(
+            coefficients, outcomes, start, logits[rows], value, mask[rows],
+            probs, grad_logits[rows], grad_contexts[rows], grad_value, terms,
+        )  # fmt: skip
+        _back_through_critic(
+            weights, contexts[rows], critic_inputs[rows], hidden[:1],
+            grad_value, hidden[1], sums, grad_contexts[rows],
+        )  # fmt: skip
+
+
+@kernel
 def forward_pass(packed: AllLayers, columns: Inputs, rows: Array, scratch: Scratch) -> None:
     (inputs, critic_inputs, mask), (logits, contexts, values) = scratch.inputs, scratch.outputs
     _gather(columns.network, rows, inputs)

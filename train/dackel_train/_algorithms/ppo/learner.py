@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from dackel_agents._code.blame import blamed
 from dackel_agents._neural.compiled import Weights
@@ -30,8 +30,9 @@ from ..torch_state import device_of, seeded, threads
 from .arena import PastSelves
 from .buffer import Selection
 from .collector import Collector, Players
+from .compiled_loss import backward_to_network
 from .kernels import Coefficients
-from .loss import ExtraLoss, Magnet, Minibatch, Scheduled, ppo_loss
+from .loss import ExtraLoss, Magnet, Minibatch, Scheduled, dice_loss, ppo_loss
 from .model import Model
 from .optimizer import Optimizer
 
@@ -75,10 +76,11 @@ class Learner:
         require_enough_memory(
             config, self.architecture.encoder.size, 0 if state is None else state.nbytes
         )
-        # The compiled kernels also compute the loss, unless it has a magnet or a user's term.
-        self._compiled_loss = None if self._magnet or self._extra_loss else self.model.passes
-        if self._compiled_loss:
-            self._compiled_loss.compile_plain_loss_ahead()
+        # On a CPU, kernels compute the loss, unless it has a magnet or a user's term.
+        is_plain = not (self._magnet or self._extra_loss)
+        self._has_compiled_loss = is_plain and self._device.type == "cpu"
+        if self._has_compiled_loss and self.model.passes:
+            self.model.passes.compile_plain_loss_ahead()
         self.collector = Collector(config, sources, self.architecture, policy)
 
     def iterate(self) -> dict[str, float]:
@@ -130,18 +132,46 @@ class Learner:
         """Set the parameters' gradients from one minibatch. Returns the terms of its loss."""
         ppo, buffer = self._config.ppo, self.collector.buffer
         entropy, magnet = self._now(ppo.entropy), self._now(ppo.magnet.weight)
-        if self._compiled_loss:
+        for parameter in self._parameters.values():
+            parameter.grad = None
+        if self._has_compiled_loss:
             coefficients = Coefficients(ppo.clip, ppo.value_loss, entropy)
-            return self._compiled_loss.backward_of_plain_loss(buffer, selection, coefficients)
+            if self.model.passes:
+                return self.model.passes.backward_of_plain_loss(buffer, selection, coefficients)
+            return self._backward_with_compiled_loss(selection, coefficients)
         batch = Minibatch(self.model, buffer, selection)
         reference = self._magnet.log_probs(batch, buffer, selection) if self._magnet else None
         terms = ppo_loss(batch, ppo, Scheduled(entropy, magnet), reference, self._extra_loss)
-        for parameter in self._parameters.values():
-            parameter.grad = None
+        self._backpropagate([(terms["loss"], None)])
+        return {name: term.item() for name, term in terms.items()}
+
+    def _backward_with_compiled_loss(
+        self, selection: Selection, coefficients: Coefficients
+    ) -> dict[str, float]:
+        """Let torch run the network and any side task, and a kernel the critic and PPO's loss."""
+        model, buffer = self.model, self.collector.buffer
+        logits, context, guesses = model.outputs(buffer, selection)
+        by_logits, by_context, terms = backward_to_network(
+            model.critic, logits, context, buffer, selection, coefficients
+        )
+        roots: list[tuple[Tensor, Tensor | None]] = [(logits, by_logits), (context, by_context)]
+        if guesses is not None:
+            truths = model.tensor(buffer.truths, selection.rows)
+            side_loss = dice_loss(guesses, truths, torch.from_numpy(selection.weight))
+            roots.append((self._config.ppo.dice_loss * side_loss, None))
+            terms["dice_loss"] = side_loss.item()
+            terms["loss"] += self._config.ppo.dice_loss * terms["dice_loss"]
+        self._backpropagate(roots)
+        return terms
+
+    def _backpropagate(self, roots: list[tuple[Tensor, Tensor | None]]) -> None:
+        """Run autograd from pairs of a tensor and its gradient, which is None for a scalar loss."""
+        # A user's network may return an output that depends on no parameter.
+        tensors = [tensor for tensor, _ in roots if tensor.requires_grad]
+        gradients = [gradient for tensor, gradient in roots if tensor.requires_grad]
         own_code = self._own_code()
         with blamed(f"the backward pass through {own_code}") if own_code else nullcontext():
-            terms["loss"].backward()
-        return {name: term.item() for name, term in terms.items()}
+            torch.autograd.backward(tensors, gradients)
 
     def rehearse(self) -> None:
         """Run a user's code on one rollout and one minibatch, and check that it is repeatable."""

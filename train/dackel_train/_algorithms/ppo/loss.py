@@ -53,7 +53,7 @@ class Minibatch:
 
     @cached_property
     def truths(self) -> Tensor:
-        return self._column("truths").float()
+        return self._column("truths")
 
 
 class Scheduled(NamedTuple):
@@ -90,11 +90,6 @@ def ppo_loss(
     if reference is not None:
         terms["magnet_kl"] = mean((batch.probs * (batch.log_probs - reference)).sum(1))
         loss = loss + weights.magnet * terms["magnet_kl"]
-    if batch.dice_guesses is not None:
-        terms["dice_loss"] = functional.binary_cross_entropy_with_logits(
-            batch.dice_guesses, batch.truths, batch.weight[:, None, None]
-        )
-        loss = loss + ppo.dice_loss * terms["dice_loss"]
     if extra_loss:
         terms["extra_loss"] = extra_loss(batch)
         loss = loss + terms["extra_loss"]
@@ -102,7 +97,17 @@ def ppo_loss(
     with torch.no_grad():
         terms["approx_kl"] = mean(ratio - 1 - log_ratio)
         terms["clip_fraction"] = mean(ratio != clipped)
+    if batch.dice_guesses is not None:
+        terms["dice_loss"] = dice_loss(batch.dice_guesses, batch.truths, batch.weight)
+        loss = loss + ppo.dice_loss * terms["dice_loss"]
     return {"loss": loss} | terms
+
+
+def dice_loss(guesses: Tensor, truths: Tensor, weight: Tensor) -> Tensor:
+    """Return the side task's loss. Guesses and truths are rows × animals × facts."""
+    return functional.binary_cross_entropy_with_logits(
+        guesses, truths.float(), weight[:, None, None]
+    )
 
 
 class Magnet:

@@ -25,6 +25,7 @@ from ..torch_state import seeded
 from .buffer import Buffer, Selection, Sequences
 from .compiled import CompiledPasses
 from .critic import CRITIC_INPUTS, TRUTHS, CompiledCritic
+from .unrolling import first_states, unrolled
 
 # An illegal action gets this logit. It is finite, so that p · log p is 0 and not NaN.
 ILLEGAL = -1e8
@@ -42,6 +43,17 @@ class Evaluated(NamedTuple):
 
 def masked(logits: Tensor, action_mask: Tensor) -> Tensor:
     return torch.where(action_mask, logits, ILLEGAL)
+
+
+class FrozenForward(TorchForward):
+    """Runs a network whose weights stay as they are, so that its initial state can be kept."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__(network)
+        self._initial = super().initial_state(1)
+
+    def initial_state(self, rows: int) -> Array | None:
+        return None if self._initial is None else self._initial.repeat(rows, 0)
 
 
 class Critic(nn.Sequential):
@@ -96,14 +108,14 @@ class Model(nn.Module):
         """Return a forward pass for rollouts, which is valid until the weights change."""
         if self._plays_compiled:
             return self.policy_with(self.weights())
-        return TorchForward(self.checked)
+        return FrozenForward(self.checked)
 
     def policy_with(self, weights: Weights) -> Forward:
         architecture = self.checked.architecture
         if self._plays_compiled:
             return architecture.compiled(weights, np.float32)
         with seeded(0, self.device):  # Building must not use up the update's random numbers.
-            return TorchForward(network_with(architecture, weights, self.device))
+            return FrozenForward(network_with(architecture, weights, self.device))
 
     def use_evaluation_mode(self) -> None:
         self.eval()
@@ -133,48 +145,34 @@ class Model(nn.Module):
         if self.passes:
             (logits, context, value), guesses = self.passes.outputs(buffer, rows), None
         else:
-            inputs = self.tensor(buffer.inputs, rows)
-            logits, context, guessed_from = self._outputs(inputs, selection.sequences)
-            guesses = None
-            if self.guess_dice:
-                guesses = self.guess_dice(guessed_from).view(len(rows), ANIMALS, TRUTHS)
+            logits, context, guesses = self.outputs(buffer, selection)
             value = self.critic.values(context, self.tensor(buffer.critic_inputs, rows))
         legal = masked(logits, self.tensor(buffer.action_mask, rows))
         return Evaluated(legal.log_softmax(-1), legal.softmax(-1), context, value, guesses)
 
-    def _outputs(
-        self, inputs: Tensor, sequences: Sequences | None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Return logits, contexts, and the layer from which the dice are guessed.
-
-        A recurrent state is computed again from its start, so that gradients flow back in time.
-        """
-        network, state = self.checked, self._first_states(sequences) if sequences else None
-        steps = inputs.split(sequences.present.sum(1).tolist()) if sequences else (inputs,)
+    def outputs(self, buffer: Buffer, selection: Selection) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Run the network in torch. Returns its logits, its contexts and any dice guesses."""
+        network, rows, sequences = self.checked, selection.rows, selection.sequences
         if isinstance(self.network, AnimalNetwork) and not network.architecture.own_class:
-            states = []
-            for step in steps if state is not None else ():
-                states.append(state := self.network.remember(step, state[: len(step)]))  # type: ignore[index]
-            return self.network.forward_with_animals(inputs, torch.cat(states) if states else None)
-        if sequences and state is not None and network.has_sequences:
-            places = torch.from_numpy(np.flatnonzero(sequences.present)).to(self.device)
-            padded = inputs.new_zeros(sequences.present.size, inputs.shape[1])
-            padded = padded.index_copy_(0, places, inputs).unflatten(0, sequences.present.shape)
-            outputs = network.sequence(padded, state)[:2]
-            logits, context = (each.flatten(0, 1).index_select(0, places) for each in outputs)
-            return logits, context, context
-        results = []
-        for step in steps:
-            # The state is copied, since a user's module may change it in place.
-            before = None if state is None else state[: len(step)].clone()
-            logits, context, state = network.step(step, before)
-            results.append((logits, context))
-        logits, context = (torch.cat(parts) for parts in zip(*results, strict=True))
-        return logits, context, context
+            inputs = self.tensor(buffer.inputs, rows)
+            states = self._states_of_animals(self.network, inputs, sequences) if sequences else None
+            logits, context, guessed_from = self.network.forward_with_animals(inputs, states)
+        else:
+            if sequences:
+                logits, context = unrolled(network, buffer.inputs, rows, sequences)
+            else:
+                logits, context, _ = network.step(self.tensor(buffer.inputs, rows), None)
+            guessed_from = context
+        if self.guess_dice is None:
+            return logits, context, None
+        return logits, context, self.guess_dice(guessed_from).view(len(rows), ANIMALS, TRUTHS)
 
-    def _first_states(self, sequences: Sequences) -> Tensor:
-        stored = torch.from_numpy(sequences.state).to(self.device)
-        is_new = torch.from_numpy(sequences.is_new).to(self.device)
-        initial = self.checked.initial_state(len(stored))
-        assert initial is not None
-        return torch.where(is_new.view(-1, *[1] * (stored.ndim - 1)), initial, stored)
+    def _states_of_animals(
+        self, network: AnimalNetwork, inputs: Tensor, sequences: Sequences
+    ) -> Tensor:
+        """Run only the GRU step by step, so that the other layers can take all rows at once."""
+        state, states = first_states(self.checked, sequences), []
+        for step in inputs.split(sequences.present.sum(1).tolist()):
+            state = network.remember(step, state[: len(step)])
+            states.append(state)
+        return torch.cat(states)
