@@ -12,7 +12,7 @@ from ..._config.reader import Draft
 from ..._runs.folder import RunFolder
 from ..sweep.measures import is_evaluated
 
-STORED = Path(__file__).with_name("results.csv")
+STORED = Path(__file__).with_name("stored") / "memory-1.csv"
 _OF_A_RUN = ("network", "preset", "learning_rate", "seed")
 _MEASURED = ("steps", "seconds", "win_share", "truncated")
 
