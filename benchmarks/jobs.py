@@ -121,7 +121,7 @@ def train() -> None:
     with ThreadPoolExecutor(2) as pool:
         rates = [run.rate for run in pool.map(_quick, ["seed=0", "seed=1"])]
     print(f"Two of quick at once: {sum(rates):,.0f} decisions/s together")
-    _say("quick with a researcher's MLP", _quick(f"network.kind={HERE / 'plain_mlp.py'}:Mlp"))
+    _say("quick with a researcher's MLP", _quick(f"network.kind={HERE / 'own_networks.py'}:Mlp"))
 
 
 def memory() -> None:

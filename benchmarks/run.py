@@ -2,8 +2,8 @@
 
 usage: [BASELINE=PYTHON] python benchmarks/run.py [PART...]
 
-The parts are play, scan, start, tournament, crowds, policies, train, peer and memory. Without a
-name, all of them run.
+The parts are play, scan, start, tournament, crowds, policies, train, networks, peer and memory.
+Without a name, all of them run.
 BASELINE is the Python of another release's install, which is then measured in the same run.
 """
 
@@ -22,6 +22,7 @@ import psutil
 import random_play
 from commands import BASELINE
 from jobs import crowds, memory, policies, tournament, train
+from networks import networks
 from peer import peer
 from start import start
 
@@ -129,7 +130,7 @@ def _ask(process: subprocess.Popen[bytes]) -> float:
 
 
 if __name__ == "__main__":
-    parts = play, scan, start, tournament, crowds, policies, train, peer, memory
+    parts = play, scan, start, tournament, crowds, policies, train, networks, peer, memory
     sections = {section.__name__: section for section in parts}
     if not set(sys.argv[1:]) <= set(sections):
         sys.exit(__doc__)
