@@ -75,3 +75,13 @@ def test_an_own_loss_sees_the_true_table_of_each_decision(tiny, own):
     assert torch.equal(2 * hand, table["hand"][rows, seat][is_laying].float())
     assert not glimpse.any()
     assert table["dice_recalled"][rows, seat][is_laying].any(1).float().mean() > 0.8
+
+
+def test_a_run_from_before_the_table_was_kept_goes_on_with_its_own_loss(tiny, own):
+    keys = tiny | {"ppo": {"games": 16, "extra_loss": f"{own}:nothing"}}
+    learner, resumed = learner_for(keys), learner_for(keys)
+    learner.iterate()
+    state = learner.state()
+    resumed.restore(state | {"open": {k: x for k, x in state["open"].items() if k != "table"}})
+    learner.collect(np.random.default_rng(0))
+    np.testing.assert_array_equal(rollout_of(resumed).rows, learner.collector.buffer.rows)

@@ -60,7 +60,7 @@ class Ppo(Settings):
         256, description="games played side by side"
     )
     rollout: Annotated[Whole, Field(ge=16, le=2**12)] = Field(
-        64, description="moves per game between two updates"
+        64, description="moves per game between two updates, on average"
     )
     minibatch: Annotated[Whole, Field(ge=2)] = Field(
         1024, description="decisions per gradient step"

@@ -40,7 +40,7 @@ def backward_to_network(
     outcomes = Outcomes(
         buffer.action, buffer.log_prob, buffer.target, rows, selection.advantage, weight
     )
-    hidden, _, value = critic
+    hidden, value = critic.linear_layers
     packed = critic.compiled()
     weights = CompiledCritic(hidden.weight.detach().numpy(), value.weight.detach().numpy())
     sums = CompiledCritic(*map(np.zeros_like, packed))

@@ -65,6 +65,10 @@ class Critic(nn.Sequential):
     def __init__(self, context: int, width: int) -> None:
         super().__init__(layer(context + CRITIC_INPUTS, width), nn.ReLU(), layer(width, 1, 0.1))
 
+    @property
+    def linear_layers(self) -> list[nn.Linear]:
+        return [each for each in self if isinstance(each, nn.Linear)]
+
     def values(self, context: Tensor, critic_inputs: Tensor) -> Tensor:
         empty_seats = context.new_zeros(len(context), CRITIC_INPUTS - critic_inputs.shape[1])
         values: Tensor = self(torch.cat([context, critic_inputs, empty_seats], -1))[:, 0]
