@@ -138,6 +138,8 @@ def _set_x_axis(axes: "Axes", label: str, names: Sequence[str] | None) -> None:
         axes.set_xticks(range(len(names)), labels)
         axes.set_xlim(-0.5, len(names) - 0.5)
     elif axes.get_xlim()[1] > 10_000:
+        # Labels such as "1.25 M" are wide, so matplotlib's own number of them would collide.
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(EngFormatter())
     else:
         axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
