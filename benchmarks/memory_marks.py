@@ -3,14 +3,19 @@
 The general solver cannot hold these games. But `trusting` lays only cards that have a die, so its
 opponent has failed as soon as the snake asks for more than was rolled, and the tree ends there.
 
+The printed game is too large for that, so its marks are measured. That takes a few minutes more.
+
 usage: python benchmarks/memory_marks.py
 """
 
 import itertools
+import tempfile
 
 import numpy as np
 from scipy import stats
 
+import dackel_agents
+import dackel_train
 from dackel_env import Options
 from dackel_env._base.terms import COPIES
 from dackel_env._shared import MEMORY_TASKS, rates_by_seat
@@ -80,6 +85,17 @@ def best_shares(options):
     return float(shares[0]), float(shares[1:].sum())
 
 
+def measured_share(agent, glimpse):
+    """Return an agent's win share against `trusting` in the printed game at two seats."""
+    options = {"num_players": 2, "glimpse": glimpse}
+    result = dackel_agents.tournament([agent], field="trusting", games=100_000, **options)
+    return result.summary["agents"][0]["win_share"]
+
+
 if __name__ == "__main__":
     for task in MEMORY_TASKS:
         print(task, "{:.5f} {:.5f}".format(*best_shares(Options(preset=task))))
+    with tempfile.TemporaryDirectory() as folder:
+        run = dackel_train.train("glimpse-blind", folder)
+        blind = measured_share(f"{run},greedy=true", glimpse=True)
+    print(f"printed {blind:.3f} {measured_share('champion-2', glimpse=False):.3f}")

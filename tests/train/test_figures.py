@@ -1,5 +1,6 @@
 """The figures of sweeps, grids and the memory benchmark, and the tables of their curves."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -52,9 +53,10 @@ def test_a_sweeps_curves_end_at_its_summary(tmp_path, figures):
 
 def test_the_memory_benchmarks_curves_end_at_its_scores(tmp_path, figures):
     scores = pd.DataFrame(memory_benchmark(out=tmp_path)["scores"])
-    curves = pd.read_csv(tmp_path / "curves.csv").query("step == 300_000 and measure == 'score'")
-    both = scores.merge(curves, on=["task", "network", "seeds"])
-    assert (len(both), (tmp_path / "scores.pdf").exists()) == (12, True)
+    curves = pd.read_csv(tmp_path / "curves.csv").query("measure == 'score'")
+    curves = curves.drop_duplicates(["task", "network"], keep="last")
+    both = scores.merge(curves, on=["protocol", "task", "network", "seeds"])
+    assert (len(both), (tmp_path / "scores.pdf").exists()) == (16, True)
     np.testing.assert_allclose(both[["value", "low"]], both[["score", "score_low"]])
 
 
@@ -66,3 +68,12 @@ def test_a_grid_has_its_curves_and_a_pdf_for_a_paper(dackel):
     columns = ["memory.focus", "agent", "win_share", "win_share_low", "win_share_high"]
     np.testing.assert_array_equal(curves.drop(columns="measure"), grid[columns])
     assert is_pdf_with_truetype("g/grid.pdf")
+
+
+@pytest.mark.parametrize("steps", [80_000, 1_600_000, 2_000_000, 20_000_000])
+def test_the_labels_of_the_steps_keep_apart(tmp_path, figures, steps):
+    curve = Curve("a", np.array([0, steps]), *np.array([[0, 5]] * 3))
+    draw_figure(tmp_path / "f.png", "", "", [Panel("", "score", [curve])] * 2)
+    figures[0].draw_without_rendering()
+    boxes = [label.get_window_extent().padded(4) for label in figures[0].axes[0].get_xticklabels()]
+    assert not any(left.overlaps(right) for left, right in pairwise(boxes))

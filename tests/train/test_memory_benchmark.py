@@ -1,26 +1,18 @@
 import csv
-import itertools
 import json
 import runpy
-from collections import Counter
 
 import gymnasium
 import numpy as np
 import pytest
-import yaml
 from PIL import Image
 
 import dackel_train
 from dackel_agents import exploitability, transitions
 from dackel_env import Batch, DackelError, Options, Phase, view
 from dackel_env._shared import MEMORY_TASKS, OPEN
-from dackel_train._config.reader import Draft, shipped_configs
-from dackel_train._config.training import TrainConfig
-from dackel_train._experiments.memory.results import RunCurve, stored_curves
-from dackel_train._experiments.memory.scores import MARKS, results_of
+from dackel_train._experiments.memory.protocols import MARKS
 from playing import FIXTURES, ROOT
-
-BASE = Draft.read("memory-base").check(TrainConfig)
 
 
 @pytest.mark.parametrize("task", MEMORY_TASKS)
@@ -46,18 +38,6 @@ def test_the_open_twin_recalls_the_sum_of_the_glimpses(task):
 def test_each_task_has_a_gymnasium_id(name, preset):
     assert gymnasium.make(f"dackel/{name}-v0").options == Options(preset=preset)
     assert gymnasium.make_vec(f"dackel/{name}-v0", 2).reset(seed=0)[0].shape == (2, 330)
-
-
-def test_the_stored_results_are_those_of_the_shipped_sweeps():
-    plan = Draft.read("memory").content
-    kinds, presets, rates = plan["grid"].values()
-    planned = Counter(
-        (kind, preset, float(rate[0]), int(seed))
-        for kind, preset, rate, seed in itertools.product(kinds, presets, rates, plan["seeds"])
-    )
-    curves = stored_curves()
-    assert Counter(curve[:4] for curve in curves) == planned
-    assert all(0 <= each.rows[-1]["steps"] - BASE.steps < 5000 for each in curves)
 
 
 def best_shares(**options):
@@ -87,53 +67,30 @@ def test_the_stored_marks_are_the_computed_ones():
     assert best_shares(preset="memory-hard") == pytest.approx(MARKS["memory-hard"], abs=1e-5)
 
 
-def test_a_score_runs_between_the_marks_at_the_better_rate():
-    def runs(rate, scores):
-        for seed, score in enumerate(scores):
-            ends = (0, 0.1), (BASE.steps, np.interp(score, (0, 1), MARKS["memory-easy"]))
-            rows = [{"steps": steps, "seconds": 9, "win_share": x} for steps, x in ends]
-            yield RunCurve("mine", "memory-easy", rate, seed, rows)
-
-    (mine,) = results_of([*runs(0.1, [0.1, 0.9]), *runs(0.2, [0.72, 0.78])], BASE)
-    assert (mine.learning_rate, mine.scores.middle[-1]) == (0.2, pytest.approx(0.75))
-    # Two seeds that lie 0.03 from their mean, and Student's 12.7 for one degree of freedom.
-    assert mine.scores.high[-1] == pytest.approx(0.75 + 12.706 * 0.03, abs=1e-3)
-
-
-@pytest.fixture
-def short(tmp_path, monkeypatch):
-    """The shipped sweep, cut down to a few updates."""
-    base, plan = (Draft.read(name).content for name in ("memory-base", "memory"))
-    base |= {"steps": 300, "ppo": {"games": 8, "rollout": 32}, "evaluation": {"games": 8}}
-    base["evaluation"]["times"] = 1
-    plan["grid"]["ppo.learning_rate"] = [0.01]
-    paths = dict(shipped_configs())
-    for name, content in (("memory-base", base), ("memory", plan | {"seeds": [0]})):
-        paths[name] = tmp_path / f"{name}.yaml"
-        paths[name].write_text(yaml.safe_dump(json.loads(json.dumps(content))))
-    monkeypatch.setattr("dackel_train._experiments.memory.benchmark.shipped_configs", lambda: paths)
-
-
 @pytest.mark.slow
-def test_an_own_network_is_scored_beside_the_stored_ones(short, tmp_path):
-    network = f"{FIXTURES / 'own_code.py'}:Recurrent,hidden=4"
-    result = dackel_train.memory_benchmark(network, tmp_path / "out")
-    rows = list(csv.DictReader((tmp_path / "out/scores.csv").read_text("utf-8-sig").splitlines()))
+def test_an_own_network_is_tuned_and_scored_beside_the_stored_ones(short_protocol, tmp_path):
+    network, out = f"{FIXTURES / 'own_code.py'}:Recurrent,hidden=4", tmp_path / "out"
+    result = dackel_train.memory_benchmark(network, out)
+    rows = list(csv.DictReader((out / "scores.csv").read_text("utf-8-sig").splitlines()))
     names = ["mlp", "gru", "lstm", "transformer", network]
-    assert [row["network"] for row in rows] == names * 3
+    assert [row["network"] for row in rows] == names * 2
     mine = result["scores"][4]
     assert (mine["seeds"], mine["score_low"], result["failures"]) == (1, None, [])
-    assert Image.open(tmp_path / "out/scores.png").format == "PNG"
+    assert Image.open(out / "scores.png").format == "PNG"
+    runs = [len([*out.glob(pattern)]) for pattern in ("tuning/*/seed-0", "sweep/*/seed-1")]
+    assert (runs, len([*out.glob("*/*/seed-*")])) == ([4, 2], 6)
+    assert dackel_train.memory_benchmark(network, out) == result
 
 
 def test_a_finished_agent_is_scored_beside_the_stored_networks(dackel):
     status, out, _ = dackel("memory", "--agent", "racer", "--json")
     scores = {(row["task"], row["network"]): row for row in json.loads(out)["scores"]}
-    assert (status, len(scores), {row["truncated"] for row in scores.values()}) == (0, 15, {0})
+    assert (status, len(scores), {row["truncated"] for row in scores.values()}) == (0, 20, {0})
     for task in MEMORY_TASKS:
         racer, plain = scores[task, "racer"], scores[task, "mlp"]
         assert plain["score"] < 0 < 0.8 < racer["score_low"] < racer["score_high"] < 1
     assert scores["memory-easy", "lstm"]["score"] > 0.5
+    assert scores["printed", "racer"]["area"] is None
     assert "transformer" in dackel("memory")[1]
 
 

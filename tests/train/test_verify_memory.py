@@ -7,23 +7,8 @@ from pathlib import Path
 import pytest
 
 from dackel_train import memory_benchmark
-from dackel_train._config.reader import Draft
-from dackel_train._experiments.memory import benchmark, verify
+from dackel_train._experiments.memory import benchmark
 from playing import FIXTURES
-
-
-@pytest.fixture
-def short(tmp_path, monkeypatch):
-    """Cuts the benchmark down to one seed and a few updates."""
-    base, plan = (Draft.read(name).content for name in ("memory-base", "memory"))
-    base |= {"steps": 300, "ppo": {"games": 8, "rollout": 32}}
-    base["evaluation"] = {"games": 8, "times": 1}
-    plan["grid"]["ppo.learning_rate"] = [0.01]
-    paths = {name: tmp_path / f"{name}.json" for name in ("memory-base", "memory")}
-    paths["memory-base"].write_text(json.dumps(base))
-    paths["memory"].write_text(json.dumps(plan | {"seeds": [0]}))
-    for module in (benchmark, verify):
-        monkeypatch.setattr(module, "shipped_configs", lambda: paths)
 
 
 def change_the_last_score():
@@ -44,7 +29,7 @@ def test_a_finished_agents_score_must_follow_from_its_win_share(dackel, monkeypa
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("short")
+@pytest.mark.usefixtures("short_protocol")
 def test_an_own_networks_scores_must_follow_from_all_its_runs(dackel):
     shutil.copy(FIXTURES / "own_code.py", "nets.py")
     memory_benchmark("nets.py:Recurrent,hidden=4", "a")
@@ -56,4 +41,7 @@ def test_an_own_networks_scores_must_follow_from_all_its_runs(dackel):
     assert "score is '0.99'" in dackel("verify", "b")[1]
     sweep = json.loads(Path("b/sweep/sweep.json").read_text())
     Path("b/sweep/sweep.json").write_text(json.dumps(sweep | {"runs": sweep["runs"][1:]}))
-    assert "lists 2 runs, but should have 3" in dackel("verify", "b")[1]
+    assert "sweep/sweep.json lists 1 runs, but should have 2" in dackel("verify", "b")[1]
+    sweep = json.loads(Path("b/tuning/sweep.json").read_text())
+    Path("b/tuning/sweep.json").write_text(json.dumps(sweep | {"runs": sweep["runs"][1:]}))
+    assert "tuning/sweep.json lists 3 runs, but should have 4" in dackel("verify", "b")[1]

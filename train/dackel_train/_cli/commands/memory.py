@@ -16,6 +16,13 @@ def memory(
     agent: Annotated[
         str | None, typer.Option(metavar="SPEC", help="A finished agent to score too.")
     ] = None,
+    protocol: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="memory-2, memory-2-quick or memory-1. By default the folder's, or memory-2.",
+        ),
+    ] = None,
     workers: Annotated[int, typer.Option(metavar="N", help="Runs at a time.")] = 1,
     cluster: Cluster = None,
     out: Out = None,
@@ -27,6 +34,7 @@ def memory(
     Examples:
       dackel memory
       dackel memory nets.py:Lstm,hidden=64 --workers 2
+      dackel memory gru,layers=2 --protocol memory-2-quick
       dackel memory --agent racer
     """
     with plain_errors():
@@ -35,7 +43,7 @@ def memory(
 
         with results_only_on_stdout():
             result = run_benchmark(
-                network, agent, out, workers, cluster, progress=True, guarded=True
+                network, agent, out, protocol, workers, cluster, progress=True, guarded=True
             )
         for failure in result["failures"]:
             say(f"{failure['run']} failed: {failure['cause']}", stderr=True)
@@ -53,14 +61,22 @@ def _report(result: dict[str, Any]) -> None:
         [
             row["task"],
             row["network"],
-            f"{row['score']:z.2f}",
-            f"{row['score_low']:z.2f} to {row['score_high']:z.2f}" if row["seeds"] != 1 else "n/a",
+            *_with_interval(row, "score"),
+            *_with_interval(row, "area"),
             f"{row['win_share']:.1%}",
             str(row["seeds"] or ""),
             f"{row['seconds']:.0f} s" if row["seeds"] else "",
         ]
         for row in result["scores"]
     )
-    heads = ["Task", "Network", "Score", "95% interval", "Win share", "Seeds", "A run"]
-    print_table(heads, rows, names=2)
-    say(f"Table and plot: {result['folder']}")
+    heads = ["Task", "Network", "Score", "95% interval", "Area", "95% interval", "Win share"]
+    print_table([*heads, "Seeds", "A run"], rows, names=2)
+    say(f"The protocol is {result['protocol']}. Table and plot: {result['folder']}")
+
+
+def _with_interval(row: dict[str, Any], name: str) -> list[str]:
+    """Return the cells of a figure and its interval. A finished agent has no area."""
+    value, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
+    if value is None:
+        return ["", ""]
+    return [f"{value:z.2f}", "n/a" if low is None else f"{low:z.2f} to {high:z.2f}"]

@@ -11,9 +11,10 @@ from dackel_agents._output.tables import write_csv
 from ..._config.reader import Draft
 from ..._runs.folder import RunFolder
 from ..sweep.measures import is_evaluated
+from .protocols import PRINTED, Protocol
 
-STORED = Path(__file__).with_name("stored") / "memory-1.csv"
-_OF_A_RUN = ("network", "preset", "learning_rate", "seed")
+_STORED = Path(__file__).with_name("stored")
+_OF_A_RUN = ("network", "task", "learning_rate", "seed")
 _MEASURED = ("steps", "seconds", "win_share", "truncated")
 
 
@@ -21,14 +22,14 @@ class RunCurve(NamedTuple):
     """The learning curve of one run. `rows` has the metrics of each evaluation."""
 
     network: str
-    preset: str
+    task: str
     learning_rate: float
     seed: int
     rows: list[dict[str, float]]
 
 
-def curves_of(sweep: dict[str, Any], network: str | None = None) -> Iterator[RunCurve]:
-    """Yield the curve of each finished run of a sweep, under the name `network` or its kind."""
+def curves_of(sweep: dict[str, Any], network: str) -> Iterator[RunCurve]:
+    """Yield the curve of each finished run of a sweep, under the name `network`."""
     for run in sweep["runs"]:
         if run["finished"]:
             folder = RunFolder(Path(sweep["folder"], run["run"]))
@@ -37,22 +38,22 @@ def curves_of(sweep: dict[str, Any], network: str | None = None) -> Iterator[Run
             rows = [row for row in folder.metrics() if is_evaluated(row)]
             # CPU time does not depend on the machine's load, but older runs have only wall time.
             rows = [x | {"seconds": round(x.get("cpu_seconds", x["seconds"]), 1)} for x in rows]
-            name, rate = network or config["network"]["kind"], config["ppo"]["learning_rate"][0]
-            yield RunCurve(name, config["env"]["preset"], float(rate), run["seed"], rows)
+            task, rate = config["env"].get("preset") or PRINTED, config["ppo"]["learning_rate"][0]
+            yield RunCurve(network, task, float(rate), run["seed"], rows)
 
 
-def stored_curves() -> list[RunCurve]:
-    runs = defaultdict(list)
-    for line in csv.DictReader(STORED.read_text("utf-8").splitlines()):
+def stored_curves(protocol: Protocol) -> list[RunCurve]:
+    runs, text = defaultdict(list), (_STORED / f"{protocol.name}.csv").read_text("utf-8")
+    for line in csv.DictReader(text.splitlines()):
         runs[tuple(line[x] for x in _OF_A_RUN)].append({x: float(line[x]) for x in _MEASURED})
     return [
-        RunCurve(network, preset, float(rate), int(seed), rows)
-        for (network, preset, rate, seed), rows in runs.items()
+        RunCurve(network, task, float(rate), int(seed), rows)
+        for (network, task, rate, seed), rows in runs.items()
     ]
 
 
-def store(curves: Iterable[RunCurve]) -> None:
+def store(protocol: Protocol, curves: Iterable[RunCurve]) -> None:
     lines = (
         [*curve[:-1], *(row[name] for name in _MEASURED)] for curve in curves for row in curve.rows
     )
-    write_csv(STORED, [[*_OF_A_RUN, *_MEASURED], *lines])
+    write_csv(_STORED / f"{protocol.name}.csv", [[*_OF_A_RUN, *_MEASURED], *lines])

@@ -2,22 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
+
+import numpy as np
 
 from dackel_env._base.arrays import Array
 
 from ..._config.training import TrainConfig
-from ..sweep.measures import WIN_SHARE, curve_of, scores_of, steps_of, truncated_in
-from ..sweep.statistics import Estimate
+from ..sweep.measures import WIN_SHARE, scores_of, steps_of, truncated_in
+from ..sweep.statistics import Estimate, mean
+from .protocols import MARKS, Protocol
 from .results import RunCurve
-
-# These win shares get the scores 0 and 1. benchmarks/memory_marks.py computes them exactly.
-MARKS = {
-    "memory-easy": (0.18083, 0.62481),
-    "memory-medium": (0.18135, 0.62476),
-    "memory-hard": (0.18080, 0.62482),
-}
 
 
 class Result(NamedTuple):
@@ -44,24 +40,41 @@ class Result(NamedTuple):
     def scores_by_seed(self) -> Array | None:
         return None if self.shares_by_seed is None else self._as_scores(self.shares_by_seed)
 
+    @property
+    def area(self) -> Estimate | None:
+        """The area under the curve of the score, with the run's length as 1."""
+        if self.shares_by_seed is None:
+            return None
+        between_evaluations = (self.shares_by_seed[:, :-1] + self.shares_by_seed[:, 1:]) / 2
+        areas = between_evaluations.mean(axis=1, keepdims=True)
+        return Estimate(*map(self._as_scores, mean(areas)))
+
     def _as_scores(self, shares: Array) -> Array:
         zero, one = MARKS[self.task]
-        return (shares - zero) / (one - zero)
+        return np.asarray((shares - zero) / (one - zero))
 
 
-def results_of(curves: Iterable[RunCurve], config: TrainConfig) -> list[Result]:
-    """Return a result for each task and network, at the learning rate that ended best."""
-    by_setting: dict[tuple[str, str], dict[float, list[RunCurve]]] = defaultdict(dict)
+def best_rates(protocol: Protocol, curves: Iterable[RunCurve]) -> dict[tuple[str, str], float]:
+    """For each task and network, return the learning rate whose tuning runs ended best."""
+    ends: dict[tuple[str, str], dict[float, list[float]]] = defaultdict(dict)
     for curve in curves:
-        by_setting[curve.preset, curve.network].setdefault(curve.learning_rate, []).append(curve)
-    return [
-        max((_summed_up(runs, config) for runs in by_rate.values()), key=_last_share)
-        for by_rate in by_setting.values()
-    ]
+        if protocol.tuning_seed in (None, curve.seed):
+            by_rate = ends[curve.task, curve.network]
+            by_rate.setdefault(curve.learning_rate, []).append(curve.rows[-1][WIN_SHARE])
+    return {
+        key: max(by_rate, key=lambda rate: fmean(by_rate[rate])) for key, by_rate in ends.items()
+    }
 
 
-def _last_share(result: Result) -> float:
-    return float(result.shares.middle[-1])
+def results_of(protocol: Protocol, curves: list[RunCurve]) -> list[Result]:
+    """Return a result for each task and network, from the scored seeds at its best rate."""
+    rates, runs = best_rates(protocol, curves), defaultdict(list)
+    for curve in curves:
+        key = curve.task, curve.network
+        if curve.seed in protocol.seeds and curve.learning_rate == rates.get(key):
+            runs[key].append(curve)
+    configs = {task: protocol.config(task) for task in protocol.tasks}
+    return [_summed_up(each, configs[task]) for (task, _), each in runs.items()]
 
 
 def _summed_up(curves: list[RunCurve], config: TrainConfig) -> Result:
@@ -69,9 +82,9 @@ def _summed_up(curves: list[RunCurve], config: TrainConfig) -> Result:
     last_rows = [rows[-1] for rows in runs]
     shares = scores_of(runs, WIN_SHARE, config)
     return Result(
-        first.preset,
+        first.task,
         first.network,
-        curve_of(shares, WIN_SHARE, config),
+        mean(shares, config.evaluation.games),
         truncated_in(last_rows, WIN_SHARE),
         steps_of(config),
         len(runs),

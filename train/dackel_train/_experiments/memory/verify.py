@@ -1,7 +1,6 @@
 """Checks that a memory benchmark's scores follow from its runs' metrics, for `dackel verify`."""
 
 import json
-import math
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +15,14 @@ from dackel_agents._evaluation.tournament.verifying.findings import (
     require_equal_rows,
 )
 
-from ..._config.reader import Draft, shipped_configs
-from ..._config.training import TrainConfig
+from ..sweep.folder import SUMMARY_NAME
 from ..sweep.statistics import Estimate
-from .benchmark import score_row
+from .folder import SCORED, SCORES, TUNING, stored_protocol
+from .protocols import Protocol
+from .report import score_rows
 from .results import RunCurve, curves_of, stored_curves
-from .scores import MARKS, Result, results_of
-
-SCORES = "scores.csv"
+from .scores import Result, results_of
+from .training import all_settings, scored_settings
 
 
 def verify_benchmark(path: Path) -> Findings:
@@ -38,18 +37,18 @@ def verify_benchmark(path: Path) -> Findings:
 
 
 def _check_scores(path: Path, findings: Findings) -> None:
-    rows, curves = list(csv_rows(path / SCORES)), stored_curves()
+    protocol = stored_protocol(path)
+    assert protocol, "a folder with scores has a protocol"
+    rows, curves = list(csv_rows(path / SCORES)), stored_curves(protocol)
     shipped = {curve.network for curve in curves}
     # A finished agent's rows have no seeds, since it was not trained here.
     played = [_played(row) for row in rows if not row["seeds"]]
     own = [row["network"] for row in rows if row["seeds"] and row["network"] not in shipped]
     if own:
-        curves += _own_curves(path / "sweep", own[0], findings)
-    config = Draft.read(shipped_configs()["memory-base"]).check(TrainConfig)
-    results = [*results_of(curves, config), *played]
-    expected = [score_row(result) for task in MARKS for result in results if result.task == task]
+        curves += _own_curves(path, protocol, own[0], findings)
+    expected = score_rows(protocol, [*results_of(protocol, curves), *played])
     require_equal_rows(rows, as_csv_rows([expected[0], *map(dict.values, expected)]), SCORES)
-    findings.checked.append(f"The shipped networks' rows in {SCORES} are those of this release.")
+    findings.checked.append(f"The shipped networks' rows in {SCORES} are those of {protocol.name}.")
     if own:
         findings.checked.append(f"The rows of {own[0]} follow from the metrics of its runs.")
         findings.unchecked.append("The runs' training and metrics, since a run stores no moves.")
@@ -59,16 +58,22 @@ def _check_scores(path: Path, findings: Findings) -> None:
     findings.unchecked.append("The figure, and its curves.")
 
 
-def _own_curves(folder: Path, name: str, findings: Findings) -> list[RunCurve]:
+def _own_curves(path: Path, protocol: Protocol, name: str, findings: Findings) -> list[RunCurve]:
     """Read the curves of the user's network, after checking that no planned run is missing."""
-    sweep: dict[str, Any] = json.loads((folder / "sweep.json").read_bytes())
-    plan = Draft.read(shipped_configs()["memory"]).content
-    axes = [values for key, values in plan["grid"].items() if key != "network.kind"]
-    planned = math.prod(map(len, axes)) * len(plan["seeds"])
+    tuning: list[RunCurve] = []
+    if protocol.tuning_seed is not None:
+        planned = len(all_settings(protocol))
+        tuning = _sweep_curves(path / TUNING, planned, name, findings)
+    planned = len(scored_settings(protocol, tuning)) * len(protocol.seeds)
+    return tuning + _sweep_curves(path / SCORED, planned, name, findings)
+
+
+def _sweep_curves(folder: Path, planned: int, name: str, findings: Findings) -> list[RunCurve]:
+    sweep: dict[str, Any] = json.loads((folder / SUMMARY_NAME).read_bytes())
     listed = {run["run"] for run in sweep["runs"]}
     if len(listed) != planned:
         raise DifferenceError(
-            f"sweep/sweep.json lists {len(listed)} runs, but should have {planned}"
+            f"{folder.name}/{SUMMARY_NAME} lists {len(listed)} runs, but should have {planned}"
         )
     if failed := [run["run"] for run in sweep["runs"] if not run["finished"]]:
         findings.unchecked.append(f"Why these runs are not finished: {', '.join(failed)}.")

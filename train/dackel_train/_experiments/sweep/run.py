@@ -1,7 +1,7 @@
 """The function `sweep`, which trains the runs that are not finished yet."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
@@ -70,8 +70,12 @@ def run_sweep(
     progress: bool,
     guarded: bool,
     time_limit: float | None = None,
+    begin: Callable[[], None] | None = None,
 ) -> dict[str, Any]:
-    """Do what `sweep` does. If `guarded`, users' code runs in workers, which may safely crash."""
+    """Do what `sweep` does. If `guarded`, users' code runs in workers, which may safely crash.
+
+    `begin` is called once all checks have passed, before the first file is written.
+    """
     if time_limit and cluster is not None:
         raise DackelError("a time limit needs local workers: a cluster's cannot be stopped")
     draft = Draft.read(config).override(overrides)
@@ -104,6 +108,8 @@ def run_sweep(
         ):
             _try_out(waiting, local)
             check_sources(jobs, local)
+        if begin:
+            begin()
         with locked(path):
             mark_as_sweep(path)
             if kept := len(jobs) - len(waiting):

@@ -1,4 +1,4 @@
-"""The interquartile mean over seeds, with an interval that is valid even for few seeds."""
+"""The mean and the interquartile mean over seeds, with intervals that hold even for few seeds."""
 
 from typing import NamedTuple
 
@@ -29,8 +29,17 @@ def interquartile_mean(scores: Array, games: int | None = None) -> Estimate:
     The interval is Student's, with Yuen's standard error of a trimmed mean. A percentile bootstrap
     would miss the truth half the time with two seeds, and a quarter of the time with three.
     """
+    cut = int(_TRIMMED * len(scores)) if len(scores) >= _TRIMMED_FROM else 0
+    return _trimmed_mean(scores, cut, games)
+
+
+def mean(scores: Array, games: int | None = None) -> Estimate:
+    """Average as `interquartile_mean` does, but over all seeds, so that a failed one counts."""
+    return _trimmed_mean(scores, 0, games)
+
+
+def _trimmed_mean(scores: Array, cut: int, games: int | None) -> Estimate:
     seeds, ranked = len(scores), np.sort(scores, axis=0)
-    cut = int(_TRIMMED * seeds) if seeds >= _TRIMMED_FROM else 0
     kept = ranked[cut : seeds - cut]
     middle = kept.mean(axis=0)
     if seeds < 2:
