@@ -2,11 +2,12 @@
 
 Those of version 1 were written by commit c3b9854, and those in the folder 0.2.0 by b987197.
 Those in the folder 0.3.0 were written by 102e7c4, shortly before that release, and those in the
-folder 1cb1a91 by the release itself.
+folder 1cb1a91 by the release itself. Those in the folder 0.4.0 have that release's new versions.
 """
 
 import json
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -101,6 +102,16 @@ def test_the_released_networks_give_the_same_probabilities(name):
     ],
 )
 def test_a_stored_run_goes_on(stored, name):
+    assert_goes_on(stored, name)
+
+
+def test_a_run_of_version_4_goes_on_with_its_own_opponent_and_loss(stored, monkeypatch):
+    monkeypatch.chdir(stored / "0.4.0")
+    with warnings.catch_warnings(action="error"):  # It has all that is needed to check them.
+        assert_goes_on(stored / "0.4.0", "ppo-run")
+
+
+def assert_goes_on(stored, name):
     def rows():
         return np.genfromtxt(stored / name / "metrics.csv", delimiter=",", names=True)
 
@@ -212,6 +223,22 @@ def test_records_of_version_3_keep_their_person_and_their_replies():
         assert env.terminations["player_0"]
 
 
+def test_records_of_version_4_keep_a_studys_finished_and_open_games():
+    finished, still_open = dackel_env.read_records(STORED / "0.4.0/study.jsonl")
+    assert (finished.status, still_open.status) == ("finished", "open")
+    for record in (finished, still_open):
+        person, (*_, env) = record.people[0], record.replay()
+        assert (person.label, person.condition) == ("k3", finished.people[0].condition)
+        assert (env.terminations["player_0"] or env.truncations["player_0"]) == (record is finished)
+    assert finished.people[0].looks[0].interrupted is False
+
+
+@pytest.mark.parametrize("folder", ["tournament", "grid/points/memory.focus=20", "memory"])
+def test_the_folders_of_release_4_verify(stored, dackel, folder):
+    status, out, _ = dackel("verify", stored / "0.4.0" / folder)
+    assert status == 0, out
+
+
 @pytest.mark.parametrize("release", ["0.3.0", "1cb1a91"])
 def test_stored_mixtures_and_networks_play_as_they_did(stored, monkeypatch, release):
     monkeypatch.chdir(stored / release)
@@ -220,7 +247,7 @@ def test_stored_mixtures_and_networks_play_as_they_did(stored, monkeypatch, rele
         assert found.exploitability == pytest.approx(before, abs=1e-5)
 
 
-@pytest.mark.parametrize("release", ["0.3.0", "1cb1a91"])
+@pytest.mark.parametrize("release", ["0.3.0", "1cb1a91", "0.4.0"])
 @pytest.mark.parametrize("has_games", [True, False])
 def test_stored_replies_and_adjusted_shares_are_not_paid_for_again(
     stored, monkeypatch, has_games, release
@@ -230,7 +257,8 @@ def test_stored_replies_and_adjusted_shares_are_not_paid_for_again(
     if not has_games:
         shutil.rmtree("tournament/parts")
     how = {"field": "racer", "judge": True, "games": 4, "preset": "small", "out": "tournament"}
-    after = dackel_agents.tournament({"model": "mine.py:model"}, reuse_replies=True, **how).summary
+    how["reuse_replies"] = release != "0.4.0"  # From that release on, a reply names its model.
+    after = dackel_agents.tournament({"model": "mine.py:model"}, **how).summary
     for key in ("win_share", "adjusted_win_share"):
         assert after["agents"][0][key] == pytest.approx(before["agents"][0][key])
     assert (after["usage"], Path("asked.txt").exists()) == (before["usage"], False)
@@ -243,7 +271,7 @@ def test_the_sweep_of_a_release_opens(stored, monkeypatch, release):
     assert dackel_train.sweep("sweep.yaml", "sweep")["runs"] == before["runs"]
 
 
-@pytest.mark.parametrize("release", [".", "0.2.0", "0.3.0", "1cb1a91"])
+@pytest.mark.parametrize("release", [".", "0.2.0", "0.3.0", "1cb1a91", "0.4.0"])
 def test_a_stored_grid_opens(stored, dackel, release):
     stored /= release
     before = json.loads((stored / "grid/grid.json").read_text())["points"]
