@@ -1,6 +1,7 @@
 """A rollout ends in mid-game, and that must change nothing about what is learned."""
 
 from collections import Counter
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -50,6 +51,18 @@ def test_waiting_for_a_side_saves_calls_and_changes_no_game(tiny, opponent, monk
     np.testing.assert_array_equal(games, games_in_step)
     assert calls < 0.65 * calls_in_step
     assert 64 * 63 < moves <= 64 * 64
+
+
+@pytest.mark.parametrize("opponent", ["trusting", "champion-glimpse", "past"])
+def test_a_run_whose_sides_wait_resumes_exactly(tiny, opponent):
+    keys = tiny | {"env": {"num_players": 2, "glimpse": True}, "opponents": opponent}
+    keys["network"] = {"kind": "gru", "width": 8}
+    unbroken, resumed = learner_for(keys), learner_for(keys)
+    rollout_of(unbroken)
+    resumed.restore(deepcopy(unbroken.state()))
+    unbroken.iterate()
+    resumed.iterate()
+    np.testing.assert_equal(resumed.state(), unbroken.state())
 
 
 def test_threads_that_share_the_games_collect_the_same_and_resume_exactly(tiny):
