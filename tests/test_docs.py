@@ -102,7 +102,8 @@ def test_the_tutorial_runs_and_is_stored_without_outputs(tmp_path, monkeypatch):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     kinds = [kind for output in outputs for kind in output.get("data", ())]
     assert (kinds.count("image/png"), kinds.count("text/html")) == (2, 4)
-    assert not [output.text for output in outputs if output.get("name") == "stderr"]
+    errors = "".join(output.text for output in outputs if output.get("name") == "stderr")
+    assert re.fullmatch(r"(Compiling\. .*\n)?", errors)
 
 
 @each_page

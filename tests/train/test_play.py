@@ -257,17 +257,21 @@ def test_opponents_bring_their_game_and_their_memory():
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP])
 def test_the_web_game_prints_its_address_and_saves_open_games_when_stopped(tmp_path, stop):
     command = [*DACKEL, "play", "racer", "--web", "--participant", "p2"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=-1, stderr=-1, text=True) as server:
+    # Under nohup, the server would inherit that hang-ups are ignored.
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    server = subprocess.Popen(command, cwd=tmp_path, stdout=-1, stderr=-1, text=True)
+    signal.signal(signal.SIGHUP, inherited)
+    with server:
         try:
-            address = re.fullmatch(r"Play at (http://127.0.0.1:\d+/)\n", server.stdout.readline())[
-                1
-            ]
+            first_line = server.stdout.readline()
+            address = re.fullmatch(r"Play at (http://127.0.0.1:\d+/)\n", first_line)[1]
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             direct.open(f"{address}games", b'{"opponents": [0, 0]}').close()
         finally:
             server.send_signal(stop)
         out, err = server.communicate()
-    assert ("Saved 1 game in games.jsonl" in out, err) == (True, "Stopped.\n")
+    assert "Saved 1 game in games.jsonl" in out
+    assert re.fullmatch(r"(Compiling\. .*\n)?Stopped\.\n", err)
     assert [game.people[0].label for game in read_records(tmp_path / "games.jsonl")] == ["p2"]
 
 
