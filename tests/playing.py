@@ -15,6 +15,8 @@ FIXTURES = ROOT / "tests" / "fixtures"
 AGENTS = FIXTURES / "agents.py"
 DOG, DUCK, RABBIT, CAT, COW, MOUSE, HORSE, SHEEP, PIG = range(9)
 DACKEL = [sys.executable, "-m", "dackel_train"]
+# A program prints this first if no earlier test has compiled what it needs.
+COMPILING = "Compiling. This takes some seconds, and the result is kept for the next time.\n"
 
 
 def pile(*top):

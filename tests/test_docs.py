@@ -20,7 +20,7 @@ from dackel_train._config.reader import Draft
 from dackel_train._config.training import TrainConfig
 from dackel_train._experiments.sweep.config import SweepConfig
 from learning import metrics
-from playing import ROOT
+from playing import COMPILING, ROOT
 
 PACKAGES = (dackel_env, dackel_agents, dackel_train)
 PACKAGES += (dackel_env.jax, dackel_env.openspiel, dackel_agents.openspiel)
@@ -103,7 +103,7 @@ def test_the_tutorial_runs_and_is_stored_without_outputs(tmp_path, monkeypatch):
     kinds = [kind for output in outputs for kind in output.get("data", ())]
     assert (kinds.count("image/png"), kinds.count("text/html")) == (2, 4)
     errors = "".join(output.text for output in outputs if output.get("name") == "stderr")
-    assert re.fullmatch(r"(Compiling\. .*\n)?", errors)
+    assert errors.removeprefix(COMPILING) == ""
 
 
 @each_page

@@ -12,7 +12,7 @@ from breaking import out_of_space
 from dackel_env._jit import ahead
 from dackel_env._jit.announcement import announce
 from dackel_env._jit.compiler import compile_ahead
-from playing import run
+from playing import COMPILING, run
 
 FILES = {
     "first/caller.py": """
@@ -151,7 +151,7 @@ def test_a_plain_program_says_once_that_it_compiles_and_only_if_it_does(tmp_path
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (run(sys.executable, "-c", program, env=environment) for _ in range(2))
     assert len(list(tmp_path.rglob("*.nbc"))) > 1
-    assert (first.stderr.count("\n"), first.stderr[:10], second.stderr) == (1, "Compiling.", "")
+    assert (first.stderr, second.stderr) == (COMPILING, "")
 
 
 @pytest.fixture

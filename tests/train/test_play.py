@@ -21,7 +21,7 @@ from dackel_agents._play.terminal.screen import DOUBLE_PRESS_SECONDS
 from dackel_agents._play.terminal.typed_input import offer, read_animals, read_move
 from dackel_env import Action, DackelError, Options, read_records, view
 from dackel_env._base.terms import ANIMAL_NAMES
-from playing import DACKEL
+from playing import COMPILING, DACKEL
 
 ANIMAL = re.compile("|".join(ANIMAL_NAMES))
 
@@ -271,7 +271,7 @@ def test_the_web_game_prints_its_address_and_saves_open_games_when_stopped(tmp_p
             server.send_signal(stop)
         out, err = server.communicate()
     assert "Saved 1 game in games.jsonl" in out
-    assert re.fullmatch(r"(Compiling\. .*\n)?Stopped\.\n", err)
+    assert err.removeprefix(COMPILING) == "Stopped.\n"
     assert [game.people[0].label for game in read_records(tmp_path / "games.jsonl")] == ["p2"]
 
 
